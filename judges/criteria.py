@@ -1,0 +1,53 @@
+"""A criterion is one item of a rubric. A question is the kind that a judge model decides."""
+
+from decimal import Decimal
+from typing import Self
+
+from pydantic import Field, field_validator, model_validator
+
+from judges.fields import Amount, Fields, Text, fault
+
+
+class Criterion(Fields):
+    id: Text = Field(max_length=100)
+    weight: Amount = Decimal(1)
+    required: bool = False
+
+    def describe(self) -> str:
+        """What the criterion demands, in words for a person or a generator."""
+        raise NotImplementedError
+
+
+class Question(Criterion):
+    ask: Text
+    scale: tuple[Text, ...] | None = None
+    pass_level: int | None = Field(None, ge=1)
+
+    @field_validator("scale")
+    @classmethod
+    def _has_a_choice(cls, scale: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if scale is not None and len(scale) < 2:
+            raise fault("A scale needs at least two levels.", "List them from worst to best.")
+        return scale
+
+    @model_validator(mode="after")
+    def _level_is_on_the_scale(self) -> Self:
+        if self.pass_level is None:
+            return self
+        if self.scale is None:
+            raise fault("“pass_level” needs a scale.", "Add a scale, or remove “pass_level”.")
+        if self.pass_level >= len(self.scale):
+            raise fault(
+                f"“pass_level” is {self.pass_level}, but the top level is {len(self.scale) - 1}.",
+                "Levels count from 0.",
+            )
+        return self
+
+    @property
+    def passing_level(self) -> int:
+        return self.pass_level or len(self.scale or ()) - 1
+
+    def describe(self) -> str:
+        if self.scale is None:
+            return self.ask
+        return f"{self.ask} (to pass: {self.scale[self.passing_level]})"

@@ -1,0 +1,69 @@
+"""The base of every part that a person writes, and the faults that such a part can have."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, model_validator
+from pydantic_core import PydanticCustomError
+
+FAULT = "fault"
+
+
+def fault(message: str, hint: str, code: str = "INVALID_VALUE") -> PydanticCustomError:
+    # The words travel in the context, because pydantic would expand braces in a message.
+    return PydanticCustomError(FAULT, "invalid", {"code": code, "message": message, "hint": hint})
+
+
+def suggest(word: object, known: Iterable[str]) -> str:
+    """A hint for a word that is not one of `known`."""
+    choices = list(known)
+    if close := get_close_matches(str(word).lower(), choices, n=1):
+        return f"Did you mean “{close[0]}”?"
+    return f"Use one of: {', '.join(choices)}."
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise fault("This text is empty.", "Write something here.", "MISSING_VALUE")
+    return text
+
+
+def plain_number(number: Decimal) -> str:
+    return format(number.normalize(), "f")
+
+
+Text = Annotated[str, AfterValidator(_not_blank)]
+# Bounded, because exact arithmetic on 1e999999999 would never end.
+Amount = Annotated[
+    Decimal,
+    Field(ge=0, le=1_000_000, decimal_places=18),
+    PlainSerializer(plain_number, when_used="json"),
+]
+
+
+@dataclass(frozen=True)
+class UnknownKey:
+    """Stands in for the value of an unknown key, so that its error can name the known ones."""
+
+    known: tuple[str, ...]
+
+
+class Fields(BaseModel):
+    """Frozen, and strict about its keys. A key with no value counts as left out."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", serialize_by_alias=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _mark_unknown_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        known = tuple(field.alias or name for name, field in cls.model_fields.items())
+        return {
+            key: value if key in known else UnknownKey(known)
+            for key, value in data.items()
+            if value is not None or key not in known
+        }

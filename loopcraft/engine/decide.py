@@ -1,0 +1,58 @@
+"""The next step of a run: events to append, or a call to make."""
+
+from collections.abc import Callable
+from typing import Any
+
+from loopcraft.engine import endings
+from loopcraft.engine.asking import Ask
+from loopcraft.engine.evaluator import evaluator_step
+from loopcraft.engine.events import (
+    Draft,
+    EdgeTaken,
+    Event,
+    Judgement,
+    NodeCompleted,
+    NodeStarted,
+    RunEnded,
+    Status,
+)
+from loopcraft.engine.generator import generator_step
+from loopcraft.engine.state import State
+from loopcraft.spec.conditions import Outcome, holds
+from loopcraft.spec.graph import ENDS
+from loopcraft.spec.loop import Loop
+
+STEPS: dict[str, Callable[[Loop, State, str, Any], Ask | Draft | Judgement | RunEnded]] = {
+    "generator": generator_step,
+    "evaluator": evaluator_step,
+}
+
+
+def next_step(loop: Loop, state: State) -> Ask | list[Event]:
+    if state.node is None:
+        return [_start(loop, state, loop.graph.entry)]
+    if state.outcome is not None:
+        return _leave(loop, state, state.node, state.outcome)
+    node = loop.nodes[state.node]
+    step = STEPS[node.kind](loop, state, state.node, node)
+    if isinstance(step, Ask):
+        return step
+    if isinstance(step, RunEnded):
+        return [step]
+    return [NodeCompleted(node=state.node, round=state.round, kind=node.kind, result=step)]
+
+
+def _start(loop: Loop, state: State, node: str) -> NodeStarted:
+    return NodeStarted(node=node, round=state.round, kind=loop.nodes[node].kind)
+
+
+def _leave(loop: Loop, state: State, node: str, outcome: Outcome) -> list[Event]:
+    arrow = next((a for a in loop.graph.arrows_from(node) if holds(a.when, outcome)), None)
+    if arrow is None:
+        return [RunEnded(status=Status.ERROR, reason=f"No edge from “{node}” was true.")]
+    number = len(state.rounds) if node in loop.graph.evaluators else state.round
+    taken = EdgeTaken(node=node, round=number, to=arrow.target, when=arrow.when)
+    if arrow.target in ENDS:
+        return [taken, endings.at_an_end(state, arrow.target)]
+    ending = endings.out_of_rounds(loop, state, arrow.target)
+    return [taken, ending or _start(loop, state, arrow.target)]

@@ -1,0 +1,143 @@
+"""A run is its events. They are stored for good, so a new field needs a default."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import StrEnum
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, PlainSerializer
+
+from judges.fields import plain_number
+from judges.verdicts import Verdict
+from loopcraft.gateway.calls import Failure, Usage
+from loopcraft.gateway.prices import Price
+from loopcraft.spec.conditions import Outcome
+
+Dollars = Annotated[Decimal, PlainSerializer(plain_number, when_used="json")]
+Flaw = Literal["empty", "cut_off"]
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    PASSED = "passed"
+    FINISHED = "finished"
+    FAILED = "failed"
+    CAPPED = "capped"
+    OUT_OF_BUDGET = "out_of_budget"
+    STALLED = "stalled"
+    BLOCKED = "blocked"
+    CANCELLED = "cancelled"
+    ERROR = "error"
+
+
+UNENDED = (Status.QUEUED, Status.RUNNING)
+
+
+@dataclass(frozen=True)
+class Charge:
+    """What a call counts for. `estimated`: the provider did not say, so its reservation does."""
+
+    usage: Usage
+    cost_usd: Dollars | None
+    estimated: bool = False
+
+
+@dataclass(frozen=True)
+class Draft:
+    output: str
+    flaw: Flaw | None = None
+
+
+@dataclass(frozen=True)
+class Judgement:
+    draft: Draft
+    verdicts: tuple[Verdict, ...]
+    score: float
+    outcome: Outcome
+    required_missed: int
+    # The earlier round whose verdicts these are, when the draft was the same.
+    same_as: int | None = None
+
+
+class Event(BaseModel):
+    model_config = ConfigDict(frozen=True)
+    name: ClassVar[str]
+
+    node: str | None = None
+    round: int | None = None
+
+
+class RunQueued(Event):
+    """Pins all that the run needs besides its loop, so that any process goes on alike."""
+
+    name = "run.queue"
+    inputs: dict[str, str]
+    models: dict[str, str]
+    prices: dict[str, Price | None]
+
+
+class RunStarted(Event):
+    name = "run.start"
+
+
+class RunPaused(Event):
+    name = "run.pause"
+
+
+class RunResumed(Event):
+    name = "run.resume"
+
+
+class RunEnded(Event):
+    name = "run.end"
+    status: Status
+    reason: str
+
+
+class NodeStarted(Event):
+    name = "node.start"
+    kind: str
+
+
+class NodeCompleted(Event):
+    name = "node.complete"
+    kind: str
+    result: Judgement | Draft
+
+
+class EdgeTaken(Event):
+    name = "edge.take"
+    to: str
+    when: str
+
+
+class CallStarted(Event):
+    name = "call.start"
+    call: int
+    model: str
+    reserved: Charge
+    # Why the model is being asked again.
+    note: str | None = None
+
+
+class CallCompleted(Event):
+    name = "call.complete"
+    call: int
+    text: str
+    cut_off: bool
+    charge: Charge
+
+
+class CallFailed(Event):
+    name = "call.fail"
+    call: int
+    failure: Failure
+    charge: Charge
+
+
+_BY_NAME = {kind.name: kind for kind in Event.__subclasses__()}
+
+
+def read_event(name: str, data: dict[str, Any]) -> Event:
+    return _BY_NAME[name].model_validate(data)

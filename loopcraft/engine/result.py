@@ -1,0 +1,87 @@
+"""What a run gives back."""
+
+from dataclasses import asdict, dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from judges.verdicts import Verdict
+from loopcraft.engine.endings import latest_round_of_draft
+from loopcraft.engine.events import Status
+from loopcraft.engine.state import JudgedRound, State
+from loopcraft.spec.loop import Loop
+
+_REACHED_FINISH = (Status.PASSED, Status.FINISHED, Status.FAILED)
+_UNENDED_REASONS = {Status.QUEUED: "The run is waiting for a worker.", Status.RUNNING: "The run is under way."}
+
+
+@dataclass(frozen=True)
+class Round:
+    round: int
+    node: str
+    output: str | None
+    score: float
+    passed: bool
+    cost_usd: float | None
+    verdicts: list[Verdict]
+
+
+@dataclass(frozen=True)
+class Result:
+    run: str
+    status: str
+    reason: str
+    output: str | None
+    best_round: int | None
+    cost_usd: float | None
+    tokens: int
+    calls: int
+    rounds: list[Round]
+    diagnoses: list[Any] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def best_round(loop: Loop, state: State) -> JudgedRound | None:
+    if state.status == Status.PASSED:
+        return latest_round_of_draft(state)
+    rank = loop.graph.order
+    return max(state.rounds, key=lambda r: (rank[r.node], r.merit, r.number), default=None)
+
+
+def result_of(run_id: str, loop: Loop, state: State) -> Result:
+    best = best_round(loop, state)
+    withheld = state.status == Status.BLOCKED
+    draft = state.draft if state.status in _REACHED_FINISH else best and best.judgement.draft
+    return Result(
+        run=run_id,
+        status=state.status.value,
+        reason=state.reason or _UNENDED_REASONS[state.status],
+        output=draft.output if draft and state.ended and not withheld else None,
+        best_round=best.number if best else None,
+        cost_usd=as_number(state.spend.cost_usd),
+        tokens=state.spend.tokens,
+        calls=state.spend.calls,
+        rounds=[_round(judged, withheld) for judged in state.rounds],
+    )
+
+
+def as_number(usd: Decimal | None) -> float | None:
+    """Money leaves as a JSON number, once all the sums are done."""
+    return None if usd is None else float(usd)
+
+
+def _round(judged: JudgedRound, withheld: bool) -> Round:
+    verdicts = list(judged.judgement.verdicts)
+    if withheld:
+        # A reason can quote the draft.
+        verdicts = [Verdict(v.id, v.verdict, v.score, "Withheld.", v.level) for v in verdicts]
+    return Round(
+        round=judged.number,
+        node=judged.node,
+        output=None if withheld else judged.judgement.draft.output,
+        score=judged.judgement.score,
+        passed=judged.passed,
+        cost_usd=as_number(judged.spend.cost_usd),
+        verdicts=verdicts,
+    )

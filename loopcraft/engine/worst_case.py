@@ -1,0 +1,83 @@
+"""The most that calls still to come can cost, before their texts exist."""
+
+from dataclasses import dataclass, replace
+
+from loopcraft.engine.asking import MAX_ASKS, worst_charge
+from loopcraft.engine.requests import filled_rubric, generator_request, judge_request
+from loopcraft.engine.state import Spend, State
+from loopcraft.spec.graph import ENDS
+from loopcraft.spec.loop import Evaluator, Generator, Loop
+from loopcraft.spec.templates import output_variable, variables
+
+# Text is reserved by the byte, and a token of prose is four to five bytes.
+BYTES_PER_TOKEN = 6
+# The fixed words of the feedback, and of each failed item with a check's reason.
+FEEDBACK_BYTES = 200
+
+
+@dataclass(frozen=True)
+class WorstCase:
+    """Every round used and every token written; then the same with every retry as well."""
+
+    rounds: int
+    planned: Spend
+    with_retries: Spend
+
+
+def until_judged(loop: Loop, state: State, generator: str, room: int) -> Spend:
+    """What must follow a draft of `room` tokens for it to be judged, up to that evaluation."""
+    later = loop.graph.reached_from(generator, stop_at=loop.graph.evaluators) - {generator, *ENDS}
+    room = max([room, *(loop.nodes[n].room for n in later - loop.graph.evaluators)])
+    return sum((_one_call(loop, state, node, room) for node in later), Spend())
+
+
+def worst_case(loop: Loop, state: State) -> WorstCase:
+    """For a run that has not begun."""
+    graph = loop.graph
+    room = max(node.room for node in loop.nodes.values() if isinstance(node, Generator))
+    planned = with_retries = Spend()
+    for node in loop.nodes:
+        visits = _most_visits(loop, node)
+        planned += _one_call(loop, state, node, room) * visits
+        for repeat in range(MAX_ASKS):
+            call = _one_call(loop, state, node, room * 2 ** (MAX_ASKS - 1), growth=2**repeat)
+            with_retries += call * (visits * (loop.settings.retries + 1))
+    return WorstCase(sum(_most_visits(loop, n) for n in graph.evaluators), planned, with_retries)
+
+
+def _most_visits(loop: Loop, node: str) -> int:
+    graph = loop.graph
+    if node not in graph.on_a_cycle:
+        return 1
+    if node in graph.evaluators:
+        return loop.settings.max_rounds or 1
+    # Each of a generator's drafts goes to one of the next evaluators, or ends the run.
+    following = graph.reached_from(node, stop_at=graph.evaluators)
+    judged = sum(_most_visits(loop, evaluator) for evaluator in following & graph.evaluators)
+    return judged + bool(following.intersection(ENDS))
+
+
+def _one_call(loop: Loop, state: State, node_id: str, draft_room: int, growth: int = 1) -> Spend:
+    node, draft_bytes = loop.nodes[node_id], draft_room * BYTES_PER_TOKEN
+    blank = State(state.setup)
+    if isinstance(node, Generator):
+        request = generator_request(loop, blank, node_id, node)
+        outputs = set(map(output_variable, loop.nodes))
+        unknown = draft_bytes * sum(name in outputs for name in variables(node.prompt + node.system))
+        if loop.graph.sources(node_id) and loop.graph.evaluators:
+            unknown += draft_bytes + _most_feedback(loop, state)
+    elif isinstance(node, Evaluator) and node.asks_a_model:
+        request, unknown = judge_request(blank, node_id, node, ""), draft_bytes
+    else:
+        return Spend()
+    request = replace(request, max_output_tokens=request.max_output_tokens * growth)
+    return Spend.of(worst_charge(state, request, unknown))
+
+
+def _most_feedback(loop: Loop, state: State) -> int:
+    def size(node: Evaluator) -> int:
+        criteria = filled_rubric(node, state.setup.inputs).criteria
+        items = sum(len(c.describe().encode()) + FEEDBACK_BYTES for c in criteria)
+        return FEEDBACK_BYTES + items + node.asks_a_model * node.room * BYTES_PER_TOKEN
+
+    return max(size(node) for node in loop.nodes.values() if isinstance(node, Evaluator))

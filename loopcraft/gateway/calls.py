@@ -1,0 +1,60 @@
+"""What goes to a model, and what comes back."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+
+# What a provider may add around the messages: role markers, and a default system prompt.
+TOKENS_PER_MESSAGE = 8
+TOKENS_PER_REQUEST = 64
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str
+    messages: list[dict[str, str]]
+    max_output_tokens: int
+    temperature: float | None = None
+    schema: dict[str, Any] | None = None
+    # Parameters that this model has refused.
+    without: tuple[str, ...] = ()
+
+    def worst_usage(self) -> Usage:
+        """No tokenizer makes more than one token of a byte, so this holds for every model."""
+        size = sum(len(m["content"].encode()) + TOKENS_PER_MESSAGE for m in self.messages)
+        size += len(json.dumps(self.schema, separators=(",", ":"))) if self.schema else 0
+        return Usage(size + TOKENS_PER_REQUEST, self.max_output_tokens)
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    cut_off: bool
+    usage: Usage | None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A call that brought no reply.
+
+    transient: worth another try. refused: not worth one. unsupported: worth one without
+    `parameter`. interrupted: we stopped waiting, or died.
+    """
+
+    kind: Literal["transient", "refused", "unsupported", "interrupted"]
+    message: str
+    maybe_billed: bool = False
+    retry_after: float | None = None
+    parameter: str | None = None

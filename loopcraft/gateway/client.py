@@ -1,0 +1,141 @@
+"""Sending one request to one model, once, through litellm."""
+
+import logging
+import os
+import re
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from loopcraft.gateway.calls import Failure, Reply, Request, Usage
+from loopcraft.gateway.failures import failure_of
+from loopcraft.gateway.local.progress import Report
+from loopcraft.gateway.local.server import running_server, start_server
+from loopcraft.gateway.names import local_source
+from loopcraft.gateway.secrets import scrub_reply
+
+HOSTED_TIMEOUT = 180
+LOCAL_TIMEOUT = 1800
+
+_litellm: Any = None
+_importing = threading.Lock()
+
+
+class Abandoned(BaseException):
+    """Raised by a callback, to stop work whose result nobody waits for."""
+
+
+def is_ready(model: str) -> bool:
+    source = local_source(model)
+    return _litellm is not None and (source is None or running_server(source) is not None)
+
+
+def prepare(model: str, report: Report) -> None:
+    """The slow things that come before a first call. Raises LocalModelError."""
+    global _litellm
+    if source := local_source(model):
+        start_server(source, report)
+    with _importing:
+        _litellm = _litellm or _import_litellm()
+
+
+def default_timeout(model: str) -> float:
+    return LOCAL_TIMEOUT if local_source(model) else HOSTED_TIMEOUT
+
+
+def send(
+    request: Request, timeout: float, on_text: Callable[[str], None] | None = None
+) -> Reply | Failure:
+    """With `on_text` the reply is streamed, and it is given the text so far."""
+    arguments = _arguments(request) | {"timeout": timeout, "max_retries": 0}
+    if source := local_source(request.model):
+        server = running_server(source)
+        if server is None:
+            return Failure("transient", f"{request.model} stopped running")
+        arguments |= {
+            "model": "openai/local",
+            "api_base": f"{server.address}/v1",
+            "api_key": server.key,
+            "messages": [_without_control_tokens(message) for message in request.messages],
+        }
+    try:
+        if on_text is None or "stream_options" in request.without:
+            return _whole(_litellm.completion(**arguments))
+        options = {"include_usage": True}
+        stream = _litellm.completion(**arguments, stream=True, stream_options=options)
+        return _streamed(stream, on_text)
+    except Exception as error:
+        return failure_of(error, request, timeout)
+
+
+def _import_litellm() -> Any:
+    # Else it loads any .env that it finds, and fetches its price table.
+    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    import litellm
+
+    litellm.suppress_debug_info = True
+    litellm.disable_streaming_logging = True
+    litellm.disable_hf_tokenizer_download = True
+    # Else it passes off its own count as the provider's when a stream reports no usage.
+    litellm.disable_token_counter = True
+    # Its log lines can hold a key.
+    logging.getLogger("LiteLLM").disabled = True
+    return litellm
+
+
+def _arguments(request: Request) -> dict[str, Any]:
+    limit = "max_completion_tokens" if "max_tokens" in request.without else "max_tokens"
+    arguments: dict[str, Any] = {
+        "model": request.model,
+        "messages": [dict(message) for message in request.messages],
+        limit: request.max_output_tokens,
+    }
+    if request.temperature is not None:
+        arguments["temperature"] = request.temperature
+    if request.schema is not None:
+        schema = {"name": "reply", "schema": request.schema, "strict": True}
+        arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
+    return {name: value for name, value in arguments.items() if name not in request.without}
+
+
+def _without_control_tokens(message: dict[str, str]) -> dict[str, str]:
+    """llama.cpp would obey an <|end_of_text|> in a user's text. A zero-width space prevents it."""
+    return {**message, "content": re.sub(r"<(?=\|\w+\|>)", "<\u200b", message["content"])}
+
+
+def _whole(response: Any) -> Reply:
+    choice = response.choices[0] if response.choices else None
+    text = choice and choice.message.content
+    return _reply(text or "", choice and choice.finish_reason, getattr(response, "usage", None))
+
+
+def _streamed(stream: Any, on_text: Callable[[str], None]) -> Reply:
+    text, finish_reason, usage = "", None, None
+    try:
+        for chunk in stream:
+            usage = getattr(chunk, "usage", None) or usage
+            for choice in chunk.choices[:1]:
+                text += choice.delta.content or ""
+                finish_reason = choice.finish_reason or finish_reason
+            on_text(text)
+    finally:
+        stream.close()
+    return _reply(text, finish_reason, usage)
+
+
+def _reply(text: str, finish_reason: str | None, usage: Any) -> Reply:
+    text = scrub_reply(text.encode(errors="replace").decode())
+    return Reply(text, finish_reason == "length", _usage(usage, wrote=bool(text)))
+
+
+def _usage(usage: Any, *, wrote: bool) -> Usage | None:
+    """litellm reports missing usage as zeros, and no real call reads nothing."""
+    if usage is None or usage.prompt_tokens <= 0 or usage.completion_tokens < wrote:
+        return None
+    return Usage(
+        input_tokens=usage.prompt_tokens,
+        output_tokens=usage.completion_tokens,
+        cached_tokens=getattr(usage.prompt_tokens_details, "cached_tokens", None) or 0,
+        cache_write_tokens=getattr(usage, "cache_creation_input_tokens", None) or 0,
+    )

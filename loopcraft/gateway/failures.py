@@ -1,0 +1,109 @@
+"""From whatever litellm raised to a Failure: its kind, and words for a person."""
+
+import math
+import re
+import time
+from collections.abc import Iterator
+from email.utils import parsedate_to_datetime
+
+from loopcraft.gateway.calls import Failure, Request
+from loopcraft.gateway.secrets import scrub_error
+
+_NEVER_SENT = {"ConnectError", "ConnectTimeout", "UnsupportedProtocol", "LocalProtocolError"}
+_BROKEN = {"RemoteProtocolError", "ReadError", "WriteError", "JSONDecodeError"}
+_PARAMETERS = {
+    "temperature": "temperature",
+    "response_format": "response_format|json_schema",
+    "max_tokens": "max_completion_tokens",
+    "stream_options": "stream_options",
+}
+
+
+def timed_out(model: str, seconds: float) -> Failure:
+    return Failure("transient", f"{model} timed out after {seconds:g} s", maybe_billed=True)
+
+
+def failure_of(error: Exception, request: Request, timeout: float) -> Failure:
+    model, chain = request.model, list(_causes(error))
+    kinds = {type(cause).__name__ for cause in chain}
+    detail = _detail(error)
+    if kinds & _NEVER_SENT:
+        return Failure("transient", f"{model} could not be reached ({_detail(chain[-1])})")
+    if any("Timeout" in kind for kind in kinds):
+        return timed_out(model, timeout)
+    if kinds & _BROKEN or "MidStreamFallbackError" in kinds:
+        return Failure("transient", f"{model} broke off its reply ({detail})", maybe_billed=True)
+    status = getattr(error, "status_code", None)
+    if status in (401, 403) or re.search(r"api.key.*must be set|missing.*(key|credentials)", detail, re.I):
+        return Failure("refused", f"{model} refused the API key, or has none ({detail})")
+    if status == 429 and "insufficient_quota" not in str(error):
+        message = f"{model} is rate limited (HTTP 429: {detail})"
+        return Failure("transient", message, retry_after=_retry_after(chain))
+    if "LLM Provider NOT provided" in detail:
+        message = f"{model} names no known provider; write it as provider/model (openai/gpt-4o)"
+        return Failure("refused", message)
+    if isinstance(status, int) and 400 <= status < 500:
+        message = f"{model} refused the request (HTTP {status}: {detail})"
+        parameter = _refused_parameter(str(error), request) if status in (400, 422) else None
+        return Failure("unsupported" if parameter else "refused", message, parameter=parameter)
+    answered = _http_status(chain)
+    if answered is None:
+        # Perhaps a 200 that could not be parsed, which the provider bills.
+        return Failure("transient", f"{model} gave no usable reply ({detail})", maybe_billed=True)
+    return Failure(
+        "transient",
+        f"{model} failed (HTTP {answered}: {detail})",
+        maybe_billed=answered == 504,
+        retry_after=_retry_after(chain),
+    )
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    for _ in range(20):
+        if error is None:
+            return
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _http_status(chain: list[BaseException]) -> int | None:
+    """The status that the server really sent. litellm calls its own failures 500 too."""
+    for cause in chain:
+        if type(cause).__name__ == "HTTPStatusError":
+            return int(cause.response.status_code)  # type: ignore[attr-defined]
+    return None
+
+
+def _detail(error: BaseException) -> str:
+    text = scrub_error(str(error)).split("Traceback (most recent call last)")[0]
+    text = re.sub(r"^((litellm\.)?\w+(Error|Exception)(: | - ))+", "", " ".join(text.split()))
+    return text[:300].rstrip(". ") or type(error).__name__
+
+
+def _refused_parameter(message: str, request: Request) -> str | None:
+    unsent = {*request.without}
+    if request.temperature is None:
+        unsent.add("temperature")
+    if request.schema is None:
+        unsent.add("response_format")
+    named = (name for name, words in _PARAMETERS.items() if re.search(words, message, re.I))
+    return next((name for name in named if name not in unsent), None)
+
+
+def _retry_after(chain: list[BaseException]) -> float | None:
+    for cause in chain:
+        headers = getattr(getattr(cause, "response", None), "headers", None) or {}
+        if value := headers.get("retry-after"):
+            return _seconds(value)
+    return None
+
+
+def _seconds(retry_after: str) -> float | None:
+    try:
+        seconds = float(retry_after)
+    except ValueError:
+        try:
+            seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
+        except ValueError:
+            return None
+    return max(seconds, 0) if math.isfinite(seconds) else None

@@ -1,0 +1,141 @@
+"""Fetching a model's files from the Hugging Face hub.
+
+The hub's own client discards a partial file when its process ends. These files are gigabytes
+long, so the download is ours, and goes on from the last byte received.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+import httpx
+
+from loopcraft.gateway.local.progress import LocalModelError, Report, progress_bar, size_in_words
+
+ATTEMPTS = 4
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    url: str
+    size: int
+    etag: str
+    path: Path
+
+    @property
+    def partial(self) -> Path:
+        # Named by its content, so that the halves of two revisions are never joined.
+        return self.path.with_name(f"{self.path.name}.{self.etag[:16]}.part")
+
+    @property
+    def received(self) -> int:
+        if self.path.exists():
+            return self.size
+        return self.partial.stat().st_size if self.partial.exists() else 0
+
+
+class Hub:
+    def __init__(self, repository: str) -> None:
+        self.repository = repository
+        self.endpoint = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+        headers = {"Accept-Encoding": "identity"}
+        if token := os.environ.get("HF_TOKEN"):
+            headers["Authorization"] = f"Bearer {token}"
+        self.client = httpx.Client(headers=headers, follow_redirects=True, timeout=120)
+
+    def file_names(self) -> list[str]:
+        response = self._ask("GET", f"{self.endpoint}/api/models/{self.repository}")
+        return [entry["rfilename"] for entry in response.json()["siblings"]]
+
+    def read(self, name: str) -> bytes:
+        return self._ask("GET", self._url(name)).content
+
+    def download(self, names: list[str], folder: Path, report: Report) -> None:
+        files = [self._describe(name, folder) for name in names]
+        total, done = sum(file.size for file in files), sum(file.received for file in files)
+        free = shutil.disk_usage(folder).free
+        if total - done > free:
+            raise LocalModelError(
+                f"{self.repository} needs {size_in_words(total - done)} more in {folder}, which "
+                f"has {size_in_words(free)} free. Free some space or set LOOPCRAFT_MODELS_DIR."
+            )
+        label = f"Downloading {self.repository} ({size_in_words(total)})"
+        with progress_bar(label, total, report, done) as advance:
+            for file in files:
+                if not file.path.exists():
+                    self._fetch(file, advance)
+
+    def _url(self, name: str) -> str:
+        return f"{self.endpoint}/{self.repository}/resolve/main/{quote(name)}"
+
+    def _ask(self, method: str, url: str) -> httpx.Response:
+        try:
+            response = self.client.request(method, url)
+        except httpx.HTTPError as error:
+            raise LocalModelError(
+                f"Could not reach the hub to fetch {self.repository} ({error}). "
+                "Check the network, or name a folder or a GGUF file as the model."
+            ) from None
+        if response.status_code in (401, 403, 404):
+            raise LocalModelError(
+                f"The hub has no {self.repository}, or will not give it out "
+                f"(HTTP {response.status_code}). Check the name; a gated model needs HF_TOKEN."
+            )
+        if not response.is_success:
+            raise LocalModelError(f"The hub answered HTTP {response.status_code}. Try again later.")
+        return response
+
+    def _describe(self, name: str, folder: Path) -> RemoteFile:
+        url = self._url(name)
+        response = self._ask("HEAD", url)
+        # For a large file the hub redirects to a CDN, and gives the hash before it does.
+        linked = [hop.headers.get("x-linked-etag") for hop in response.history]
+        etag = next(filter(None, linked), response.headers.get("etag", ""))
+        size = int(response.headers["content-length"])
+        return RemoteFile(url, size, re.sub(r"^W/|\W", "", etag), folder / Path(name).name)
+
+    def _fetch(self, file: RemoteFile, advance: Callable[[int], None]) -> None:
+        file.partial.touch()
+        failures = 0
+        while (before := file.received) < file.size:
+            try:
+                self._append(file, advance)
+                cause = "the connection closed"
+            except httpx.HTTPError as error:
+                cause = type(error).__name__
+            failures = 0 if file.received > before else failures + 1
+            if failures == ATTEMPTS:
+                raise LocalModelError(
+                    f"The download of {self.repository} broke off ({cause}). "
+                    "Run again, and it goes on from where it stopped."
+                )
+            time.sleep(failures)
+        if not _is_whole(file):
+            file.partial.unlink()
+            raise LocalModelError(f"{file.path.name} arrived damaged. Run again to fetch it anew.")
+        file.partial.rename(file.path)
+
+    def _append(self, file: RemoteFile, advance: Callable[[int], None]) -> None:
+        start = file.received
+        with self.client.stream("GET", file.url, headers={"Range": f"bytes={start}-"}) as response:
+            response.raise_for_status()
+            resumed = response.status_code == httpx.codes.PARTIAL_CONTENT
+            if not resumed:
+                advance(-start)
+            with file.partial.open("ab" if resumed else "wb") as out:
+                for chunk in response.iter_bytes():
+                    out.write(chunk)
+                    advance(len(chunk))
+
+
+def _is_whole(file: RemoteFile) -> bool:
+    if not re.fullmatch(r"[0-9a-f]{64}", file.etag):
+        return file.received == file.size
+    with file.partial.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest() == file.etag

@@ -1,0 +1,78 @@
+"""Starting local models. Each lives in a child process, so that a crash in it takes no run along."""
+
+import json
+import secrets
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from loopcraft.environment import whole_number
+from loopcraft.gateway.local.progress import LocalModelError, Progress, Report
+from loopcraft.gateway.local.store import gguf_file
+
+_WAY_OUT = (
+    "Use Ollama (LOOPCRAFT_MODEL=ollama_chat/NAME), or set a provider's key and name its model."
+)
+
+
+@dataclass(frozen=True)
+class Server:
+    process: subprocess.Popen[str]
+    address: str
+    key: str = field(repr=False)
+
+
+_servers: dict[str, Server] = {}
+_starting = threading.Lock()
+
+
+def running_server(source: str) -> Server | None:
+    server = _servers.get(source)
+    return server if server and server.process.poll() is None else None
+
+
+def start_server(source: str, report: Report) -> Server:
+    try:
+        path = gguf_file(source, report)
+        report(Progress(f"Loading {Path(source).name}"))
+        with _starting:
+            _servers[source] = running_server(source) or _start(path)
+    except OSError as error:
+        raise LocalModelError(f"Could not store the local model {source}: {error}.") from None
+    return _servers[source]
+
+
+def _start(path: Path) -> Server:
+    key = secrets.token_urlsafe()
+    orders = {"path": str(path), "key": key, "threads": whole_number("LOOPCRAFT_LOCAL_THREADS", 0)}
+    with tempfile.TemporaryFile() as log:
+        # Its own session keeps Ctrl-C from killing it under a call that may yet finish.
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "loopcraft.gateway.local.child"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+            start_new_session=True,
+        )
+        assert process.stdin and process.stdout
+        print(json.dumps(orders), file=process.stdin, flush=True)
+        if address := process.stdout.readline().strip():
+            return Server(process, address, key)
+        process.communicate()
+        log.seek(0)
+        cause = _cause(process.returncode, log.read().decode(errors="replace"))
+    raise LocalModelError(f"The local model {path.name} could not start: {cause}. {_WAY_OUT}")
+
+
+def _cause(status: int, log: str) -> str:
+    if status == -signal.SIGILL:
+        return "this processor lacks an instruction that llama.cpp needs (AVX2)"
+    if "libgomp" in log:
+        return "the system library libgomp is missing (on Debian: apt install libgomp1)"
+    lines = log.strip().splitlines()
+    return lines[-1].rstrip(".") if lines else f"it ended with status {status}, perhaps out of memory"

@@ -1,0 +1,34 @@
+"""Which model a node means."""
+
+import os
+from pathlib import Path
+
+LOCAL = "local"
+DEFAULT_LOCAL_MODEL = "ibm-granite/granite-3.3-2b-instruct"
+DEFAULT_LOCAL_DOWNLOAD = "5.1 GB"
+
+
+def _setting(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def resolve_model(named: str | None, *, judge: bool) -> str:
+    """The full name, which means the same model in any process and any folder."""
+    name = named or (judge and _setting("LOOPCRAFT_JUDGE_MODEL")) or _setting("LOOPCRAFT_MODEL")
+    if name in ("", LOCAL):
+        name = f"{LOCAL}/{_setting('LOOPCRAFT_LOCAL_MODEL') or DEFAULT_LOCAL_MODEL}"
+    source = local_source(name)
+    if source and (source.startswith((".", "~")) or os.path.exists(source)):
+        return f"{LOCAL}/{os.path.abspath(os.path.expanduser(source))}"
+    return name
+
+
+def local_source(model: str) -> str | None:
+    """For a local model, its hub name or its path."""
+    provider, _, source = model.partition("/")
+    return source if provider == LOCAL and source else None
+
+
+def short_name(model: str) -> str:
+    source = local_source(model)
+    return f"{Path(source).name} (local)" if source else model

@@ -1,0 +1,110 @@
+"""What a call costs. Prices come from litellm's table, read as a file: importing it is slow."""
+
+import json
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from loopcraft.gateway.calls import Usage
+from loopcraft.gateway.names import local_source
+from loopcraft.money import round_up
+
+MILLION = 1_000_000
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Dollars per million tokens, for prompts longer than `above` tokens."""
+
+    input: Decimal
+    output: Decimal
+    cached: Decimal | None = None
+    cache_write: Decimal | None = None
+    above: int = 0
+
+
+@dataclass(frozen=True)
+class Price:
+    tiers: tuple[Rates, ...]
+
+    def cost(self, usage: Usage) -> Decimal:
+        rates = self._tiers_up_to(usage)[-1]
+        cached = min(usage.cached_tokens, usage.input_tokens)
+        written = min(usage.cache_write_tokens, usage.input_tokens - cached)
+        total = (
+            (usage.input_tokens - cached - written) * rates.input
+            + cached * (rates.input if rates.cached is None else rates.cached)
+            + written * (rates.cache_write or rates.input)
+            + usage.output_tokens * rates.output
+        )
+        return round_up(total / MILLION)
+
+    def worst_cost(self, usage: Usage) -> Decimal:
+        """The most that this many tokens can cost, however they are cached or tiered."""
+        totals = (
+            usage.input_tokens * max(rates.input, rates.cached or 0, rates.cache_write or 0)
+            + usage.output_tokens * rates.output
+            for rates in self._tiers_up_to(usage)
+        )
+        return round_up(max(totals) / MILLION)
+
+    def _tiers_up_to(self, usage: Usage) -> list[Rates]:
+        return [self.tiers[0], *(r for r in self.tiers[1:] if usage.input_tokens > r.above)]
+
+
+FREE = Price((Rates(Decimal(0), Decimal(0)),))
+
+
+@lru_cache(maxsize=256)
+def listed_price(model: str) -> Price | None:
+    if local_source(model):
+        return FREE
+    table = _table()
+    entry = table.get(model)
+    if entry is None:
+        # The table lists OpenAI's, Anthropic's and some others' models without their provider.
+        provider, _, name = model.partition("/")
+        entry = table.get(name)
+        if entry is None or not entry.get("litellm_provider", "").startswith(provider):
+            return None
+    tiers = [_rates(tier, "", int(tier["range"][0])) for tier in entry.get("tiered_pricing", [])]
+    if not tiers:
+        steps = re.findall(r"\binput_cost_per_token(_above_(\d+)k_tokens)\b", " ".join(entry))
+        tiers = [_rates(entry, "", 0), *(_rates(entry, key, int(k) * 1000) for key, k in steps)]
+    known = sorted(filter(None, tiers), key=lambda rates: rates.above)
+    return Price(tuple(known)) if tiers[0] else None
+
+
+def _table() -> dict[str, dict[str, Any]]:
+    package = find_spec("litellm")
+    assert package and package.origin
+    path = Path(package.origin).with_name("model_prices_and_context_window_backup.json")
+    return json.loads(path.read_bytes(), parse_float=str, object_hook=_prices_only)  # type: ignore[no-any-return]
+
+
+def _prices_only(entry: dict[str, Any]) -> dict[str, Any]:
+    """Drops the rest of an entry as it is parsed, since freed memory is seldom given back."""
+    if "litellm_provider" not in entry:
+        return entry
+    return {key: value for key, value in entry.items() if re.search("cost|pricing|provider", key)}
+
+
+def _rates(entry: dict[str, Any], suffix: str, above: int) -> Rates | None:
+    def rate(key: str) -> Decimal | None:
+        value = entry.get(key + suffix, entry.get(key))
+        return None if value is None else Decimal(value) * MILLION
+
+    reading, writing = rate("input_cost_per_token"), rate("output_cost_per_token")
+    if reading is None or writing is None:
+        return None
+    return Rates(
+        input=reading,
+        output=max(writing, rate("output_cost_per_reasoning_token") or writing),
+        cached=rate("cache_read_input_token_cost"),
+        cache_write=rate("cache_creation_input_token_cost"),
+        above=above,
+    )

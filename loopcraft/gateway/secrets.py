@@ -1,0 +1,25 @@
+"""Keeping keys out of what is stored and shown. Providers echo them in their errors."""
+
+import os
+import re
+
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS)(_ID)?$", re.IGNORECASE)
+_SECRET_SHAPE = re.compile(r"\bsk-[\w*.-]{6,}|(?<=Bearer )\S{8,}|(?<=://)[^/\s]+(?=@)|(?<=key=)\S+")
+HIDDEN = "[hidden]"
+
+
+def _without_values(text: str, shortest: int) -> str:
+    values = [os.environ[name].strip() for name in os.environ if _SECRET_NAME.search(name)]
+    for value in sorted(values, key=len, reverse=True):
+        if len(value) >= shortest:
+            text = text.replace(value, HIDDEN)
+    return text
+
+
+def scrub_error(text: str) -> str:
+    return _SECRET_SHAPE.sub(HIDDEN, _without_values(text, shortest=6))
+
+
+def scrub_reply(text: str) -> str:
+    """Only keys too long to be ordinary words, as placeholders like “not-needed” are."""
+    return _without_values(text, shortest=16)

@@ -1,0 +1,181 @@
+"""The schema of a loop."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, field_validator
+
+from judges.fields import Amount, Fields, Text, fault, suggest
+from judges.rubric import Rubric
+from loopcraft.spec.conditions import ALWAYS, CONDITIONS, ROUND_OUTCOMES, Outcome
+from loopcraft.spec.graph import ENDS, Arrow, Graph, implied_arrows
+
+FORMAT = 1
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w-]{0,63}", name):
+        hint = "Use up to 64 letters, digits, “_” and “-”, with no spaces."
+        raise fault(f"“{name}” cannot be a name.", hint, "INVALID_NAME")
+    return name
+
+
+def _node_id(name: str) -> str:
+    if name in ENDS:
+        raise fault(f"“{name}” is a built-in end.", "Give the node another name.", "INVALID_NAME")
+    return check_name(name)
+
+
+def _model_name(name: str) -> str:
+    if "://" in name:
+        hint = "Name the model, and set the address in the environment (OPENAI_API_BASE)."
+        raise fault("A loop never holds an endpoint.", hint)
+    return name.strip()
+
+
+Name = Annotated[str, AfterValidator(check_name)]
+ModelName = Annotated[Text, Field(max_length=500), AfterValidator(_model_name)]
+
+
+class Input(Fields):
+    description: str = ""
+    default: str | None = None
+
+
+class Settings(Fields):
+    max_rounds: int | None = Field(None, ge=1, le=1000)
+    budget_usd: Amount | None = None
+    max_tokens: int | None = Field(None, ge=0, le=10**12)
+    patience: int | None = Field(None, ge=1, le=1000)
+    on_limit: Literal["best", "block"] = "best"
+    retries: int = Field(3, ge=0, le=20)
+    timeout_seconds: float | None = Field(None, gt=0, le=86_400)
+
+    @property
+    def has_budget(self) -> bool:
+        return self.budget_usd is not None or self.max_tokens is not None
+
+
+class Node(Fields):
+    outcomes: ClassVar[tuple[Outcome, ...]]
+
+    kind: str
+    model: ModelName | None = None
+    max_output_tokens: int | None = Field(None, ge=1, le=1_000_000)
+    temperature: float | None = Field(None, ge=0, le=2)
+
+    @property
+    def asks_a_model(self) -> bool:
+        return True
+
+    @property
+    def room(self) -> int:
+        """The most tokens that its model may write in one reply."""
+        return self.max_output_tokens or 1024
+
+
+class Generator(Node):
+    outcomes = (Outcome.DONE,)
+
+    prompt: Text
+    system: str = ""
+
+
+class Evaluator(Node):
+    outcomes = ROUND_OUTCOMES
+
+    rubric: Rubric
+
+    @property
+    def asks_a_model(self) -> bool:
+        return bool(self.rubric.questions)
+
+    @property
+    def room(self) -> int:
+        return self.max_output_tokens or 200 + 150 * len(self.rubric.questions)
+
+
+NODE_KINDS: dict[str, type[Node]] = {"generator": Generator, "evaluator": Evaluator}
+
+
+def _of_its_kind(data: Any) -> Any:
+    if not isinstance(data, Mapping):
+        return data
+    kind = data.get("kind")
+    if kind is None:
+        hint = f"Add “kind”, one of: {', '.join(NODE_KINDS)}."
+        raise fault("The node has no kind.", hint, "MISSING_VALUE")
+    if str(kind) not in NODE_KINDS:
+        raise fault(f"There is no kind “{kind}”.", suggest(kind, NODE_KINDS), "UNKNOWN_KIND")
+    return NODE_KINDS[kind].model_validate(data)
+
+
+class Edge(Fields):
+    source: str = Field(alias="from")
+    to: str
+    when: str = ALWAYS
+
+    @field_validator("when")
+    @classmethod
+    def _is_known(cls, when: str) -> str:
+        if when not in CONDITIONS:
+            message = f"There is no condition “{when}”."
+            raise fault(message, suggest(when, CONDITIONS), "UNKNOWN_CONDITION")
+        return when
+
+
+Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
+
+
+class Position(Fields):
+    x: Coordinate
+    y: Coordinate
+
+
+class Loop(Fields):
+    loopcraft: int
+    name: Text = Field("Untitled loop", max_length=200)
+    description: str = ""
+    inputs: dict[Name, Input] = {}
+    settings: Settings = Settings()
+    nodes: dict[
+        Annotated[str, AfterValidator(_node_id)],
+        Annotated[SerializeAsAny[Node], BeforeValidator(_of_its_kind)],
+    ]
+    edges: tuple[Edge, ...] | None = None
+    layout: dict[str, Position] = {}
+
+    @field_validator("loopcraft")
+    @classmethod
+    def _is_our_format(cls, version: int) -> int:
+        if version != FORMAT:
+            hint = f"This LoopCraft reads format {FORMAT}. Upgrade it for a later one."
+            raise fault(f"The file is in format {version}.", hint, "UNKNOWN_FORMAT")
+        return version
+
+    @field_validator("inputs", mode="before")
+    @classmethod
+    def _as_a_map(cls, inputs: Any) -> Any:
+        if isinstance(inputs, list) and all(isinstance(name, str) for name in inputs):
+            return {name: {} for name in inputs}
+        if isinstance(inputs, Mapping):
+            return {name: {} if details is None else details for name, details in inputs.items()}
+        raise fault(
+            "“inputs” is neither a list of names nor a map.",
+            "Write “inputs: [topic]”, or map each name to its description and default.",
+        )
+
+    @cached_property
+    def graph(self) -> Graph:
+        kinds = {node_id: node.kind for node_id, node in self.nodes.items()}
+        if self.edges is None:
+            return Graph(kinds, implied_arrows(kinds))
+        return Graph(kinds, [Arrow(edge.source, edge.to, edge.when) for edge in self.edges])
+
+    def document(self) -> dict[str, Any]:
+        """The one spelling of this loop: edges written out, defaults and layout left out."""
+        document = self.model_dump(mode="json", exclude_defaults=True, exclude={"edges", "layout"})
+        edges = [{"from": a.source, "to": a.target, "when": a.when} for a in self.graph.arrows]
+        return {**document, "edges": edges}

@@ -1,0 +1,41 @@
+"""A fault in a loop: what it is, where it is, and what to do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from loopcraft.errors import UsageError
+
+Place = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Problem:
+    code: str
+    message: str
+    hint: str
+    place: Place = ()
+    line: int | None = None
+
+    @property
+    def where(self) -> str:
+        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.place)
+        path = "".join(steps).removeprefix(".") or "the file"
+        return f"{path} (line {self.line})" if self.line else path
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"code": self.code, "message": self.message, "where": self.where, "hint": self.hint}
+
+    def __str__(self) -> str:
+        return f"{self.code} at {self.where}: {self.message} {self.hint}"
+
+
+class InvalidLoopError(UsageError):
+    """The loop cannot run. `problems` holds every fault that was found."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__(problems)
+        self.problems = list(problems)
+
+    def __str__(self) -> str:
+        return "\n".join(["The loop cannot run.", *(f"  {problem}" for problem in self.problems)])

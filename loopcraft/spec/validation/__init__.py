@@ -1,0 +1,23 @@
+"""Finding every fault of a loop at once, in three stages: schema, structure, graph.
+
+The later stages work on whatever can be made out of the document, so that a typo in one node
+does not hide a broken edge.
+"""
+
+from loopcraft.spec.loop import Loop
+from loopcraft.spec.problems import InvalidLoopError
+from loopcraft.spec.source import Source
+from loopcraft.spec.validation.outline import Outline
+from loopcraft.spec.validation.paths import path_problems
+from loopcraft.spec.validation.schema import read_schema
+from loopcraft.spec.validation.structure import structure_problems
+
+
+def validate(source: Source) -> Loop:
+    """The loop, or InvalidLoopError with all its problems in the order of the file."""
+    loop, problems = read_schema(source.data)
+    outline = Outline(source.data)
+    problems += [*source.problems, *structure_problems(outline), *path_problems(outline)]
+    if loop is None or problems:
+        raise InvalidLoopError(sorted(map(source.locate, problems), key=lambda p: p.line or 0))
+    return loop

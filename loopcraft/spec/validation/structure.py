@@ -1,0 +1,55 @@
+"""Stage two: every name that is used exists, and none is given twice."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from judges.fields import suggest
+from loopcraft.spec.graph import ENDS
+from loopcraft.spec.problems import Place, Problem
+from loopcraft.spec.templates import output_variable, variables
+from loopcraft.spec.validation.outline import Outline
+
+
+def structure_problems(outline: Outline) -> Iterator[Problem]:
+    if outline.data.get("nodes") == {}:
+        yield Problem("NO_ENTRY_NODE", "The loop has no nodes.", "Add a generator.", ("nodes",))
+    yield from _repeats([(("inputs", i), name) for i, name in enumerate(outline.inputs)], "input")
+    yield from _unknown_nodes(outline)
+    known = dict.fromkeys([*outline.inputs, *map(output_variable, outline.nodes)])
+    for name, node in outline.nodes.items():
+        for key in ("prompt", "system"):
+            yield from _unknown_variables(node.get(key), known, ("nodes", name, key))
+        criteria = list(outline.criteria(name))
+        yield from _repeats([((*at, "id"), c.get("id")) for at, c in criteria], "criterion")
+        for place, criterion in criteria:
+            # Inputs only: a judge never sees what other nodes wrote.
+            yield from _unknown_variables(criterion.get("ask"), outline.inputs, (*place, "ask"))
+
+
+def _repeats(names: list[tuple[Place, Any]], thing: str) -> Iterator[Problem]:
+    seen = set()
+    for place, name in names:
+        if isinstance(name, str):
+            if name in seen:
+                message = f"Another {thing} is already called “{name}”."
+                yield Problem("DUPLICATE_ID", message, "Rename one of them.", place)
+            seen.add(name)
+
+
+def _unknown_nodes(outline: Outline) -> Iterator[Problem]:
+    allowed = {"from": outline.nodes, "to": {**outline.nodes, **dict.fromkeys(ENDS)}}
+    for index, edge in enumerate(outline.edges):
+        for key, known in allowed.items():
+            name = edge.get(key)
+            if isinstance(name, str) and name not in known:
+                message = f"There is no node “{name}”."
+                yield Problem("UNKNOWN_NODE", message, suggest(name, known), ("edges", index, key))
+
+
+def _unknown_variables(template: Any, known: Collection[str], place: Place) -> Iterator[Problem]:
+    for name in dict.fromkeys(variables(template) if isinstance(template, str) else ()):
+        if name not in known:
+            hint = suggest(name, known) if known else ""
+            if name.isidentifier():
+                hint = f"Add it to the loop's inputs, or change it. {hint}".strip()
+            yield Problem("UNKNOWN_VARIABLE", f"There is no variable “{name}”.", hint, place)
