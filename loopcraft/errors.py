@@ -4,10 +4,20 @@
 class LoopCraftError(Exception):
     """The base of every error that LoopCraft raises on purpose."""
 
+    code = "ERROR"
+
+    def to_list(self) -> list[dict[str, str]]:
+        """For a program: each fault's code, message, place and hint."""
+        return [{"code": self.code, "message": str(self), "where": "", "hint": ""}]
+
 
 class UsageError(LoopCraftError):
     """A wrong call: a missing input, an unknown run, a port in use."""
 
+    code = "WRONG_CALL"
+
 
 class StorageError(LoopCraftError):
     """The workspace cannot be read or written."""
+
+    code = "STORAGE_ERROR"

@@ -1,8 +1,10 @@
 """Where LoopCraft keeps its data."""
 
 import os
+import secrets
 from pathlib import Path
 
+from filelock import FileLock
 from platformdirs import user_data_path
 
 
@@ -15,3 +17,19 @@ def models_folder() -> Path:
     """Apart from the rest on request, so that several workspaces can share one download."""
     folder = os.environ.get("LOOPCRAFT_MODELS_DIR") or home() / "models"
     return Path(folder).expanduser().resolve()
+
+
+def first_start_lock() -> FileLock:
+    """Held while a workspace is made or upgraded, since two processes may start at once."""
+    home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    return FileLock(home() / "start.lock")
+
+
+def secret_key() -> str:
+    """Made on first use, and readable by its owner alone."""
+    path = home() / "secret_key"
+    with first_start_lock():
+        if not path.exists() or not path.stat().st_size:
+            path.touch(mode=0o600)
+            path.write_text(secrets.token_urlsafe(50))
+        return path.read_text()

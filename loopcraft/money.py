@@ -10,7 +10,7 @@ def round_up(usd: Decimal) -> Decimal:
 
 
 def to_nanos(usd: Decimal | None) -> int | None:
-    return None if usd is None else int(usd / NANO)
+    return None if usd is None else int(round_up(usd) / NANO)
 
 
 def from_nanos(nanos: int | None) -> Decimal | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from loopcraft.engine import endings
 from loopcraft.engine.asking import Ask
+from loopcraft.engine.budget import shortfall
 from loopcraft.engine.evaluator import evaluator_step
 from loopcraft.engine.events import (
     Draft,
@@ -17,7 +18,7 @@ from loopcraft.engine.events import (
     Status,
 )
 from loopcraft.engine.generator import generator_step
-from loopcraft.engine.state import State
+from loopcraft.engine.state import State, apply
 from loopcraft.spec.conditions import Outcome, holds
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.loop import Loop
@@ -40,6 +41,12 @@ def next_step(loop: Loop, state: State) -> Ask | list[Event]:
     if isinstance(step, RunEnded):
         return [step]
     return [NodeCompleted(node=state.node, round=state.round, kind=node.kind, result=step)]
+
+
+def first_shortfall(loop: Loop, state: State) -> str | None:
+    """For a run that has not begun: why its budget would end it before its first call."""
+    step = next_step(loop, apply(state, _start(loop, state, loop.graph.entry)))
+    return shortfall(loop.settings, state.spend, step) if isinstance(step, Ask) else None
 
 
 def _start(loop: Loop, state: State, node: str) -> NodeStarted:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer
 
@@ -139,5 +139,5 @@ class CallFailed(Event):
 _BY_NAME = {kind.name: kind for kind in Event.__subclasses__()}
 
 
-def read_event(name: str, data: dict[str, Any]) -> Event:
-    return _BY_NAME[name].model_validate(data)
+def read_event(name: str, data: str) -> Event:
+    return _BY_NAME[name].model_validate_json(data)

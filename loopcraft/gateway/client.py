@@ -21,10 +21,6 @@ _litellm: Any = None
 _importing = threading.Lock()
 
 
-class Abandoned(BaseException):
-    """Raised by a callback, to stop work whose result nobody waits for."""
-
-
 def is_ready(model: str) -> bool:
     source = local_source(model)
     return _litellm is not None and (source is None or running_server(source) is not None)

@@ -17,15 +17,22 @@ def bind_inputs(loop: Loop, given: Mapping[str, object]) -> dict[str, str]:
     ]
     values = {}
     for name, details in loop.inputs.items():
-        value = given.get(name, details.default)
-        if value is None:
-            faults.append(f"The input “{name}” is missing.")
-        elif not isinstance(value, str | int | float):
-            faults.append(f"The input “{name}” must be text, not {type(value).__name__}.")
-        elif str(value).encode(errors="replace").decode() != str(value):
-            faults.append(f"The input “{name}” is not valid Unicode text.")
-        else:
-            values[name] = str(value)
+        try:
+            values[name] = text_of(name, given.get(name, details.default))
+        except UsageError as error:
+            faults.append(str(error))
     if faults:
         raise UsageError(" ".join(faults))
     return values
+
+
+def text_of(name: str, value: object) -> str:
+    if value is None:
+        raise UsageError(f"The input “{name}” is missing.")
+    if not isinstance(value, str | int | float):
+        raise UsageError(f"The input “{name}” must be text, not {type(value).__name__}.")
+    try:
+        # Also turns a subclass of str, such as Django's SafeString, into a plain one.
+        return str(value).encode().decode()
+    except UnicodeError:
+        raise UsageError(f"The input “{name}” is not valid Unicode text.") from None

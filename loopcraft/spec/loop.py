@@ -13,6 +13,8 @@ from loopcraft.spec.conditions import ALWAYS, CONDITIONS, ROUND_OUTCOMES, Outcom
 from loopcraft.spec.graph import ENDS, Arrow, Graph, implied_arrows
 
 FORMAT = 1
+UNTITLED = "Untitled loop"
+MOST_COORDINATE = 1_000_000
 
 
 def check_name(name: str) -> str:
@@ -126,7 +128,7 @@ class Edge(Fields):
         return when
 
 
-Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
+Coordinate = Annotated[float, Field(ge=-MOST_COORDINATE, le=MOST_COORDINATE)]
 
 
 class Position(Fields):
@@ -136,7 +138,7 @@ class Position(Fields):
 
 class Loop(Fields):
     loopcraft: int
-    name: Text = Field("Untitled loop", max_length=200)
+    name: Text = Field(UNTITLED, max_length=200)
     description: str = ""
     inputs: dict[Name, Input] = {}
     settings: Settings = Settings()

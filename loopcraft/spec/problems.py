@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from loopcraft.errors import UsageError
 
@@ -23,7 +22,7 @@ class Problem:
         path = "".join(steps).removeprefix(".") or "the file"
         return f"{path} (line {self.line})" if self.line else path
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, str]:
         return {"code": self.code, "message": self.message, "where": self.where, "hint": self.hint}
 
     def __str__(self) -> str:
@@ -36,6 +35,9 @@ class InvalidLoopError(UsageError):
     def __init__(self, problems: Sequence[Problem]) -> None:
         super().__init__(problems)
         self.problems = list(problems)
+
+    def to_list(self) -> list[dict[str, str]]:
+        return [problem.to_dict() for problem in self.problems]
 
     def __str__(self) -> str:
         return "\n".join(["The loop cannot run.", *(f"  {problem}" for problem in self.problems)])

@@ -4,8 +4,10 @@ The later stages work on whatever can be made out of the document, so that a typ
 does not hide a broken edge.
 """
 
+from collections.abc import Callable, Iterable
+
 from loopcraft.spec.loop import Loop
-from loopcraft.spec.problems import InvalidLoopError
+from loopcraft.spec.problems import InvalidLoopError, Problem
 from loopcraft.spec.source import Source
 from loopcraft.spec.validation.outline import Outline
 from loopcraft.spec.validation.paths import path_problems
@@ -13,11 +15,13 @@ from loopcraft.spec.validation.schema import read_schema
 from loopcraft.spec.validation.structure import structure_problems
 
 
-def validate(source: Source) -> Loop:
+def validate(source: Source, *more_stages: Callable[[Outline], Iterable[Problem]]) -> Loop:
     """The loop, or InvalidLoopError with all its problems in the order of the file."""
     loop, problems = read_schema(source.data)
     outline = Outline(source.data)
-    problems += [*source.problems, *structure_problems(outline), *path_problems(outline)]
+    problems += source.problems
+    for stage in (structure_problems, path_problems, *more_stages):
+        problems += stage(outline)
     if loop is None or problems:
         raise InvalidLoopError(sorted(map(source.locate, problems), key=lambda p: p.line or 0))
     return loop

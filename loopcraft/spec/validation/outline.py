@@ -38,6 +38,11 @@ class Outline:
         ]
         return Graph(self.kinds, arrows)
 
+    def asks_a_model(self, node: str) -> bool:
+        if self.kinds[node] != "evaluator":
+            return True
+        return any("check" not in criterion for _, criterion in self.criteria(node))
+
     def criteria(self, node: str) -> Iterator[tuple[Place, dict[str, Any]]]:
         rubric = _map(self.nodes[node].get("rubric"))
         for index, criterion in enumerate(_list(rubric.get("criteria"))):

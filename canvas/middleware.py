@@ -1,0 +1,41 @@
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponse
+from django.utils.deprecation import MiddlewareMixin
+
+from canvas.views.errors import error_page
+from loopcraft.errors import LoopCraftError, UsageError
+
+View = Callable[[HttpRequest], HttpResponse]
+
+_POLICY = "; ".join(
+    [
+        "default-src 'self'",
+        "style-src 'self' STYLEHASHES",
+        "base-uri 'none'",
+        "form-action 'self'",
+        "frame-ancestors 'none'",
+        "object-src 'none'",
+    ]
+)
+
+
+def browser_policies(view: View) -> View:
+    def with_policy(request: HttpRequest) -> HttpResponse:
+        response = view(request)
+        response["Content-Security-Policy"] = _POLICY
+        # Back must not bring up a stale canvas or trace.
+        response["Cache-Control"] = "no-store"
+        return response
+
+    return with_policy
+
+
+class PlainErrors(MiddlewareMixin):
+    """A failure that a person can mend is shown as its message."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, LoopCraftError):
+            return None
+        status = 400 if isinstance(error, UsageError) else 507
+        return error_page(request, status, "That did not work", str(error))

@@ -1,0 +1,111 @@
+"""What can be done to a board."""
+
+from collections.abc import Iterable
+from itertools import count
+from typing import Any
+
+from django.db.models import Max, Min, QuerySet
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+
+from canvas.models import Board, Criterion, Edge, Input, Node, Row
+from loopcraft.spec.conditions import CONDITIONS
+from loopcraft.spec.graph import ENDS, implied_arrows
+
+_FIRST_NAMES = {"generator": "write", "evaluator": "review", "ask": "question"}
+
+
+def find_row(board: Board, key: str) -> Row:
+    """The board's own row of that key, never another board's."""
+    tables: dict[str, QuerySet[Any]] = {
+        "board": Board.objects.filter(pk=board.pk),
+        "input": board.inputs.all(),
+        "node": board.nodes.all(),
+        "edge": board.edges.all(),
+        "criterion": Criterion.objects.filter(node__board=board),
+    }
+    table, _, number = key.partition("-")
+    if table not in tables or not number.isdecimal() or len(number) > 18:
+        raise Http404
+    row: Row = get_object_or_404(tables[table], pk=int(number))
+    return row
+
+
+def find_node(board: Board, key: str) -> Node:
+    row = find_row(board, key)
+    if not isinstance(row, Node):
+        raise Http404
+    return row
+
+
+def add_input(board: Board) -> Input:
+    name = _free_name("input", board.inputs.all(), "name")
+    return board.inputs.create(order=_next_order(board.inputs.all()), values={"name": name})
+
+
+def add_criterion(node: Node, kind: str) -> Criterion:
+    rows = node.criteria.all()
+    values = {"id": _free_name(kind, rows, "id")}
+    return node.criteria.create(order=_next_order(rows), kind=kind, values=values)
+
+
+def add_node(board: Board, kind: str, x: float, y: float) -> Node:
+    rows = board.nodes.all()
+    values = {"name": _free_name(kind, rows, "name")}
+    node = board.nodes.create(order=_next_order(rows), kind=kind, x=x, y=y, values=values)
+    if kind == "generator" and board.nodes.filter(kind=kind).count() == 1:
+        make_entry(node)
+    _wire_the_first_pair(board)
+    return node
+
+
+def make_entry(node: Node) -> None:
+    node.order = node.board.nodes.aggregate(first=Min("order"))["first"] - 1
+    node.save()
+
+
+def _wire_the_first_pair(board: Board) -> None:
+    """A generator and an evaluator, alone on a board, can hardly be wired in any other way."""
+    kinds = {node.key: node.kind for node in board.nodes.all()}
+    if list(kinds.values()) == ["generator", "evaluator"] and not board.edges.exists():
+        for arrow in implied_arrows(kinds):
+            connect(board, arrow.source, arrow.when, arrow.target)
+
+
+def connect(board: Board, source: str, when: str, target: str) -> Edge:
+    """A second edge with the same condition could never be taken, so it replaces the first."""
+    start = find_node(board, source)
+    edge = board.edges.filter(source=start, values={"when": when}).first()
+    edge = edge or Edge(board=board, source=start, order=_next_order(board.edges.all()))
+    edge.values = {"when": when}
+    edge.target, edge.end = (None, target) if target in ENDS else (find_node(board, target), "")
+    edge.save()
+    order_edges(edge)
+    return edge
+
+
+def order_edges(edge: Edge) -> None:
+    """The canvas cannot show an order, so a node's narrower conditions are tried first."""
+    siblings = list(edge.board.edges.filter(source=edge.source))
+    orders = [sibling.order for sibling in siblings]
+    siblings.sort(key=lambda sibling: len(CONDITIONS.get(sibling.values.get("when"), CONDITIONS)))
+    for sibling, order in zip(siblings, orders, strict=True):
+        sibling.order = order
+    Edge.objects.bulk_update(siblings, ["order"])
+
+
+def move(board: Board, cell: str, x: float, y: float) -> None:
+    if cell in ENDS:
+        Board.objects.filter(pk=board.pk).update(ends=board.ends | {cell: {"x": x, "y": y}})
+    else:
+        board.nodes.filter(pk=find_node(board, cell).pk).update(x=x, y=y)
+
+
+def _next_order(rows: QuerySet[Any]) -> int:
+    return int(rows.aggregate(last=Max("order", default=-1))["last"]) + 1
+
+
+def _free_name(kind: str, rows: Iterable[Row], key: str) -> str:
+    stem, taken = _FIRST_NAMES.get(kind, kind), {row.values.get(key) for row in rows}
+    names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    return next(name for name in names if name not in taken)

@@ -1,0 +1,69 @@
+"""Form fields that refuse nothing. What was typed is saved, and the validator has the last word."""
+
+import json
+from typing import Any
+
+from django import forms
+
+
+def with_unix_newlines(text: str) -> str:
+    """A browser sends every line break as CRLF, whatever was typed."""
+    return text.replace("\r\n", "\n")
+
+
+class Line(forms.Field):
+    """None stands for a key that the document leaves out."""
+
+    def __init__(self, label: str, placeholder: str = "", help_text: str = "") -> None:
+        super().__init__(label=label, required=False, help_text=help_text)
+        self.widget.attrs["autocomplete"] = "off"
+        if placeholder:
+            self.widget.attrs["placeholder"] = placeholder
+
+    def to_python(self, value: Any) -> Any:
+        return with_unix_newlines(value or "").strip() or None
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        """Compared as shown, so that saving a form leaves alone what it cannot show exactly."""
+        shown = "" if initial is None else str(self.prepare_value(initial))
+        return bool(self.to_python(shown) != self.to_python(data))
+
+
+class Number(Line):
+    # A text box, since a number box reports a typo as nothing, which would lift a budget.
+    widget = forms.TextInput(attrs={"inputmode": "decimal", "class": "number"})
+
+
+class Verbatim(Line):
+    widget = forms.Textarea(attrs={"rows": 1})
+
+    def to_python(self, value: Any) -> Any:
+        return with_unix_newlines(value or "") or None
+
+
+class Prompt(Verbatim):
+    widget = forms.Textarea(attrs={"rows": 6, "class": "prompt"})
+
+
+class Lines(Verbatim):
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> Any:
+        return [line for line in with_unix_newlines(value or "").split("\n") if line.strip()] or None
+
+
+class Json(Verbatim):
+    def prepare_value(self, value: Any) -> Any:
+        return json.dumps(value, indent=2, ensure_ascii=False) if isinstance(value, dict) else value
+
+
+class Choice(Line):
+    def __init__(self, label: str, choices: dict[str, str], help_text: str = "") -> None:
+        self.widget = forms.Select(choices=list(choices.items()))
+        super().__init__(label, help_text=help_text)
+
+
+class Flag(forms.BooleanField):
+    def __init__(self, label: str) -> None:
+        super().__init__(label=label, required=False)

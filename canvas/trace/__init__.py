@@ -1,0 +1,1 @@
+"""Showing a run: its rounds, their live updates, and two rounds compared."""

@@ -1,0 +1,62 @@
+"""The changing part of a run's page, alike for the first load, the websocket and polling."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from django.template.loader import render_to_string
+
+from canvas.trace.rounds import Trace
+from judges.thinking import without_thinking
+from loopcraft.engine.events import Status
+from loopcraft.engine.result import result_of
+from loopcraft.errors import StorageError
+from loopcraft.runs.control import watch
+from loopcraft.runs.models import Run
+
+
+def live_context(trace: Trace, after: int = 0) -> dict[str, Any]:
+    """Rounds that had closed by the event `after` are left out: the page has them."""
+    run, state = trace.run, trace.state
+    # Activity belongs to the event that it was read with.
+    activity = json.loads(run.activity) if run.activity and run.last_seq == trace.seq else {}
+    running = state.node if state.status == Status.RUNNING else None
+    judging = running in trace.loop.graph.evaluators
+    return {
+        "trace": trace,
+        "run": run,
+        "state": state,
+        "after": after,
+        "settings": trace.loop.settings,
+        "result": result_of(run.id, trace.loop, state),
+        "running": running,
+        "judging": judging,
+        "progress": activity if "label" in activity else None,
+        "streamed": "" if judging else without_thinking(activity.get("text", "")),
+    }
+
+
+class Feed:
+    """The updates for one page, which has seen the events up to `after`."""
+
+    def __init__(self, run: Run, after: int) -> None:
+        self.trace = Trace(run)
+        self.after = min(after, self.trace.seq)
+        self._sent: object = None
+
+    def next_update(self) -> dict[str, Any] | None:
+        run = self.trace.run
+        run.refresh_from_db(
+            fields=["status", "last_seq", "activity", "watched_until", "cancel_requested"]
+        )
+        # On a full disk the trace can still be read.
+        with suppress(StorageError):
+            watch(run)
+        if run.last_seq > self.trace.seq:
+            self.trace.catch_up()
+        now = (self.trace.seq, run.activity, run.cancel_requested)
+        if now == self._sent:
+            return None
+        content = render_to_string("runs/_live.html", live_context(self.trace, self.after))
+        self._sent, self.after = now, self.trace.seq
+        return {"seq": self.trace.seq, "ended": self.trace.state.ended, "content": content}

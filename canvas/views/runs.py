@@ -1,0 +1,84 @@
+import json
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST, require_safe
+
+from canvas.drawing import drawing
+from canvas.trace.compare import verdict_changes, word_diff
+from canvas.trace.live import Feed, live_context
+from canvas.trace.rounds import Trace
+from loopcraft.runs import control
+from loopcraft.runs.history import newest_runs, with_spend
+from loopcraft.runs.models import Loop, Run
+
+RUNS_PER_PAGE = 50
+
+
+def _run(run_id: str) -> Run:
+    return get_object_or_404(Run.objects.select_related("version__loop"), id=run_id)
+
+
+def _number(request: HttpRequest, name: str, default: int) -> int:
+    try:
+        return int(request.GET.get(name, default))
+    except ValueError:
+        raise Http404 from None
+
+
+@require_safe
+def index(request: HttpRequest, loop_id: int | None = None) -> HttpResponse:
+    loop = None if loop_id is None else get_object_or_404(Loop, pk=loop_id)
+    runs = newest_runs().filter(version__loop=loop) if loop else newest_runs()
+    page = Paginator(runs, RUNS_PER_PAGE).get_page(request.GET.get("page"))
+    rows = with_spend(runs[(page.number - 1) * RUNS_PER_PAGE : page.number * RUNS_PER_PAGE])
+    context = {"loop": loop, "page": page, "rows": rows, "live": any(not r.ended for r, _ in rows)}
+    return render(request, "runs/index.html", context)
+
+
+@require_safe
+def page(request: HttpRequest, run_id: str) -> HttpResponse:
+    trace = Trace(_run(run_id))
+    document = trace.loop.document() | {"layout": trace.run.version.layout}
+    picture = drawing(document, models=trace.state.setup.models)
+    return render(request, "runs/page.html", {"drawing": picture, **live_context(trace)})
+
+
+@require_safe
+def updates(request: HttpRequest, run_id: str) -> HttpResponse:
+    """What the websocket would send, for a page that cannot have one."""
+    return JsonResponse(Feed(_run(run_id), _number(request, "after", 0)).next_update())
+
+
+@require_POST
+def cancel(request: HttpRequest, run_id: str) -> HttpResponse:
+    control.cancel(_run(run_id).id)
+    return HttpResponse(status=204)
+
+
+@require_safe
+def call(request: HttpRequest, run_id: str, number: int) -> HttpResponse:
+    run = _run(run_id)
+    row = get_object_or_404(run.calls.all(), number=number)
+    view = next(c for c in Trace(run).rounds[row.round].calls if c.started.call == number)
+    sent = json.loads(row.request)
+    schema = None if "response_format" in sent["without"] else sent["schema"]
+    context = {"call": view, "sent": sent, "schema": schema and json.dumps(schema, indent=2)}
+    return render(request, "runs/_call.html", context)
+
+
+@require_safe
+def compare(request: HttpRequest, run_id: str) -> HttpResponse:
+    trace = Trace(_run(run_id))
+    rounds = {view.number: view for view in trace.judged}
+    context: dict[str, object] = {"run": trace.run, "rounds": list(rounds.values())}
+    if len(rounds) > 1:
+        before = rounds.get(_number(request, "a", len(rounds) - 1))
+        after = rounds.get(_number(request, "b", len(rounds)))
+        if not (before and before.draft and after and after.draft):
+            raise Http404
+        left, right = word_diff(before.draft.output, after.draft.output)
+        context["sides"] = [("a", before, left), ("b", after, right)]
+        context["changes"] = verdict_changes(before, after)
+    return render(request, "runs/compare.html", context)

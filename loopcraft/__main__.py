@@ -1,0 +1,3 @@
+from loopcraft.cli import main
+
+main()

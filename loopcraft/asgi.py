@@ -1,0 +1,14 @@
+"""Pages, static files and websockets, behind one check of Host and Origin."""
+
+from channels.routing import ProtocolTypeRouter, URLRouter
+from django.conf import settings
+from django.core.handlers.asgi import ASGIHandler
+from servestatic import ServeStaticASGI
+
+from canvas.guard import Guard
+from canvas.urls import websockets
+
+_http = ServeStaticASGI(
+    ASGIHandler(), root=settings.STATIC_ROOT, prefix=settings.STATIC_URL, max_age=0, allow_all_origins=False
+)
+application = Guard(ProtocolTypeRouter({"http": _http, "websocket": URLRouter(websockets)}))

@@ -1,0 +1,45 @@
+"""Working in the workspace on behalf of a caller who waits, and who may press Ctrl-C."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import TypeVar
+
+from django.db import DatabaseError, connection
+
+from loopcraft.errors import StorageError
+from loopcraft.home import home
+from loopcraft.workspace import open_workspace
+
+T = TypeVar("T")
+
+
+def in_workspace(work: Callable[[threading.Event], T]) -> T:
+    """`work` is given an event that Ctrl-C sets. Once it has wound up, the interrupt goes on.
+
+    It gets a thread of its own: an interrupt cannot then land in the middle of a write, and
+    Django does not refuse it for sharing a thread with a notebook's event loop.
+    """
+    stop = threading.Event()
+    outcome: Future[T] = Future()
+
+    def attend() -> None:
+        try:
+            open_workspace()
+            try:
+                result = work(stop)
+            finally:
+                connection.close()
+            outcome.set_result(result)
+        except DatabaseError as error:
+            outcome.set_exception(StorageError(f"Cannot read the workspace in {home()}: {error}."))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=attend, daemon=True).start()
+    try:
+        return outcome.result()
+    except KeyboardInterrupt:
+        stop.set()
+        wait([outcome])
+        raise

@@ -1,0 +1,45 @@
+"""The `loopcraft` command. Each command imports what it needs as it runs, so `--help` is quick."""
+
+import io
+import logging
+import signal
+import sys
+from typing import Any
+
+import click
+
+from loopcraft.cli import cancel, events, price, resume, run, runs, serve, validate
+from loopcraft.cli.terminal import BROKEN, INTERRUPTED, WRONG_CALL, print_json, say
+from loopcraft.errors import LoopCraftError, UsageError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        wants_json = "--json" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except LoopCraftError as error:
+            say(str(error))
+            if wants_json:
+                print_json({"errors": error.to_list(), "warnings": []})
+            ctx.exit(WRONG_CALL if isinstance(error, UsageError) else BROKEN)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[m.command for m in (serve, run, validate, resume, cancel, runs, events, price)],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="loopcraft")
+def main() -> None:
+    """Run evaluator loops: a model drafts, a rubric judges, until the draft passes.
+
+    Data is kept in LOOPCRAFT_HOME, by default your user data folder.
+    """
+    logging.basicConfig(format="%(message)s", level=logging.ERROR)
+    # `kill` hands a run back as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,0 +1,20 @@
+import click
+
+from loopcraft.cli.terminal import say
+
+
+@click.command("cancel")
+@click.argument("run")
+def command(run: str) -> None:
+    """End a run. No further call starts, and its best round is kept."""
+    from loopcraft.workspace import open_workspace
+
+    open_workspace()
+    from loopcraft.runs.control import cancel
+    from loopcraft.runs.history import find_run
+
+    if (found := find_run(run)).ended:
+        say(f"Run {run} has already ended: {found.status}.")
+    else:
+        cancel(run)
+        say(f"Run {run} is cancelled.")

@@ -1,0 +1,20 @@
+from functools import partial
+
+import click
+
+from loopcraft.cli.terminal import json_option
+
+
+@click.command("resume")
+@click.argument("run")
+@json_option
+def command(run: str, as_json: bool) -> None:
+    """Carry on a run whose process was stopped or died."""
+    from loopcraft.workspace import open_workspace
+
+    open_workspace()
+    from loopcraft.cli.progress import follow
+    from loopcraft.runs.foreground import carry_to_the_end
+    from loopcraft.runs.history import find_run
+
+    follow(partial(carry_to_the_end, find_run(run).id), as_json=as_json)

@@ -1,0 +1,42 @@
+import click
+
+from loopcraft.cli.terminal import json_option, one_line, print_json, print_text, say
+from loopcraft.money import dollars
+
+
+@click.command("runs")
+@json_option
+def command(as_json: bool) -> None:
+    """List the runs, newest first."""
+    from loopcraft.workspace import open_workspace
+
+    open_workspace()
+    from loopcraft.engine.result import as_number
+    from loopcraft.runs.history import newest_runs, with_spend
+
+    runs = with_spend(newest_runs())
+    if as_json:
+        print_json(
+            [
+                {
+                    "run": run.id,
+                    "status": run.status,
+                    "loop": run.version.loop.name,
+                    "version": run.version.number,
+                    "started": run.created.isoformat(),
+                    "rounds": run.rounds,
+                    "cost_usd": as_number(spend.cost_usd),
+                    "tokens": spend.tokens,
+                    "calls": spend.calls,
+                }
+                for run, spend in runs
+            ]
+        )
+    elif not runs:
+        say("No runs yet. Start one with `loopcraft run FILE`.")
+    else:
+        row = "{:<12}  {:<16}  {:<13}  {:>6}  {:>12}  {}".format
+        print_text(row("RUN", "STARTED (UTC)", "STATUS", "ROUNDS", "COST", "LOOP"))
+        for run, spend in runs:
+            started, name = f"{run.created:%Y-%m-%d %H:%M}", one_line(run.version.loop.name)
+            print_text(row(run.id, started, run.status, run.rounds, dollars(spend.cost_usd), name))

@@ -1,0 +1,48 @@
+"""Slow work on a thread of its own, so that a run can stop waiting for it."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Generic, TypeVar
+
+from loopcraft.gateway.local.progress import Progress
+
+T = TypeVar("T")
+News = Progress | str
+
+
+class _Abandoned(BaseException):
+    """Not an Exception, so that no library's handler mistakes it for a failure to retry."""
+
+
+class Errand(Generic[T]):
+    """`work` is given a function for its news, which raises once nobody is waiting."""
+
+    def __init__(self, work: Callable[[Callable[[News], None]], T]) -> None:
+        self.news: News | None = None
+        self._abandoned = False
+        self._outcome: Future[T] = Future()
+        self._done = threading.Event()
+        # A daemon, so that a call that hangs cannot keep the process from ending.
+        threading.Thread(target=self._do, args=(work,), daemon=True).start()
+
+    def is_done_within(self, seconds: float) -> bool:
+        return self._done.wait(seconds)
+
+    def result(self) -> T:
+        return self._outcome.result()
+
+    def abandon(self) -> None:
+        self._abandoned = True
+
+    def _tell(self, news: News) -> None:
+        if self._abandoned:
+            raise _Abandoned
+        self.news = news
+
+    def _do(self, work: Callable[[Callable[[News], None]], T]) -> None:
+        try:
+            self._outcome.set_result(work(self._tell))
+        except BaseException as error:
+            self._outcome.set_exception(error)
+        self._done.set()

@@ -1,0 +1,41 @@
+"""Reading runs and their events."""
+
+from django.db.models import QuerySet
+
+from loopcraft.engine.events import RunQueued
+from loopcraft.engine.result import Result, result_of
+from loopcraft.engine.state import Spend, fold
+from loopcraft.errors import UsageError
+from loopcraft.runs.ledger import spend_by_run
+from loopcraft.runs.models import Call, Event, Run
+
+
+def find_run(run_id: str) -> Run:
+    runs = Run.objects.select_related("version__loop")
+    run = runs.filter(id=run_id).first() if run_id.isascii() else None
+    if run is None:
+        raise UsageError(f"There is no run “{run_id}”. `loopcraft runs` lists them.")
+    return run
+
+
+def newest_runs() -> QuerySet[Run]:
+    runs = Run.objects.select_related("version__loop").defer("version__document", "activity")
+    return runs.order_by("-created")
+
+
+def with_spend(runs: QuerySet[Run]) -> list[tuple[Run, Spend]]:
+    spends = spend_by_run(Call.objects.filter(run__in=runs.values("id")))
+    return [(run, spends.get(run.id, Spend())) for run in runs]
+
+
+def events_after(run_id: str, seq: int = 0) -> list[Event]:
+    return list(Event.objects.filter(run_id=run_id, seq__gt=seq).order_by("seq"))
+
+
+def setup_of(run_id: str) -> RunQueued:
+    return fold([Event.objects.get(run_id=run_id, seq=1).event]).setup
+
+
+def read_result(run_id: str) -> Result:
+    state = fold(row.event for row in events_after(run_id))
+    return result_of(run_id, find_run(run_id).version.spec, state)

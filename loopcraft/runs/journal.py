@@ -1,0 +1,69 @@
+"""Appending to a run's events, as the holder of its lease."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from django.utils import timezone
+
+from loopcraft.engine import events
+from loopcraft.engine.result import best_round
+from loopcraft.engine.state import apply, fold
+from loopcraft.runs.history import events_after
+from loopcraft.runs.leases import Lease, LeaseLost, expiry
+from loopcraft.runs.models import Event, LoopVersion
+from loopcraft.runs.writing import writing
+
+
+def event_row(run_id: str, seq: int, event: events.Event) -> Event:
+    data = event.model_dump_json()
+    return Event(run_id=run_id, seq=seq, ts=timezone.now(), name=event.name, data=data)
+
+
+class Journal:
+    """`add` moves the state on at once. `save` stores what was added, in one transaction."""
+
+    def __init__(self, lease: Lease, on_change: Callable[[str], None]) -> None:
+        self.lease = lease
+        self.loop = LoopVersion.objects.get(runs=lease.run_id).spec
+        stored = events_after(lease.run_id)
+        self.state = fold(row.event for row in stored)
+        self.seq = len(stored)
+        self._unsaved: list[Event] = []
+        self._on_change = on_change
+
+    def add(self, *new: events.Event) -> None:
+        for event in new:
+            self.seq += 1
+            self.state = apply(self.state, event)
+            self._unsaved.append(event_row(self.lease.run_id, self.seq, event))
+
+    def save(self) -> None:
+        with self.saving():
+            pass
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        """Whatever is written inside stands or falls with the events."""
+        with writing():
+            yield
+            best = best_round(self.loop, self.state)
+            self._update(
+                last_seq=self.seq,
+                status=self.state.status.value,
+                rounds=len(self.state.rounds),
+                best_score=best.judgement.score if best else None,
+                lease_expires=expiry() if self.state.status == events.Status.RUNNING else None,
+                activity="",
+            )
+            Event.objects.bulk_create(self._unsaved)
+        self._unsaved = []
+        self._on_change(self.lease.run_id)
+
+    def show(self, activity: str) -> None:
+        with writing():
+            self._update(activity=activity)
+        self._on_change(self.lease.run_id)
+
+    def _update(self, **columns: object) -> None:
+        if not self.lease.row.update(**columns):
+            raise LeaseLost

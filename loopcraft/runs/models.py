@@ -1,0 +1,111 @@
+"""What a workspace stores.
+
+Documents, events and requests are JSON in text columns: PostgreSQL's jsonb would reorder a
+loop's nodes and refuse a NUL in a draft.
+"""
+
+import json
+import secrets
+from functools import cached_property
+
+from django.db import models
+
+from loopcraft.engine import events
+from loopcraft.engine.events import UNENDED, Status
+from loopcraft.spec import loop as spec
+
+
+class Loop(models.Model):
+    name = models.CharField(max_length=200)
+    # The file that it is run from, for a loop that came from the terminal or from Python.
+    file = models.TextField(null=True, unique=True)
+    changed = models.DateTimeField(auto_now=True)
+
+
+class LoopVersion(models.Model):
+    """A valid loop document. Only its layout ever changes."""
+
+    loop = models.ForeignKey(Loop, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    document = models.TextField()
+    layout = models.JSONField(default=dict)
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("loop", "number"), name="one_per_number"),)
+
+    @cached_property
+    def spec(self) -> spec.Loop:
+        return spec.Loop.model_validate(json.loads(self.document))
+
+
+def new_run_id() -> str:
+    return secrets.token_hex(6)
+
+
+class Run(models.Model):
+    id = models.CharField(primary_key=True, max_length=32, default=new_run_id)
+    version = models.ForeignKey(LoopVersion, models.PROTECT, related_name="runs")
+    created = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    # Copied from the events as they are written, so that a list need not read them.
+    status = models.CharField(max_length=20, default=Status.QUEUED.value, db_index=True)
+    last_seq = models.PositiveIntegerField(default=0)
+    rounds = models.PositiveIntegerField(default=0)
+    best_score = models.FloatField(null=True)
+
+    lease_epoch = models.PositiveIntegerField(default=0)
+    lease_expires = models.DateTimeField(null=True)
+    cancel_requested = models.BooleanField(default=False)
+
+    watched_until = models.DateTimeField(null=True)
+    # For watchers: the reply so far, or a download's progress. The next event wipes it.
+    activity = models.TextField(default="")
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in UNENDED
+
+
+class Event(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="events", db_index=False)
+    seq = models.PositiveIntegerField()
+    ts = models.DateTimeField()
+    name = models.CharField(max_length=40)
+    data = models.TextField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("run", "seq"), name="one_per_seq"),)
+
+    @cached_property
+    def event(self) -> events.Event:
+        return events.read_event(self.name, self.data)
+
+
+class Call(models.Model):
+    """One attempt at a call: the ledger. Until it has `finished`, it counts at its worst case."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="calls", db_index=False)
+    number = models.PositiveIntegerField()
+    node = models.CharField(max_length=64)
+    round = models.PositiveIntegerField()
+    model = models.TextField()
+    request = models.TextField()
+    started = models.DateTimeField(auto_now_add=True)
+    finished = models.DateTimeField(null=True)
+    input_tokens = models.BigIntegerField()
+    output_tokens = models.BigIntegerField()
+    cost_nanos = models.BigIntegerField(null=True)
+    estimated = models.BooleanField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("run", "number"), name="one_per_call"),)
+
+
+class Price(models.Model):
+    """Set by a user, in nanodollars per million tokens. It overrides the listed price."""
+
+    model = models.TextField(unique=True)
+    input_nanos = models.BigIntegerField()
+    output_nanos = models.BigIntegerField()
+    cached_nanos = models.BigIntegerField(null=True)

@@ -1,0 +1,64 @@
+"""A Celery worker on a thread of this process, with the reaper that finds it lost runs."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from celery.worker import state
+from django.db import DatabaseError, connection
+
+from loopcraft.celery import app
+from loopcraft.environment import whole_number
+from loopcraft.runs.leases import unheld_runs
+from loopcraft.runs.tasks import advance_run, stopping
+
+REAP_SECONDS = 0.5
+# A run that waits in a long queue is unheld too, and need not be queued twice a second.
+RESEND_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def embedded_worker() -> Iterator[None]:
+    """On leaving, every run is handed back before the worker ends."""
+    worker = app.WorkController(
+        pool_cls="threads",
+        concurrency=whole_number("LOOPCRAFT_CONCURRENCY", 64),
+        without_heartbeat=True,
+        without_gossip=True,
+        without_mingle=True,
+    )
+    stopping.clear()
+    state.should_stop = None
+    threads = [threading.Thread(target=work, daemon=True) for work in (worker.start, _reap)]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        state.should_stop = 0
+        for thread in threads:
+            thread.join()
+
+
+def _reap() -> None:
+    sent: dict[str, float] = {}
+    while not stopping.is_set():
+        try:
+            unheld = list(unheld_runs().order_by("created").values_list("id", flat=True))
+        except DatabaseError as error:
+            log.error("Cannot look for runs to carry on: %s", error)
+            stopping.wait(RESEND_SECONDS)
+            continue
+        now = time.monotonic()
+        sent = {run: sent[run] for run in unheld if run in sent and now - sent[run] < RESEND_SECONDS}
+        for run_id in unheld:
+            if run_id not in sent:
+                advance_run.delay(run_id)
+                sent[run_id] = now
+        stopping.wait(REAP_SECONDS)
+    connection.close()

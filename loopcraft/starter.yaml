@@ -1,0 +1,35 @@
+loopcraft: 1
+name: Status update for customers
+description: Turns an engineer's incident notes into a short update that customers can read.
+inputs:
+  notes:
+    description: The incident notes, as rough as they come
+    default: |-
+      09:10 UTC checkout returning 502s, about 30% of orders failing.
+      Cause: Redis failover left the connection pool stale.
+      09:55 UTC restarted the pods, all good now. Nobody was charged twice.
+settings:
+  max_rounds: 4
+  budget_usd: 0.25
+nodes:
+  write:
+    kind: generator
+    max_output_tokens: 400
+    prompt: |-
+      Write a short status update for our customers from these incident notes.
+
+      {{ notes }}
+  review:
+    kind: evaluator
+    rubric:
+      criteria:
+        - id: short
+          check: words
+          max: 70
+        - id: no-jargon
+          check: excludes
+          text: [Redis, pods, failover, "502"]
+        - id: state
+          ask: Does it say whether the problem is over?
+        - id: apology
+          ask: Does it apologise to customers?

@@ -1,0 +1,6 @@
+from django.urls import include, path
+
+urlpatterns = [path("", include("canvas.urls"))]
+
+handler404 = "canvas.views.errors.not_found"
+handler500 = "canvas.views.errors.broken"

@@ -1,0 +1,19 @@
+"""Numbers in words for a person, alike in the terminal and on the page."""
+
+import math
+
+from loopcraft.engine.state import Spend
+from loopcraft.money import dollars
+
+
+def counted(number: int, thing: str, things: str = "") -> str:
+    return f"{number:,} {thing if number == 1 else things or thing + 's'}"
+
+
+def percent(score: float) -> str:
+    """Rounded down, so that a score just short of a threshold never reads as reaching it."""
+    return f"{math.floor(round(score * 100, 9))}%"
+
+
+def spend_in_words(spend: Spend) -> str:
+    return f"{dollars(spend.cost_usd)}, {counted(spend.tokens, 'token')}"
