@@ -11,7 +11,9 @@ View = Callable[[HttpRequest], HttpResponse]
 _POLICY = "; ".join(
     [
         "default-src 'self'",
-        "style-src 'self' STYLEHASHES",
+        # The style sheets that X6 adds to a page. A new X6 needs new hashes.
+        "style-src 'self' 'sha256-gJ1D2aPO2W/RQzYB8532Lu3TzwRamxRlorOk0ZhcH48='"
+        " 'sha256-mEq+xeHCjmedi47a/W6AVZwT53tRgxuYTn8UvJJ8zkk='",
         "base-uri 'none'",
         "form-action 'self'",
         "frame-ancestors 'none'",

@@ -25,12 +25,16 @@ class Change:
     after: Item | None
 
     @property
+    def pair(self) -> tuple[Item | None, Item | None]:
+        return self.before, self.after
+
+    @property
     def item(self) -> Item | None:
         return self.after or self.before
 
     @property
     def mark(self) -> str:
-        verdicts = [item.verdict.verdict if item else "skipped" for item in (self.before, self.after)]
+        verdicts = [item.verdict.verdict if item else "skipped" for item in self.pair]
         was, now = (verdict == "pass" for verdict in verdicts)
         if verdicts[0] != verdicts[1] and "skipped" in verdicts:
             return "not compared"

@@ -10,6 +10,7 @@ from canvas.trace.rounds import Trace
 from judges.thinking import without_thinking
 from loopcraft.engine.events import Status
 from loopcraft.engine.result import result_of
+from loopcraft.engine.worst_case import most_rounds
 from loopcraft.errors import StorageError
 from loopcraft.runs.control import watch
 from loopcraft.runs.models import Run
@@ -29,6 +30,7 @@ def live_context(trace: Trace, after: int = 0) -> dict[str, Any]:
         "after": after,
         "settings": trace.loop.settings,
         "result": result_of(run.id, trace.loop, state),
+        "most_rounds": most_rounds(trace.loop),
         "running": running,
         "judging": judging,
         "progress": activity if "label" in activity else None,

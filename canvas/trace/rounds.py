@@ -6,6 +6,7 @@ from datetime import datetime
 from judges.criteria import Criterion, Question
 from judges.verdicts import Verdict
 from loopcraft.engine import events
+from loopcraft.engine.evaluator import FLAWS
 from loopcraft.engine.requests import filled_rubric
 from loopcraft.engine.state import Attempt, JudgedRound, State, apply
 from loopcraft.runs.history import events_after
@@ -41,8 +42,13 @@ class RoundView:
     draft: events.Draft | None = None
     judged: JudgedRound | None = None
     items: list[Item] = field(default_factory=list)
+    threshold: float = 1
     # The event after which the round never changes.
     closed_at: int | None = None
+
+    @property
+    def flaw(self) -> str | None:
+        return FLAWS[self.draft.flaw] if self.draft and self.draft.flaw else None
 
     @property
     def missed(self) -> list[Item]:
@@ -88,4 +94,4 @@ class Trace:
                 criteria = filled_rubric(node, self.state.setup.inputs).criteria
                 view.items = list(map(Item, criteria, judgement.verdicts))
                 view.draft, view.judged = judgement.draft, self.state.rounds[-1]
-                view.closed_at = row.seq
+                view.threshold, view.closed_at = float(node.rubric.threshold), row.seq

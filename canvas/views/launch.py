@@ -45,7 +45,7 @@ def estimate(request: HttpRequest, loop_id: int) -> HttpResponse:
 @require_POST
 def start(request: HttpRequest, loop_id: int) -> HttpResponse:
     board, loop = _runnable(loop_id)
-    if request.headers.get("X-Revision") != str(board.revision):
+    if request.POST.get("revision") != str(board.revision):
         return error_page(request, 409, "Not started", f"{STALE} Reload to see what would run.")
     inputs = _typed(request, loop)
     if missing := [n for n, item in loop.inputs.items() if item.default is None and not inputs[n]]:
@@ -70,11 +70,14 @@ def _typed(request: HttpRequest, loop: Loop) -> dict[str, str]:
 def _context(board: Board, loop: Loop, inputs: dict[str, str]) -> dict[str, Any]:
     state = State(run_setup(loop, inputs))
     sources = sorted(filter(None, map(local_source, state.setup.prices)))
+    worst = worst_case(loop, state)
+    most, budget = worst.planned.cost_usd, loop.settings.budget_usd
     return {
         "board": board,
         "loop": loop,
         "inputs": [(name, item, inputs[name]) for name, item in loop.inputs.items()],
-        "worst": worst_case(loop, state),
+        "worst": worst,
+        "most": most if most is None or budget is None else min(most, budget),
         "shortfall": first_shortfall(loop, state),
         "all_local": len(sources) == len(state.setup.prices),
         "downloads": [

@@ -33,7 +33,7 @@ def index(request: HttpRequest, loop_id: int | None = None) -> HttpResponse:
     runs = newest_runs().filter(version__loop=loop) if loop else newest_runs()
     page = Paginator(runs, RUNS_PER_PAGE).get_page(request.GET.get("page"))
     rows = with_spend(runs[(page.number - 1) * RUNS_PER_PAGE : page.number * RUNS_PER_PAGE])
-    context = {"loop": loop, "page": page, "rows": rows, "live": any(not r.ended for r, _ in rows)}
+    context = {"loop": loop, "page": page, "rows": rows}
     return render(request, "runs/index.html", context)
 
 
@@ -42,7 +42,8 @@ def page(request: HttpRequest, run_id: str) -> HttpResponse:
     trace = Trace(_run(run_id))
     document = trace.loop.document() | {"layout": trace.run.version.layout}
     picture = drawing(document, models=trace.state.setup.models)
-    return render(request, "runs/page.html", {"drawing": picture, **live_context(trace)})
+    context = {"drawing": picture, "inputs": list(trace.state.setup.inputs.items())}
+    return render(request, "runs/page.html", context | live_context(trace))
 
 
 @require_safe

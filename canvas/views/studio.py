@@ -7,7 +7,8 @@ from django.views.decorators.http import require_safe
 from canvas.models import Board, Edge, Node, Row
 from canvas.studio.boards import board_state, open_board
 from canvas.studio.edits import find_row
-from canvas.studio.forms import criterion_forms, form_of
+from canvas.studio.forms import form_of
+from judges.checks import CHECKS
 from loopcraft.gateway.names import resolve_model, short_name
 
 
@@ -38,5 +39,5 @@ def _panel(board: Board, row: Row) -> dict[str, Any]:
         "panel": "studio/_node.html",
         "is_entry": board.nodes.first() == row,
         "items": list(map(form_of, row.criteria.all())),
-        "kinds": criterion_forms(),
+        "checks": [(name, check.title) for name, check in CHECKS.items()],
     }

@@ -33,7 +33,6 @@ def until_judged(loop: Loop, state: State, generator: str, room: int) -> Spend:
 
 def worst_case(loop: Loop, state: State) -> WorstCase:
     """For a run that has not begun."""
-    graph = loop.graph
     room = max(node.room for node in loop.nodes.values() if isinstance(node, Generator))
     planned = with_retries = Spend()
     for node in loop.nodes:
@@ -42,7 +41,11 @@ def worst_case(loop: Loop, state: State) -> WorstCase:
         for repeat in range(MAX_ASKS):
             call = _one_call(loop, state, node, room * 2 ** (MAX_ASKS - 1), growth=2**repeat)
             with_retries += call * (visits * (loop.settings.retries + 1))
-    return WorstCase(sum(_most_visits(loop, n) for n in graph.evaluators), planned, with_retries)
+    return WorstCase(most_rounds(loop), planned, with_retries)
+
+
+def most_rounds(loop: Loop) -> int:
+    return sum(_most_visits(loop, evaluator) for evaluator in loop.graph.evaluators)
 
 
 def _most_visits(loop: Loop, node: str) -> int:

@@ -1,0 +1,113 @@
+// The studio: the canvas and the side panel, joined by the queue of saves.
+
+import { Editor } from "./editor.js";
+import { byId } from "./page.js";
+import { listProblems, markFields } from "./problems.js";
+import { Saves } from "./saves.js";
+
+const panel = byId("panel");
+const board = panel.querySelector("[data-row]").dataset.row;
+let state = JSON.parse(byId("state").textContent);
+let selected = board;
+
+const saves = new Saves(state.revision, show);
+const editor = new Editor({ edit, select });
+
+const isEmpty = () => state.drawing.nodes.every((node) => node.kind === "end");
+
+function show(newState) {
+  state = newState;
+  byId("loop-name").textContent = state.name;
+  // With edits on their way, this state is already behind the page.
+  if (!saves.idle) return;
+  for (const node of state.drawing.nodes) {
+    node.problems = state.problems.filter((problem) => problem.panel === node.id).length;
+  }
+  editor.show(state.drawing);
+  // An empty canvas is a beginning, not a fault.
+  byId("first-step").hidden = !isEmpty();
+  listProblems(isEmpty() ? [] : state.problems, goTo);
+  annotatePanel();
+}
+
+function annotatePanel() {
+  markFields(isEmpty() ? [] : state.problems);
+  const names = state.inputs.map((name) => `{{ ${name} }}`).join(", ");
+  if (byId("variables")) {
+    byId("variables").textContent = names ? `Inputs to use: ${names}` : "Add inputs under Settings.";
+  }
+}
+
+async function select(key) {
+  key ??= board;
+  if (key === selected) return;
+  selected = key;
+  editor.mark(key);
+  // Nothing may be typed into a panel that is about to go, nor a panel loaded from stale rows.
+  panel.inert = true;
+  await saves.settled();
+  if (key !== selected) return;
+  await htmx.ajax("GET", `${panel.dataset.url}?row=${key}`, { source: panel, target: panel });
+  panel.inert = false;
+  panel.scrollTop = 0;
+  annotatePanel();
+}
+
+async function goTo(problem) {
+  await select(problem.panel);
+  byId(problem.field)?.focus();
+  byId(problem.row)?.scrollIntoView({ block: "nearest" });
+}
+
+async function edit(action, values) {
+  editor.forgetWaiting();
+  const saved = await saves.send(action, values);
+  if (!saved) show(state);
+  else if (action === "add-node") await select(saved.made);
+  return saved;
+}
+
+async function remove(key) {
+  if (key !== selected) byId(key).remove();
+  const saved = edit("delete", { row: key });
+  if (key === selected) select(board);
+  await saved;
+}
+
+async function press(button) {
+  const { edit: action, key = "" } = button.dataset;
+  if (action === "delete") return remove(key);
+  const items = byId("items");
+  button.closest("[data-menu]")?.removeAttribute("open");
+  const saved = await edit(action, { row: key, kind: button.value });
+  if (action === "make-entry") button.remove();
+  if (saved?.html && items.isConnected) {
+    items.insertAdjacentHTML("beforeend", saved.html);
+    items.lastElementChild.querySelector("input, textarea, select").focus();
+  }
+}
+
+async function launch() {
+  await saves.settled();
+  listProblems(state.problems, goTo);
+  if (state.problems.length) return goTo(state.problems[0]);
+  const url = `${byId("run").dataset.url}?revision=${saves.revision}`;
+  await htmx.ajax("GET", url, { source: byId("run"), target: byId("dialog-body") });
+}
+
+panel.addEventListener("input", ({ target }) => saves.typed(target.form));
+panel.addEventListener("submit", (event) => event.preventDefault());
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("button");
+  if (button?.dataset.edit) press(button);
+  if (button?.dataset.select) select(button.dataset.select);
+});
+document.addEventListener("keydown", (event) => {
+  const isOnCanvas = event.target === document.body || event.target.closest(".stage");
+  if (["Delete", "Backspace"].includes(event.key) && isOnCanvas && selected !== board) remove(selected);
+});
+byId("run").addEventListener("click", launch);
+byId("fit").addEventListener("click", () => editor.fit());
+
+show(state);
+editor.fit();

@@ -1,0 +1,138 @@
+"""What a provider's failures do to a run."""
+
+import socket
+
+import pytest
+
+from loopcraft.gateway import client
+from loopcraft.gateway.calls import Failure, Reply, Request, Usage
+from loopcraft.runs.history import events_after
+from tests.support.loops import drafts, loop
+from tests.support.model_server import KEY, Raw, Say, refuse, verdicts
+
+PASS = verdicts(good="pass")
+
+
+def notes(result):
+    return [row.event.note for row in events_after(result.run) if row.name == "call.start"]
+
+
+@pytest.mark.parametrize("status", [408, 429, 500, 502, 503, 529])
+def test_a_passing_failure_is_retried(run, models, status):
+    models.script(writer=[refuse(status), "draft"], judge=[PASS])
+    result = run(loop())
+    assert (result.status, result.calls, len(models.requests)) == ("passed", 3, 3)
+
+
+def test_a_timeout_is_retried(run, models):
+    models.script(writer=[Say("late", gate=models.gate()), "draft"], judge=[PASS])
+    assert run(loop(timeout_seconds=2)).output == "draft"
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_retry_after_is_honoured(run, models, status):
+    models.script(writer=[refuse(status, Retry_After="2"), "draft"], judge=[PASS])
+    run(loop())
+    first, second = models.asked("writer")
+    assert second["at"] - first["at"] >= 2
+
+
+@pytest.mark.parametrize("retries", [0, 2])
+def test_retries_back_off_and_run_out(run, models, retries):
+    models.script(writer=[refuse(503, "overloaded")])
+    result = run(loop(retries=retries))
+    assert (result.status, len(models.requests)) == ("error", retries + 1)
+    assert "HTTP 503" in result.reason and "overloaded" in result.reason
+    assert notes(result)[1:] == ["Retry 1 of 2, after 0.5 s.", "Retry 2 of 2, after 1 s."][:retries]
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "named"),
+    [
+        (401, "bad key", "API key"),
+        (403, "forbidden", "API key"),
+        (400, "too long", "too long"),
+        (400, "Request timed out in parsing", "HTTP 400"),
+        (404, "no such model", "no such model"),
+    ],
+)
+def test_a_refusal_is_named_and_not_retried(run, models, status, message, named):
+    models.script(writer=[refuse(status, message)])
+    result = run(loop())
+    assert (result.status, len(models.requests)) == ("error", 1)
+    assert named in result.reason and "openai/writer" in result.reason
+
+
+def test_a_missing_key_is_named(run, models, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    result = run(loop())
+    assert (result.status, result.calls, result.tokens) == ("error", 1, 0)
+    assert "API key" in result.reason
+
+
+def test_a_name_without_a_provider_is_named(run, monkeypatch):
+    monkeypatch.setenv("LOOPCRAFT_MODEL", "nonsense")
+    result = run(loop())
+    assert (result.status, result.calls) == ("error", 1)
+    assert "provider/model" in result.reason
+
+
+def test_an_unreachable_model_is_named_and_costs_nothing(run, monkeypatch):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("OPENAI_API_BASE", f"http://127.0.0.1:{silent.getsockname()[1]}/v1")
+        result = run(loop(retries=0))
+    assert (result.status, result.tokens) == ("error", 0)
+    assert "openai/writer could not be reached" in result.reason
+
+
+@pytest.mark.parametrize("body", ["<html>", "{}", '{"choices": []}', '{"error": {"message": "x"}}'])
+def test_junk_from_the_judges_server_is_never_a_verdict(run, models, body):
+    models.script(writer=drafts(), judge=[Raw(200, body)])
+    result = run(loop(retries=0))
+    assert (result.status, result.rounds) == ("error", [])
+    assert "bug" not in result.reason
+
+
+@pytest.mark.parametrize("parameter", ["temperature", "response_format"])
+def test_a_refused_parameter_is_dropped_once_and_the_trace_says_so(run, models, parameter):
+    def picky(request):
+        return refuse(400, f"Unsupported: '{parameter}'") if parameter in request else verdicts(good="fail")
+
+    models.script(writer=drafts(), judge=[picky])
+    result = run(loop(max_rounds=2, retries=0))
+    assert result.status == "capped"
+    assert [parameter in request for request in models.asked("judge")] == [True, False, False]
+    assert f"without “{parameter}”" in notes(result)[2]
+
+
+def test_a_key_that_a_provider_echoes_is_stored_and_shown_nowhere(program, models, loop_file):
+    models.script(writer=[f"Your key is {KEY}"], judge=[refuse(401, f"Wrong key: {KEY}.")])
+    done = program("run", loop_file(loop()), "--json")
+    assert done.returncode == 3 and "Wrong key" in done.stdout
+    assert KEY not in done.stdout + done.stderr
+    assert not any(KEY.encode() in file.read_bytes() for file in program.home.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("say", "expected"),
+    [
+        (Say("one two"), Reply("one two", False, Usage(60, 40))),
+        (Say("one two", "length", cached=5), Reply("one two", True, Usage(60, 40, 5))),
+        (Say("one two", usage=None), Reply("one two", False, None)),
+    ],
+)
+def test_a_streamed_reply_equals_a_whole_one(models, say, expected):
+    models.script(writer=[say])
+    request, seen = Request("openai/writer", [{"role": "user", "content": "Go"}], 10), []
+    client.prepare(request.model, print)
+    assert client.send(request, 30, seen.append) == client.send(request, 30) == expected
+    assert "one" in seen
+
+
+def test_a_stream_that_just_stops_is_no_reply(models):
+    models.script(writer=[Say("one two three four", breaks_off=True)])
+    request = Request("openai/writer", [{"role": "user", "content": "Go"}], 10)
+    client.prepare(request.model, print)
+    answer = client.send(request, 30, lambda text: None)
+    assert isinstance(answer, Failure) and answer.maybe_billed

@@ -1,0 +1,183 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import pytest
+from django.db import connection
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from loopcraft import InvalidLoopError
+from loopcraft.engine.asking import Ask
+from loopcraft.engine.budget import OverBudget
+from loopcraft.engine.events import Charge
+from loopcraft.engine.state import State
+from loopcraft.engine.worst_case import worst_case
+from loopcraft.gateway.calls import Request, Usage
+from loopcraft.gateway.prices import Rates
+from loopcraft.runs import ledger
+from loopcraft.runs.history import events_after, find_run, newest_runs, setup_of, with_spend
+from loopcraft.runs.models import Call
+from loopcraft.runs.prices import set_price
+from loopcraft.spec.loop import Settings
+from tests.support.loops import drafts, loop
+from tests.support.model_server import Say, refuse, verdicts
+
+PASS, FAIL = verdicts(good="pass"), verdicts(good="fail")
+
+
+@pytest.fixture
+def priced(transactional_db):
+    """A token costs $0.00001 in, $0.00003 out, and $0.000001 cached."""
+    for model in ("openai/writer", "openai/judge"):
+        set_price(model, Rates(Decimal(10), Decimal(30), Decimal(1)))
+
+
+def test_every_total_is_the_sum_of_the_ledger(run, models, priced):
+    models.script(writer=drafts(), judge=[FAIL])
+    result = run(loop())
+    assert (result.tokens, result.calls, result.cost_usd) == (600, 6, 0.0108)
+    assert [r.cost_usd for r in result.rounds] == [0.0036] * 3
+    assert sum(call.input_tokens + call.output_tokens for call in Call.objects.all()) == 600
+    [(_, listed)] = with_spend(newest_runs())
+    assert (listed.tokens, listed.calls, listed.cost_usd) == (600, 6, Decimal("0.0108"))
+
+
+def test_cached_tokens_cost_the_cached_price(run, models, priced):
+    models.script(writer=[Say("", usage=(1000, 0), cached=800)])
+    assert run(loop(max_rounds=1)).cost_usd == 0.0028
+
+
+def test_a_listed_price_is_used_whatever_name_the_server_returns(run, models, monkeypatch):
+    monkeypatch.setenv("LOOPCRAFT_MODEL", "openai/gpt-4o-mini")
+    models.script(**{"gpt-4o-mini": [Say("", usage=(1_000, 0))]})
+    assert run(loop(max_rounds=1)).cost_usd == 0.00015
+
+
+def test_an_unknown_price_is_null_not_zero(run, models):
+    models.script(writer=drafts(), judge=[PASS])
+    result = run(loop())
+    assert (result.cost_usd, result.rounds[0].cost_usd, result.tokens) == (None, None, 200)
+
+
+def test_a_budget_is_refused_until_every_model_has_a_price_and_zero_is_one(run, models):
+    models.script(writer=drafts(), judge=[PASS])
+    set_price("openai/writer", Rates(Decimal(0), Decimal(0)))
+    with pytest.raises(InvalidLoopError, match="loopcraft price openai/judge IN OUT") as caught:
+        run(loop(budget_usd=1))
+    assert [problem.code for problem in caught.value.problems] == ["UNPRICED_MODEL"]
+    assert not models.requests
+    set_price("openai/judge", Rates(Decimal(0), Decimal(0)))
+    assert run(loop(budget_usd=0)).status == "passed"
+
+
+@pytest.mark.parametrize("limit", [{"budget_usd": 0}, {"max_tokens": 0}])
+def test_zero_means_zero(run, models, priced, limit):
+    result = run(loop(**limit))
+    assert (result.status, result.output, result.calls) == ("out_of_budget", None, 0)
+    assert not models.requests
+
+
+def test_no_draft_is_bought_that_cannot_be_judged(run, models, priced):
+    set_price("openai/judge", Rates(Decimal(1000), Decimal(1000)))
+    result = run(loop(budget_usd=0.5))
+    assert result.status == "out_of_budget"
+    assert "draft and its evaluation" in result.reason
+    assert not models.requests
+
+
+class Greedy:
+    """A model that bills a token for every byte it reads, and writes all that it may."""
+
+    def __init__(self, judge_replies):
+        self.judge_replies = judge_replies
+        self.calls = self.tokens = 0
+        self.bill = Decimal(0)
+
+    def __call__(self, request):
+        self.calls += 1
+        read = len(json.dumps(request["messages"], ensure_ascii=False).encode()) - 60
+        wrote = request["max_tokens"]
+        self.tokens += read + wrote
+        self.bill += Decimal(read * 10 + wrote * 30) / 1_000_000
+        text = f"{self.calls:<3}é" * wrote
+        if request["model"] == "judge":
+            text = self.judge_replies[self.calls % len(self.judge_replies)]
+        return Say(text, usage=(read, wrote))
+
+
+@settings(max_examples=25)
+@given(
+    st.integers(0, 150),
+    st.booleans(),
+    st.sampled_from([[FAIL], [FAIL, "junk", "junk"], ["junk", FAIL]]),
+)
+def test_a_greedy_model_never_passes_the_budget(run, models, priced, size, in_dollars, replies):
+    greedy = Greedy(replies)
+    models.script(writer=[greedy], judge=[greedy])
+    limit = {"budget_usd": size / 1000} if in_dollars else {"max_tokens": size * 100}
+    result = run(loop(room=50, max_rounds=100, **limit))
+    assert result.status == "out_of_budget"
+    assert greedy.bill <= Decimal(size) / 1000 if in_dollars else greedy.tokens <= size * 100
+    assert (result.cost_usd, result.tokens) == (float(greedy.bill), greedy.tokens)
+    assert result.output == (result.rounds[-1].output if result.rounds else None)
+    assert result.rounds or size < 60
+
+
+def test_the_worst_case_shown_first_covers_a_greedy_model(run, models, priced):
+    greedy = Greedy([FAIL])
+    models.script(writer=[greedy], judge=[greedy])
+    result = run(loop(room=50))
+    worst = worst_case(find_run(result.run).version.spec, State(setup_of(result.run)))
+    assert (worst.rounds, worst.planned.calls) == (3, greedy.calls)
+    assert greedy.bill <= worst.planned.cost_usd < worst.with_retries.cost_usd
+
+
+def test_of_eight_calls_at_once_only_those_that_fit_are_let_through(run, models, priced):
+    run_id = run(loop(budget_usd=0)).run
+    ask = Ask(Request("m", [], 1), Charge(Usage(1, 1), Decimal("0.04")))
+
+    def attempt(_):
+        try:
+            return ledger.reserve(run_id, Settings(budget_usd="0.10"), ask, "write", 1)
+        except OverBudget:
+            return None
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(8) as pool:
+        assert sorted(filter(None, pool.map(attempt, range(8)))) == [1, 2]
+
+
+@pytest.mark.parametrize("fault", ["no usage", "timeout", "broken off"])
+def test_a_call_whose_bill_is_unknown_costs_its_reservation(run, models, priced, fault):
+    replies = {
+        "no usage": Say("", usage=None),
+        "timeout": Say("late", gate=models.gate()),
+        "broken off": Say("half", breaks_off=True),
+    }
+    models.script(writer=[replies[fault]])
+    timeout = 1 if fault == "timeout" else None
+    result = run(loop(max_rounds=1, retries=0, timeout_seconds=timeout))
+    [reserved] = [row.event.reserved for row in events_after(result.run) if row.name == "call.start"]
+    assert result.cost_usd == float(reserved.cost_usd) > 1024 * 30 / 1e6
+    assert Call.objects.get().estimated
+
+
+def test_a_refused_call_costs_nothing(run, models, priced):
+    models.script(writer=[refuse(429)])
+    result = run(loop(retries=0))
+    assert (result.calls, result.cost_usd, result.tokens) == (1, 0, 0)
+
+
+def test_a_reply_cut_off_before_any_text_gets_more_room_only_within_the_budget(run, models, priced):
+    script = {"writer": [Say("", "length", usage=(10, 1024)), "done"], "judge": [PASS]}
+    models.script(**script)
+    result = run(loop())
+    assert (result.status, result.tokens) == ("passed", 1234)
+    assert [request["max_tokens"] for request in models.asked("writer")] == [1024, 2048]
+
+    models.script(**script)
+    result = run(loop(max_tokens=10_000))
+    assert (result.status, result.calls, result.tokens) == ("out_of_budget", 1, 1034)
+    assert "cut off" in result.reason

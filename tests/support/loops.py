@@ -1,0 +1,31 @@
+"""Loop documents for tests."""
+
+GOOD = {"id": "good", "ask": "Is it good?"}
+
+
+def loop(*criteria, prompt="Write.", inputs=(), threshold=None, edges=None, room=None, **settings):
+    """A generator `write` and an evaluator `review`, with a cap of three rounds."""
+    return {
+        "loopcraft": 1,
+        "name": "Test loop",
+        "inputs": list(inputs),
+        "settings": {"max_rounds": 3, **settings},
+        "nodes": {
+            "write": {"kind": "generator", "prompt": prompt, "max_output_tokens": room},
+            "review": {
+                "kind": "evaluator",
+                "max_output_tokens": room,
+                "rubric": {"threshold": threshold, "criteria": list(criteria or [GOOD])},
+            },
+        },
+        "edges": edges and [dict(zip(("from", "to", "when"), e.split(), strict=False)) for e in edges],
+    }
+
+
+def contains(word, **more):
+    return {"id": word, "check": "contains", "text": word, **more}
+
+
+def drafts(number=10):
+    """All different, since a repeated draft is not judged again."""
+    return [f"draft {n}" for n in range(1, number + 1)]

@@ -1,0 +1,146 @@
+"""A scripted model on loopback. It speaks OpenAI's protocol, and remembers what it was asked."""
+
+import json
+import re
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "test-key-7f3a9c1e5b8d2f60"
+
+
+@dataclass
+class Say:
+    text: str | None
+    finish: str = "stop"
+    # Tokens in and out, or None for a reply without usage.
+    usage: tuple[int, int] | None = (60, 40)
+    cached: int = 0
+    # The reply, or the second half of a stream, waits for this.
+    gate: threading.Event | None = None
+    breaks_off: bool = False
+
+
+@dataclass
+class Raw:
+    status: int
+    body: str
+    headers: dict = field(default_factory=dict)
+
+
+def refuse(status, message="no", **headers):
+    return Raw(status, json.dumps({"error": {"message": message}}), headers)
+
+
+def verdicts(**by_id):
+    entries = [{"id": k, "reason": f"about {k}", "verdict": v} for k, v in by_id.items()]
+    return json.dumps({"verdicts": entries})
+
+
+class ModelServer(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.requests = []
+        self.scripts = {}
+        self.gates = []
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    @property
+    def environment(self):
+        return {
+            "OPENAI_API_BASE": f"http://127.0.0.1:{self.server_port}/v1",
+            "OPENAI_API_KEY": KEY,
+            "LOOPCRAFT_MODEL": "openai/writer",
+            "LOOPCRAFT_JUDGE_MODEL": "openai/judge",
+        }
+
+    def script(self, **replies_by_model):
+        """Each is a text, a Say, a Raw, or a function of the request. The last one repeats."""
+        self.scripts |= {model: list(replies) for model, replies in replies_by_model.items()}
+
+    def gate(self):
+        self.gates.append(threading.Event())
+        return self.gates[-1]
+
+    def asked(self, model):
+        return [request for request in self.requests if request["model"] == model]
+
+    def close(self):
+        for gate in self.gates:
+            gate.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        script = self.server.scripts[request["model"]]
+        reply = script.pop(0) if len(script) > 1 else script[0]
+        self.server.requests.append(request | {"at": time.monotonic()})
+        reply = reply(request) if callable(reply) else reply
+        reply = Say(reply) if isinstance(reply, str) else reply
+        with suppress(ConnectionError):
+            if isinstance(reply, Raw):
+                self._send(reply)
+            elif request.get("stream"):
+                self._stream(reply)
+            else:
+                self._whole(reply)
+
+    def _send(self, raw, length=None):
+        self.send_response(raw.status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", length or len(raw.body.encode()))
+        for name, value in raw.headers.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        self.wfile.write(raw.body.encode())
+
+    def _whole(self, say):
+        if say.gate:
+            say.gate.wait()
+        message = {"role": "assistant", "content": say.text}
+        choice = {"index": 0, "message": message, "finish_reason": say.finish}
+        body = json.dumps(_body("chat.completion", [choice], say))
+        self._send(Raw(200, body), len(body) + 10 if say.breaks_off else None)
+
+    def _stream(self, say):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        words = re.findall(r"\s*\S+|\s+", say.text or "")
+        for index, word in enumerate(words):
+            if index == len(words) // 2:
+                if say.breaks_off:
+                    return
+                if say.gate:
+                    say.gate.wait()
+            self._chunk([{"index": 0, "delta": {"content": word}}])
+        self._chunk([{"index": 0, "delta": {}, "finish_reason": say.finish}])
+        if say.usage:
+            self._chunk([], say)
+        self.wfile.write(b"data: [DONE]\n\n")
+
+    def _chunk(self, choices, say=None):
+        body = json.dumps(_body("chat.completion.chunk", choices, say))
+        self.wfile.write(f"data: {body}\n\n".encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+def _body(kind, choices, say):
+    body = {"id": "c", "object": kind, "created": 1, "model": "as-served", "choices": choices}
+    if say and say.usage:
+        body["usage"] = {
+            "prompt_tokens": say.usage[0],
+            "completion_tokens": say.usage[1],
+            "total_tokens": sum(say.usage),
+            "prompt_tokens_details": {"cached_tokens": say.cached},
+        }
+    return body

@@ -1,0 +1,70 @@
+"""The `loopcraft` command in real processes, on a workspace of its own."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return value
+
+
+class Program:
+    def __init__(self, folder, environment, command=(sys.executable, "-m", "loopcraft")):
+        self.folder = folder
+        self.home = folder / "home"
+        self.command = command
+        self.environment = os.environ | environment | {"LOOPCRAFT_HOME": str(self.home)}
+        self.environment.pop("DJANGO_SETTINGS_MODULE", None)
+        self.started = []
+
+    def start(self, *arguments, command=None, **options):
+        process = subprocess.Popen(
+            [*(command or self.command), *map(str, arguments)],
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options},
+            env=self.environment,
+            cwd=self.folder,
+            text=True,
+        )
+        self.started.append(process)
+        return process
+
+    def finish(self, process):
+        stdout, stderr = process.communicate(timeout=150)
+        assert "Traceback" not in stderr, stderr
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def __call__(self, *arguments, **options):
+        return self.finish(self.start(*arguments, **options))
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json").stdout)
+
+    def events(self, run):
+        return [json.loads(line) for line in self("events", run).stdout.splitlines()]
+
+    def python(self, script):
+        done = self("-c", script, command=[sys.executable])
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def serve(self, port=0):
+        """The server's process, and its address without the final slash."""
+        process = self.start("serve", "--port", port)
+        address = re.search(r"(http://\S+)/", process.stdout.readline())
+        assert address, self.finish(process).stderr
+        return process, address[1]
+
+    def close(self):
+        for process in self.started:
+            process.kill()
+            process.wait()
+            for pipe in filter(None, (process.stdout, process.stderr)):
+                pipe.close()
