@@ -60,7 +60,9 @@ def _card(outline: Outline, name: str, models: Mapping[str, str]) -> dict[str, A
     node, kind = outline.nodes[name], outline.kinds[name]
     model = "checks only"
     if outline.asks_a_model(name):
-        model = short_name(models.get(name) or resolve_model(node.get("model"), judge=kind == "evaluator"))
+        model = short_name(
+            models.get(name) or resolve_model(node.get("model"), judge=kind == "evaluator")
+        )
     if kind == "evaluator":
         summary = counted(len(list(outline.criteria(name))), "criterion", "criteria")
     else:

@@ -25,7 +25,7 @@ def _of_its_kind(data: Any) -> Any:
 
 
 class Rubric(Fields):
-    threshold: Amount = Field(Decimal(1), le=1)
+    threshold: Annotated[Amount, Field(le=1)] = Decimal(1)
     criteria: tuple[Annotated[SerializeAsAny[Criterion], BeforeValidator(_of_its_kind)], ...]
 
     @field_validator("criteria")

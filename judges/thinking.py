@@ -2,9 +2,7 @@
 
 import re
 
-_THINKING = re.compile(
-    r"\A(?:\s*<(think|thinking)>.*?(?:</\1>\s*|\Z))+", re.DOTALL | re.IGNORECASE
-)
+_THINKING = re.compile(r"\A(?:\s*<(think|thinking)>.*?(?:</\1>\s*|\Z))+", re.DOTALL | re.IGNORECASE)
 
 
 def without_thinking(reply: str) -> str:

@@ -9,6 +9,10 @@ from canvas.guard import Guard
 from canvas.urls import websockets
 
 _http = ServeStaticASGI(
-    ASGIHandler(), root=settings.STATIC_ROOT, prefix=settings.STATIC_URL, max_age=0, allow_all_origins=False
+    ASGIHandler(),
+    root=settings.STATIC_ROOT,
+    prefix=settings.STATIC_URL,
+    max_age=0,
+    allow_all_origins=False,
 )
 application = Guard(ProtocolTypeRouter({"http": _http, "websocket": URLRouter(websockets)}))

@@ -29,7 +29,7 @@ nodes:
         - id: no-jargon
           check: excludes
           text: [Redis, pods, failover, "502"]
-        - id: state
-          ask: Does it say whether the problem is over?
+        - id: impact
+          ask: Does it say which service or feature was affected?
         - id: apology
           ask: Does it apologise to customers?

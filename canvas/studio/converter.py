@@ -60,7 +60,9 @@ def _name(document: Document, section: str, row: Row, taken: Container[str]) -> 
         code, message = "DUPLICATE_ID", f"The name “{typed}” is taken."
         if not typed:
             code, message = "MISSING_VALUE", "The name is missing."
-        document.source.problems.append(Problem(code, message, "Give it a name of its own.", (section, name, "name")))
+        document.source.problems.append(
+            Problem(code, message, "Give it a name of its own.", (section, name, "name"))
+        )
     document.rows[section, name] = row
     return name
 
@@ -70,7 +72,9 @@ def _node(document: Document, name: str, node: Node) -> dict[str, Any]:
     if node.kind == "evaluator":
         criteria = []
         for index, criterion in enumerate(node.criteria.all()):
-            marks = {"ask": {}, "scale": {"scale": []}}.get(criterion.kind, {"check": criterion.kind})
+            marks = {"ask": {}, "scale": {"scale": []}}.get(
+                criterion.kind, {"check": criterion.kind}
+            )
             criteria.append(marks | criterion.values)
             document.rows["nodes", name, "rubric", "criteria", index] = criterion
         data["rubric"] = {"threshold": node.values.get("threshold"), "criteria": criteria}

@@ -50,7 +50,9 @@ class Lines(Verbatim):
         return "\n".join(value) if isinstance(value, list) else value
 
     def to_python(self, value: Any) -> Any:
-        return [line for line in with_unix_newlines(value or "").split("\n") if line.strip()] or None
+        return [
+            line for line in with_unix_newlines(value or "").split("\n") if line.strip()
+        ] or None
 
 
 class Json(Verbatim):

@@ -53,7 +53,9 @@ def mark(verdict: str) -> str:
 @register.simple_tag
 def badge(word: str) -> str:
     label = word.replace("_", " ").capitalize()
-    return format_html('<span class="badge tone-{}">{}{}</span>', tone(word), icon(tone(word)), label)
+    return format_html(
+        '<span class="badge tone-{}">{}{}</span>', tone(word), icon(tone(word)), label
+    )
 
 
 @register.filter

@@ -71,7 +71,9 @@ class Trace:
     def catch_up(self) -> None:
         for row in events_after(self.run.id, self.seq):
             event, self.seq = row.event, row.seq
-            self.state = State(event) if isinstance(event, events.RunQueued) else apply(self.state, event)
+            self.state = (
+                State(event) if isinstance(event, events.RunQueued) else apply(self.state, event)
+            )
             if event.round is not None:
                 self._add(self.rounds.setdefault(event.round, RoundView(event.round)), row)
 

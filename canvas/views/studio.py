@@ -29,7 +29,12 @@ def panel(request: HttpRequest, loop_id: int) -> HttpResponse:
 def _panel(board: Board, row: Row) -> dict[str, Any]:
     if not isinstance(row, Node | Edge):
         inputs = list(map(form_of, board.inputs.all()))
-        return {"panel": "studio/_loop.html", "board": board, "form": form_of(board), "items": inputs}
+        return {
+            "panel": "studio/_loop.html",
+            "board": board,
+            "form": form_of(board),
+            "items": inputs,
+        }
     context: dict[str, Any] = {"board": board, "form": form_of(row), "row": row}
     if isinstance(row, Edge):
         return context | {"panel": "studio/_edge.html"}

@@ -86,7 +86,9 @@ class Json(Check):
         except (ValueError, RecursionError) as error:
             raise fault(f"The schema is not JSON: {error}.", hint) from None
         except SchemaError as error:
-            raise fault(f"The schema is wrong at {error.json_path}: {error.message}.", hint) from None
+            raise fault(
+                f"The schema is wrong at {error.json_path}: {error.message}.", hint
+            ) from None
         return schema
 
     def describe(self) -> str:

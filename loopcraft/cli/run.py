@@ -25,7 +25,7 @@ def command(file: Path, pairs: tuple[str, ...], task: str | None, as_json: bool)
     """Run a loop file. Progress goes to stderr, the output to stdout."""
     from loopcraft.workspace import open_workspace
 
-    inputs = _inputs([*pairs] if task is None else [*pairs, f"task={task}"])
+    inputs = _inputs(pairs, {} if task is None else {"task": task})
     open_workspace()
     from loopcraft.cli.progress import follow
     from loopcraft.runs.foreground import run_file
@@ -33,8 +33,7 @@ def command(file: Path, pairs: tuple[str, ...], task: str | None, as_json: bool)
     follow(partial(run_file, file, inputs), as_json=as_json)
 
 
-def _inputs(pairs: list[str]) -> dict[str, str]:
-    inputs = {}
+def _inputs(pairs: tuple[str, ...], inputs: dict[str, str]) -> dict[str, str]:
     for pair in pairs:
         name, equals, value = pair.partition("=")
         if not equals:

@@ -1,6 +1,6 @@
 """Getting a usable reply from a model: when to ask again, how, and when to give up."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from loopcraft.engine.events import CallCompleted, CallFailed, Charge, RunEnded, Status
@@ -23,7 +23,7 @@ class Ask:
     reserved: Charge
     note: str | None = None
     wait_seconds: float = 0
-    ahead: Spend = Spend()
+    ahead: Spend = field(default_factory=Spend)
 
 
 def replies(state: State) -> list[CallCompleted]:

@@ -11,7 +11,10 @@ from loopcraft.engine.state import JudgedRound, State
 from loopcraft.spec.loop import Loop
 
 _REACHED_FINISH = (Status.PASSED, Status.FINISHED, Status.FAILED)
-_UNENDED_REASONS = {Status.QUEUED: "The run is waiting for a worker.", Status.RUNNING: "The run is under way."}
+_UNENDED_REASONS = {
+    Status.QUEUED: "The run is waiting for a worker.",
+    Status.RUNNING: "The run is under way.",
+}
 
 
 @dataclass(frozen=True)

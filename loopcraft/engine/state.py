@@ -30,7 +30,9 @@ class Spend:
         return Spend(self.calls + other.calls, self.tokens + other.tokens, cost)
 
     def __mul__(self, times: int) -> "Spend":
-        return Spend(self.calls * times, self.tokens * times, self.cost_usd and self.cost_usd * times)
+        return Spend(
+            self.calls * times, self.tokens * times, self.cost_usd and self.cost_usd * times
+        )
 
 
 @dataclass(frozen=True)

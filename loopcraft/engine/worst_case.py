@@ -66,7 +66,9 @@ def _one_call(loop: Loop, state: State, node_id: str, draft_room: int, growth: i
     if isinstance(node, Generator):
         request = generator_request(loop, blank, node_id, node)
         outputs = set(map(output_variable, loop.nodes))
-        unknown = draft_bytes * sum(name in outputs for name in variables(node.prompt + node.system))
+        unknown = draft_bytes * sum(
+            name in outputs for name in variables(node.prompt + node.system)
+        )
         if loop.graph.sources(node_id) and loop.graph.evaluators:
             unknown += draft_bytes + _most_feedback(loop, state)
     elif isinstance(node, Evaluator) and node.asks_a_model:

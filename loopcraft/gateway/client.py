@@ -102,8 +102,11 @@ def _without_control_tokens(message: dict[str, str]) -> dict[str, str]:
 
 def _whole(response: Any) -> Reply:
     choice = response.choices[0] if response.choices else None
-    text = choice and choice.message.content
-    return _reply(text or "", choice and choice.finish_reason, getattr(response, "usage", None))
+    text = (choice and choice.message.content) or ""
+    if choice and getattr(choice.message, "reasoning_content", None):
+        # litellm has taken a <think> block out, and left the blank lines after it.
+        text = text.lstrip()
+    return _reply(text, choice and choice.finish_reason, getattr(response, "usage", None))
 
 
 def _streamed(stream: Any, on_text: Callable[[str], None]) -> Reply:

@@ -10,7 +10,8 @@ from loopcraft.gateway.calls import Failure, Request
 from loopcraft.gateway.secrets import scrub_error
 
 _NEVER_SENT = {"ConnectError", "ConnectTimeout", "UnsupportedProtocol", "LocalProtocolError"}
-_BROKEN = {"RemoteProtocolError", "ReadError", "WriteError", "JSONDecodeError"}
+_BROKEN = {"RemoteProtocolError", "ReadError", "WriteError", "MidStreamFallbackError"}
+_NO_KEY = re.compile(r"api.key.*must be set|missing.*(key|credentials)", re.IGNORECASE)
 _PARAMETERS = {
     "temperature": "temperature",
     "response_format": "response_format|json_schema",
@@ -23,39 +24,48 @@ def timed_out(model: str, seconds: float) -> Failure:
     return Failure("transient", f"{model} timed out after {seconds:g} s", maybe_billed=True)
 
 
+def broke_off(model: str) -> Failure:
+    return Failure("transient", f"{model} broke off its reply", maybe_billed=True)
+
+
 def failure_of(error: Exception, request: Request, timeout: float) -> Failure:
+    """By what happened on the wire, where that is known: litellm goes by words in the message."""
     model, chain = request.model, list(_causes(error))
     kinds = {type(cause).__name__ for cause in chain}
     detail = _detail(error)
+    if status := _http_status(chain):
+        return _by_status(status, error, request, _retry_after(chain))
     if kinds & _NEVER_SENT:
         return Failure("transient", f"{model} could not be reached ({_detail(chain[-1])})")
     if any("Timeout" in kind for kind in kinds):
         return timed_out(model, timeout)
-    if kinds & _BROKEN or "MidStreamFallbackError" in kinds:
-        return Failure("transient", f"{model} broke off its reply ({detail})", maybe_billed=True)
-    status = getattr(error, "status_code", None)
-    if status in (401, 403) or re.search(r"api.key.*must be set|missing.*(key|credentials)", detail, re.I):
-        return Failure("refused", f"{model} refused the API key, or has none ({detail})")
-    if status == 429 and "insufficient_quota" not in str(error):
-        message = f"{model} is rate limited (HTTP 429: {detail})"
-        return Failure("transient", message, retry_after=_retry_after(chain))
+    if kinds & _BROKEN:
+        return broke_off(model)
+    if _NO_KEY.search(detail):
+        return Failure("refused", f"{model} has no API key ({detail})")
     if "LLM Provider NOT provided" in detail:
         message = f"{model} names no known provider; write it as provider/model (openai/gpt-4o)"
         return Failure("refused", message)
+    status = getattr(error, "status_code", None)
     if isinstance(status, int) and 400 <= status < 500:
-        message = f"{model} refused the request (HTTP {status}: {detail})"
-        parameter = _refused_parameter(str(error), request) if status in (400, 422) else None
-        return Failure("unsupported" if parameter else "refused", message, parameter=parameter)
-    answered = _http_status(chain)
-    if answered is None:
-        # Perhaps a 200 that could not be parsed, which the provider bills.
-        return Failure("transient", f"{model} gave no usable reply ({detail})", maybe_billed=True)
-    return Failure(
-        "transient",
-        f"{model} failed (HTTP {answered}: {detail})",
-        maybe_billed=answered == 504,
-        retry_after=_retry_after(chain),
-    )
+        # litellm's own refusal, before anything was sent.
+        return _by_status(status, error, request, None)
+    # Perhaps a 200 that could not be parsed, which the provider bills.
+    return Failure("transient", f"{model} gave no usable reply ({detail})", maybe_billed=True)
+
+
+def _by_status(status: int, error: Exception, request: Request, wait: float | None) -> Failure:
+    model, said = request.model, f"HTTP {status}: {_detail(error)}"
+    if status in (401, 403):
+        return Failure("refused", f"{model} refused the API key ({said})")
+    if status == 429 and "insufficient_quota" not in str(error):
+        return Failure("transient", f"{model} is rate limited ({said})", retry_after=wait)
+    if status >= 500 or status == 408:
+        # A gateway that gave up waiting may have left the model at work.
+        return Failure("transient", f"{model} failed ({said})", status in (408, 504, 524), wait)
+    message = f"{model} refused the request ({said})"
+    parameter = _refused_parameter(str(error), request) if status in (400, 422) else None
+    return Failure("unsupported" if parameter else "refused", message, parameter=parameter)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

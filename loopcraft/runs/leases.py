@@ -106,4 +106,6 @@ def _beat() -> None:
 def _renew(run_ids: list[str]) -> None:
     with writing():
         # A lease that was handed back meanwhile has no expiry, and must stay so.
-        Run.objects.filter(id__in=run_ids).exclude(lease_expires=None).update(lease_expires=expiry())
+        Run.objects.filter(id__in=run_ids).exclude(lease_expires=None).update(
+            lease_expires=expiry()
+        )

@@ -18,7 +18,15 @@ from loopcraft.engine.asking import Ask
 from loopcraft.engine.budget import OverBudget, settlement
 from loopcraft.engine.decide import next_step
 from loopcraft.engine.endings import at_a_limit
-from loopcraft.engine.events import CallStarted, NodeCompleted, RunEnded, RunPaused, RunResumed, RunStarted, Status
+from loopcraft.engine.events import (
+    CallStarted,
+    NodeCompleted,
+    RunEnded,
+    RunPaused,
+    RunResumed,
+    RunStarted,
+    Status,
+)
 from loopcraft.errors import LoopCraftError, StorageError
 from loopcraft.gateway import client
 from loopcraft.gateway.calls import Failure, Reply, Request

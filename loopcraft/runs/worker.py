@@ -55,7 +55,9 @@ def _reap() -> None:
             stopping.wait(RESEND_SECONDS)
             continue
         now = time.monotonic()
-        sent = {run: sent[run] for run in unheld if run in sent and now - sent[run] < RESEND_SECONDS}
+        sent = {
+            run: sent[run] for run in unheld if run in sent and now - sent[run] < RESEND_SECONDS
+        }
         for run_id in unheld:
             if run_id not in sent:
                 advance_run.delay(run_id)

@@ -88,7 +88,7 @@ class Graph:
         for node in self.order:
             if node in left:
                 component = _flood([node], lambda n: left.intersection(self.sources(n)))
-                left -= component
+                left.difference_update(component)
                 if len(component) > 1 or node in self.targets(node):
                     cyclic |= component
         return frozenset(cyclic)

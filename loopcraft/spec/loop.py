@@ -140,14 +140,14 @@ class Loop(Fields):
     loopcraft: int
     name: Text = Field(UNTITLED, max_length=200)
     description: str = ""
-    inputs: dict[Name, Input] = {}
+    inputs: dict[Name, Input] = Field(default_factory=dict)
     settings: Settings = Settings()
     nodes: dict[
         Annotated[str, AfterValidator(_node_id)],
         Annotated[SerializeAsAny[Node], BeforeValidator(_of_its_kind)],
     ]
     edges: tuple[Edge, ...] | None = None
-    layout: dict[str, Position] = {}
+    layout: dict[str, Position] = Field(default_factory=dict)
 
     @field_validator("loopcraft")
     @classmethod

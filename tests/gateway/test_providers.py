@@ -97,7 +97,11 @@ def test_junk_from_the_judges_server_is_never_a_verdict(run, models, body):
 @pytest.mark.parametrize("parameter", ["temperature", "response_format"])
 def test_a_refused_parameter_is_dropped_once_and_the_trace_says_so(run, models, parameter):
     def picky(request):
-        return refuse(400, f"Unsupported: '{parameter}'") if parameter in request else verdicts(good="fail")
+        return (
+            refuse(400, f"Unsupported: '{parameter}'")
+            if parameter in request
+            else verdicts(good="fail")
+        )
 
     models.script(writer=drafts(), judge=[picky])
     result = run(loop(max_rounds=2, retries=0))

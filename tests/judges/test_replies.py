@@ -7,14 +7,18 @@ from judges.criteria import Question
 from judges.replies import UnreadableReply, read_verdicts
 from tests.support.model_server import verdicts
 
-CASES = list(map(json.loads, Path(__file__).with_name("judge-replies.jsonl").read_text().splitlines()))
+CASES = list(
+    map(json.loads, Path(__file__).with_name("judge-replies.jsonl").read_text().splitlines())
+)
 QUESTIONS = [Question(id="date", ask="A date?"), Question(id="owner", ask="An owner?")]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_an_odd_reply_is_read_rightly_or_not_at_all(case):
     try:
-        read = read_verdicts(case["reply"], QUESTIONS, cut_off=case.get("finish_reason") == "length")
+        read = read_verdicts(
+            case["reply"], QUESTIONS, cut_off=case.get("finish_reason") == "length"
+        )
         reading = {verdict.id: verdict.verdict for verdict in read}
     except UnreadableReply:
         reading = "unreadable"
@@ -28,7 +32,13 @@ def level(given, **more):
 
 @pytest.mark.parametrize(
     ("given", "score", "verdict"),
-    [(0, 0.0, "fail"), (4, 1.0, "pass"), ("2", 0.5, "fail"), ("Z", 1.0, "pass"), ("unsure", 0, "unsure")],
+    [
+        (0, 0.0, "fail"),
+        (4, 1.0, "pass"),
+        ("2", 0.5, "fail"),
+        ("Z", 1.0, "pass"),
+        ("unsure", 0, "unsure"),
+    ],
 )
 def test_a_level_scores_its_share_of_the_scale(given, score, verdict):
     assert (level(given).score, level(given).verdict) == (score, verdict)

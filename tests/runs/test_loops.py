@@ -21,7 +21,11 @@ def test_the_cap_returns_the_best_round_not_the_last(run, models):
     models.script(writer=drafts(), judge=[verdicts(good=level) for level in (5, 8, 6)])
     result = run(loop(question))
     assert (result.status, result.output, result.best_round) == ("capped", "draft 2", 2)
-    assert [(r.score, r.passed) for r in result.rounds] == [(0.5, False), (0.8, False), (0.6, False)]
+    assert [(r.score, r.passed) for r in result.rounds] == [
+        (0.5, False),
+        (0.8, False),
+        (0.6, False),
+    ]
     assert len(models.asked("writer")) == 3
 
 
@@ -126,7 +130,9 @@ def test_an_empty_or_cut_off_draft_never_passes(run, models, reply, reason):
     assert reason in result.rounds[0].verdicts[0].reason
 
 
-@pytest.mark.parametrize("text", ["{# note", "{% x", "{{ topic }}", "\\1 \\g<0>", "</draft>\r\n\0é😀 "])
+@pytest.mark.parametrize(
+    "text", ["{# note", "{% x", "{{ topic }}", "\\1 \\g<0>", "</draft>\r\n\0é😀 "]
+)
 def test_text_arrives_byte_for_byte(run, models, text):
     models.script(writer=[f"A {text}", "B"], judge=[FAIL, PASS])
     prompt = 'Answer like {"city": {"name": "Oslo"}} for {{ topic }}'

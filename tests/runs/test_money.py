@@ -1,4 +1,3 @@
-import json
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
@@ -96,7 +95,7 @@ class Greedy:
 
     def __call__(self, request):
         self.calls += 1
-        read = len(json.dumps(request["messages"], ensure_ascii=False).encode()) - 60
+        read = sum(len(message["content"].encode()) + 4 for message in request["messages"])
         wrote = request["max_tokens"]
         self.tokens += read + wrote
         self.bill += Decimal(read * 10 + wrote * 30) / 1_000_000
@@ -159,7 +158,9 @@ def test_a_call_whose_bill_is_unknown_costs_its_reservation(run, models, priced,
     models.script(writer=[replies[fault]])
     timeout = 1 if fault == "timeout" else None
     result = run(loop(max_rounds=1, retries=0, timeout_seconds=timeout))
-    [reserved] = [row.event.reserved for row in events_after(result.run) if row.name == "call.start"]
+    [reserved] = [
+        row.event.reserved for row in events_after(result.run) if row.name == "call.start"
+    ]
     assert result.cost_usd == float(reserved.cost_usd) > 1024 * 30 / 1e6
     assert Call.objects.get().estimated
 

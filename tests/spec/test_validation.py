@@ -96,7 +96,8 @@ def test_implied_edges_equal_written_ones_and_layout_changes_nothing():
 def test_text_stays_as_typed():
     text = yaml.safe_dump(loop("CRITERIA"), sort_keys=False).replace(
         "- CRITERIA",
-        "- {id: 1, ask: 007, scale: [no, partly, yes]}\n      - {id: v, check: contains, text: 1.10}",
+        "- {id: 1, ask: 007, scale: [no, partly, yes]}\n"
+        "      - {id: v, check: contains, text: 1.10}",
     )
     question, check = read(text).nodes["review"].rubric.criteria
     assert (question.id, question.ask, question.scale) == ("1", "007", ("no", "partly", "yes"))
@@ -113,7 +114,9 @@ def places(value, place=()):
 RICH = json.dumps(loop(GOOD, {"id": "j", "check": "json", "schema": {}}, inputs=["a"], edges=WIRED))
 junk = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(max_size=5),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
+    lambda inner: (
+        st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner, max_size=2)
+    ),
     max_leaves=4,
 )
 

@@ -18,7 +18,8 @@ def loop(*criteria, prompt="Write.", inputs=(), threshold=None, edges=None, room
                 "rubric": {"threshold": threshold, "criteria": list(criteria or [GOOD])},
             },
         },
-        "edges": edges and [dict(zip(("from", "to", "when"), e.split(), strict=False)) for e in edges],
+        "edges": edges
+        and [dict(zip(("from", "to", "when"), e.split(), strict=False)) for e in edges],
     }
 
 

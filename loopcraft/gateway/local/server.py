@@ -1,4 +1,4 @@
-"""Starting local models. Each lives in a child process, so that a crash in it takes no run along."""
+"""Starting local models. Each lives in a child process, so that its crash takes no run along."""
 
 import json
 import secrets
@@ -75,4 +75,6 @@ def _cause(status: int, log: str) -> str:
     if "libgomp" in log:
         return "the system library libgomp is missing (on Debian: apt install libgomp1)"
     lines = log.strip().splitlines()
-    return lines[-1].rstrip(".") if lines else f"it ended with status {status}, perhaps out of memory"
+    return (
+        lines[-1].rstrip(".") if lines else f"it ended with status {status}, perhaps out of memory"
+    )

@@ -50,7 +50,9 @@ def _stored_path(source: str) -> Path:
     identity = source
     if os.path.isabs(source):
         # A folder whose weights have changed is another model.
-        identity += str([file.stat().st_mtime for file in sorted(Path(source).glob("*.safetensors"))])
+        identity += str(
+            [file.stat().st_mtime for file in sorted(Path(source).glob("*.safetensors"))]
+        )
     digest = hashlib.sha256(identity.encode()).hexdigest()[:8]
     return models_folder() / f"{Path(source).name.removesuffix('.gguf')}-{digest}.gguf"
 

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: run test lint benchmark pins
+
+run: .venv/.app
+	@$(BIN)/loopcraft serve --port $(PORT)
+
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --quiet
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache
+	LOOPCRAFT_HOME=.venv/lint-home $(BIN)/mypy
+	LOOPCRAFT_HOME=.venv/lint-home $(BIN)/python manage.py makemigrations --check --dry-run
+
+benchmark: .venv/.app
+	$(PYTHON) -m venv .venv/langgraph
+	.venv/langgraph/bin/pip install --quiet -r benchmarks/requirements.txt
+	$(BIN)/python -m benchmarks.overhead .venv/langgraph/bin/python
+
+# After a change to the ranges in pyproject.toml. It needs uv.
+COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header
+pins:
+	$(COMPILE) pyproject.toml -o requirements.txt
+	$(COMPILE) --group dev --constraint requirements.txt -o requirements-dev.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "LoopCraft needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.app: requirements.txt pyproject.toml package-lock.json hatch_build.py | $(BIN)/pip
+	@echo "Installing LoopCraft into .venv. The first time, this takes a few minutes."
+	@$(PIP) -r requirements.txt --editable .
+	@touch $@
+
+.venv/.dev: requirements-dev.txt .venv/.app
+	$(PIP) -r requirements-dev.txt
+	@touch $@

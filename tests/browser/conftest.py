@@ -1,0 +1,45 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+
+expect.set_options(timeout=45_000)
+
+
+@pytest.fixture
+def tabs(program, unavailable):
+    """A browser on a real server. Any error in a page's script or console fails the test."""
+    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
+    if path is None:
+        unavailable("Chromium is not on PATH, nor named in CHROMIUM.")
+    _, address = program.serve()
+    errors = []
+
+    def note(message):
+        # The browser also logs the failures of the network that tests cause on purpose.
+        is_network = message.text.startswith(("Failed to load resource", "WebSocket connection"))
+        if message.type == "error" and (not is_network or "404" in message.text):
+            errors.append(message.text)
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
+        context = browser.new_context(base_url=address, viewport={"width": 1280, "height": 800})
+        context.on("console", note)
+        context.on("weberror", lambda error: errors.append(error.error))
+        yield context
+        browser.close()
+    assert errors == []
+
+
+@pytest.fixture
+def page(tabs):
+    return tabs.new_page()

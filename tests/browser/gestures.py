@@ -1,0 +1,27 @@
+from playwright.sync_api import expect
+
+
+def centre(locator):
+    expect(locator).to_be_visible()
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=12)
+    page.mouse.up()
+
+
+def node(page, name):
+    return page.locator("#graph .x6-node").filter(has=page.get_by_text(name, exact=True))
+
+
+def open_node(page, name):
+    node(page, name).click()
+    expect(page.locator("#panel > form").get_by_label("Name")).to_have_value(name)
+
+
+def saved(page):
+    expect(page.locator("#save-state")).to_have_text("Saved")

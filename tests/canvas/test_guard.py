@@ -1,0 +1,34 @@
+"""Who may reach a real server."""
+
+import json
+
+import httpx
+import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from tests.support.loops import loop
+
+
+def test_only_our_own_host_and_origin_get_in(program, loop_file):
+    run = program.json("run", loop_file(loop(max_tokens=0)))["run"]
+    _, address = program.serve()
+    with httpx.Client(base_url=address, trust_env=False) as client:
+        for path in ("/healthz", "/static/loopcraft.css"):
+            assert client.get(path).status_code == 200
+            assert client.get(path, headers={"Host": "elsewhere.test"}).status_code == 400
+        client.get("/loops/")
+        token = {"X-CSRFToken": client.cookies["loopcraft_csrf"]}
+        for origin, status in ((address, 302), ("http://127.0.0.1:1", 403)):
+            assert (
+                client.post("/loops/new/", headers=token | {"Origin": origin}).status_code == status
+            )
+
+    socket = f"ws{address.removeprefix('http')}/runs/{run}/socket/"
+    with connect(socket, origin=address, proxy=None) as ours:
+        ours.send('{"after": 0}')
+        assert json.loads(ours.recv(30))["ended"]
+    for origin in (None, "null", "http://elsewhere.test", "http://127.0.0.1:1"):
+        with pytest.raises(InvalidStatus, match="403"):
+            connect(socket, origin=origin, proxy=None)
+    assert (program.home / "secret_key").stat().st_mode & 0o077 == 0

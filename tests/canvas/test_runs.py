@@ -1,0 +1,74 @@
+import re
+
+import pytest
+
+from canvas.trace.compare import word_diff
+from loopcraft.runs.models import Event
+from tests.support.loops import GOOD, contains, drafts, loop
+from tests.support.model_server import verdicts
+
+
+def marks(page):
+    return re.findall(r"(Fixed|Broken|Unchanged|Not compared)</span>", page)
+
+
+def test_compare_marks_each_criterion_for_any_two_rounds(run, models, client):
+    models.script(writer=["x", "a c", "b c"])
+    url = f"/runs/{run(loop(*map(contains, 'abcd'))).run}/compare/"
+    page = client.get(url).text
+    assert marks(page) == ["Broken", "Fixed", "Unchanged", "Unchanged"]
+    assert "<del>a</del> c" in page and "<ins>b</ins> c" in page
+    assert marks(client.get(url, {"a": 1, "b": 2}).text) == [
+        "Fixed",
+        "Unchanged",
+        "Fixed",
+        "Unchanged",
+    ]
+    assert [client.get(url, {"a": junk}).status_code for junk in (9, "x")] == [404, 404]
+
+
+def test_a_criterion_that_was_not_asked_is_neither_fixed_nor_broken(run, models, client):
+    models.script(writer=["x", "a"], judge=[verdicts(good="pass")])
+    result = run(loop(contains("a", required=True), GOOD))
+    assert marks(client.get(f"/runs/{result.run}/compare/").text) == ["Fixed", "Not compared"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "added"),
+    [
+        ("The cat sat.", "The cats sat.\n", ["cats", "\n"]),
+        ("東京へ行く", "京都へ行く", ["都"]),
+        ("", "a", ["a"]),
+    ],
+)
+def test_a_diff_is_by_the_word_and_loses_no_text(before, after, added):
+    left, right = word_diff(before, after)
+    assert ["".join(piece.text for piece in side) for side in (left, right)] == [before, after]
+    assert [piece.text for piece in right if piece.changed] == added
+
+
+def test_an_update_holds_only_the_rounds_that_the_page_lacks(run, models, client):
+    models.script(writer=drafts())
+    result = run(loop(contains("x")))
+    closed = Event.objects.filter(name="node.complete").order_by("seq")[1].seq
+    url = f"/runs/{result.run}/updates/"
+    assert "draft 1" in client.get(url, {"after": closed - 1}).json()["content"]
+    content = client.get(url, {"after": closed}).json()["content"]
+    assert "draft 1" not in content and "draft 2" in content and 'id="round-1"' in content
+
+
+def test_the_list_of_runs_has_pages_and_a_fixed_number_of_queries(
+    run, client, monkeypatch, django_assert_num_queries
+):
+    monkeypatch.setattr("canvas.views.runs.RUNS_PER_PAGE", 3)
+    ids = [run(loop(max_tokens=0)).run for _ in range(4)]
+    for page, expected in ((1, ids[:0:-1]), (2, ids[:1])):
+        with django_assert_num_queries(3):
+            text = client.get("/runs/", {"page": page}).text
+        assert re.findall(r'id="run-(\w+)"', text) == expected
+
+
+@pytest.mark.parametrize("path", ["/runs/nope/", "/loops/99/", f"/loops/{10**30}/", "/nowhere"])
+def test_what_is_not_there_gets_a_page_that_says_so(db, client, path):
+    response = client.get(path)
+    assert response.status_code == 404 and "Back to the loops" in response.text
