@@ -41,7 +41,7 @@ def main() -> None:
         for number in range(runs):
             advance_run.delay(create_run(version, run_setup(loop, {"topic": str(number)})).id)
         while Run.objects.filter(status__in=UNENDED).exists():
-            time.sleep(0.05)
+            time.sleep(0.1)
         return time.perf_counter() - start
 
     with embedded_worker():

@@ -42,9 +42,8 @@ def test_a_wrong_input_raises_our_error(run, inputs):
 
 
 def test_a_plain_script_needs_no_set_up(program, loop_file):
-    script = (
-        f"import loopcraft; print(loopcraft.run({str(loop_file(LOOP))!r}, {{'topic': 'a'}}).status)"
-    )
+    path = str(loop_file(LOOP))
+    script = f"import loopcraft; print(loopcraft.run({path!r}, {{'topic': 'a'}}).status)"
     assert program.python(script) == "passed\n"
     assert len(program.json("runs")) == 1
 
@@ -54,7 +53,8 @@ def test_another_django_project_keeps_its_settings_and_database(program, loop_fi
 import django, loopcraft
 from django.conf import settings
 from django.db import connection
-settings.configure(DATABASES={{"default": {{"ENGINE": "django.db.backends.sqlite3", "NAME": "host.db"}}}})
+database = dict(ENGINE="django.db.backends.sqlite3", NAME="host.db")
+settings.configure(DATABASES=dict(default=database))
 django.setup()
 print(loopcraft.run({str(loop_file(LOOP))!r}, inputs={{"topic": "a"}}).status)
 try:

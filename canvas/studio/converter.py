@@ -12,6 +12,8 @@ from loopcraft.spec.problems import Place, Problem
 from loopcraft.spec.source import Source
 
 _TOP_KEYS = ("name", "description")
+# A scale with no levels yet must not pass for a plain question.
+_QUESTION_MARKS: dict[str, dict[str, Any]] = {"ask": {}, "scale": {"scale": []}}
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,7 @@ def _node(document: Document, name: str, node: Node) -> dict[str, Any]:
     if node.kind == "evaluator":
         criteria = []
         for index, criterion in enumerate(node.criteria.all()):
-            marks = {"ask": {}, "scale": {"scale": []}}.get(
-                criterion.kind, {"check": criterion.kind}
-            )
+            marks = _QUESTION_MARKS.get(criterion.kind, {"check": criterion.kind})
             criteria.append(marks | criterion.values)
             document.rows["nodes", name, "rubric", "criteria", index] = criterion
         data["rubric"] = {"threshold": node.values.get("threshold"), "criteria": criteria}

@@ -76,8 +76,8 @@ class _Printer:
                 for verdict in judgement.verdicts:
                     _print_if_missed(verdict)
             case events.RunEnded():
-                spend = self.state.spend
-                totals = f"{counted(spend.calls, 'call')}, {spend_in_words(spend)}"
+                total = self.state.spend
+                totals = f"{counted(total.calls, 'call')}, {spend_in_words(total)}"
                 say(f"{event.status}: {event.reason} ({totals})")
 
 

@@ -1,10 +1,8 @@
 """Sending one request to one model, once, through litellm."""
 
-import logging
-import os
 import re
-import threading
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from loopcraft.gateway.calls import Failure, Reply, Request, Usage
@@ -17,22 +15,20 @@ from loopcraft.gateway.secrets import scrub_reply
 HOSTED_TIMEOUT = 180
 LOCAL_TIMEOUT = 1800
 
-_litellm: Any = None
-_importing = threading.Lock()
+_completion: Any = None
 
 
 def is_ready(model: str) -> bool:
     source = local_source(model)
-    return _litellm is not None and (source is None or running_server(source) is not None)
+    return _completion is not None and (source is None or running_server(source) is not None)
 
 
 def prepare(model: str, report: Report) -> None:
     """The slow things that come before a first call. Raises LocalModelError."""
-    global _litellm
+    global _completion
     if source := local_source(model):
         start_server(source, report)
-    with _importing:
-        _litellm = _litellm or _import_litellm()
+    _completion = import_module("loopcraft.gateway.providers").completion
 
 
 def default_timeout(model: str) -> float:
@@ -43,7 +39,7 @@ def send(
     request: Request, timeout: float, on_text: Callable[[str], None] | None = None
 ) -> Reply | Failure:
     """With `on_text` the reply is streamed, and it is given the text so far."""
-    arguments = _arguments(request) | {"timeout": timeout, "max_retries": 0}
+    arguments = _arguments(request) | {"timeout": timeout}
     if source := local_source(request.model):
         server = running_server(source)
         if server is None:
@@ -56,28 +52,12 @@ def send(
         }
     try:
         if on_text is None or "stream_options" in request.without:
-            return _whole(_litellm.completion(**arguments))
+            return _whole(_completion(**arguments))
         options = {"include_usage": True}
-        stream = _litellm.completion(**arguments, stream=True, stream_options=options)
+        stream = _completion(**arguments, stream=True, stream_options=options)
         return _streamed(stream, on_text)
     except Exception as error:
         return failure_of(error, request, timeout)
-
-
-def _import_litellm() -> Any:
-    # Else it loads any .env that it finds, and fetches its price table.
-    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
-    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
-    import litellm
-
-    litellm.suppress_debug_info = True
-    litellm.disable_streaming_logging = True
-    litellm.disable_hf_tokenizer_download = True
-    # Else it passes off its own count as the provider's when a stream reports no usage.
-    litellm.disable_token_counter = True
-    # Its log lines can hold a key.
-    logging.getLogger("LiteLLM").disabled = True
-    return litellm
 
 
 def _arguments(request: Request) -> dict[str, Any]:

@@ -7,20 +7,24 @@ from django.utils import timezone
 
 from loopcraft.engine import events
 from loopcraft.engine.result import best_round
-from loopcraft.engine.state import apply, fold
+from loopcraft.engine.state import Attempt, apply, fold
+from loopcraft.runs import ledger, statements
 from loopcraft.runs.history import events_after
 from loopcraft.runs.leases import Lease, LeaseLost, expiry
-from loopcraft.runs.models import Event, LoopVersion
+from loopcraft.runs.models import Event, LoopVersion, Run
 from loopcraft.runs.writing import writing
 
 
-def event_row(run_id: str, seq: int, event: events.Event) -> Event:
+def event_row(run_id: str, seq: int, event: events.Event) -> statements.Columns:
     data = event.model_dump_json()
-    return Event(run_id=run_id, seq=seq, ts=timezone.now(), name=event.name, data=data)
+    return {"run_id": run_id, "seq": seq, "ts": timezone.now(), "name": event.name, "data": data}
 
 
 class Journal:
-    """`add` moves the state on at once. `save` stores what was added, in one transaction."""
+    """`add` moves the state on at once. `save` stores what was added, in one transaction.
+
+    Whoever adds must save before anything slow, or a crash there would lose a finished call.
+    """
 
     def __init__(self, lease: Lease, on_change: Callable[[str], None]) -> None:
         self.lease = lease
@@ -28,7 +32,8 @@ class Journal:
         stored = events_after(lease.run_id)
         self.state = fold(row.event for row in stored)
         self.seq = len(stored)
-        self._unsaved: list[Event] = []
+        self._unsaved: list[statements.Columns] = []
+        self._unsettled: list[Attempt] = []
         self._on_change = on_change
 
     def add(self, *new: events.Event) -> None:
@@ -36,6 +41,8 @@ class Journal:
             self.seq += 1
             self.state = apply(self.state, event)
             self._unsaved.append(event_row(self.lease.run_id, self.seq, event))
+            if isinstance(event, Attempt):
+                self._unsettled.append(event)
 
     def save(self) -> None:
         with self.saving():
@@ -45,6 +52,8 @@ class Journal:
     def saving(self) -> Iterator[None]:
         """Whatever is written inside stands or falls with the events."""
         with writing():
+            for attempt in self._unsettled:
+                ledger.settle(self.lease.run_id, attempt.call, attempt.charge)
             yield
             best = best_round(self.loop, self.state)
             self._update(
@@ -55,8 +64,8 @@ class Journal:
                 lease_expires=expiry() if self.state.status == events.Status.RUNNING else None,
                 activity="",
             )
-            Event.objects.bulk_create(self._unsaved)
-        self._unsaved = []
+            statements.insert(Event, self._unsaved)
+        self._unsaved, self._unsettled = [], []
         self._on_change(self.lease.run_id)
 
     def show(self, activity: str) -> None:
@@ -65,5 +74,6 @@ class Journal:
         self._on_change(self.lease.run_id)
 
     def _update(self, **columns: object) -> None:
-        if not self.lease.row.update(**columns):
+        ours = {"id": self.lease.run_id, "lease_epoch": self.lease.epoch}
+        if not statements.update(Run, ours, columns):
             raise LeaseLost

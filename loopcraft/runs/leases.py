@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from loopcraft.engine.events import UNENDED
 from loopcraft.errors import StorageError
+from loopcraft.runs import statements
 from loopcraft.runs.models import Run
 from loopcraft.runs.writing import writing
 
@@ -33,17 +34,19 @@ class Lease:
     watched: bool = False
     lost: bool = False
 
-    @property
-    def row(self) -> QuerySet[Run]:
-        """The run's row, or none once the lease has passed to someone else."""
-        return Run.objects.filter(id=self.run_id, lease_epoch=self.epoch)
+    def check_for_a_cancel(self) -> bool:
+        """Now, where the heartbeat's word would be a moment old."""
+        [asked] = statements.select_one(Run, "cancel_requested", {"id": self.run_id})
+        self.cancelled = bool(asked)
+        return self.cancelled
 
-    def heed(self, run: Run) -> None:
-        self.lost = run.lease_epoch != self.epoch
-        self.cancelled = run.cancel_requested
-        self.watched = run.watched_until is not None and run.watched_until > timezone.now()
+    def heed(self, epoch: int, cancelled: bool, watched_until: datetime | None) -> None:
+        self.lost = epoch != self.epoch
+        self.cancelled |= cancelled
+        self.watched = watched_until is not None and watched_until > timezone.now()
 
 
+_HEEDED = ("lease_epoch", "cancel_requested", "watched_until")
 _held: dict[str, Lease] = {}
 _holding = threading.Lock()
 _heartbeat: threading.Thread | None = None
@@ -53,23 +56,30 @@ def expiry() -> datetime:
     return timezone.now() + timedelta(seconds=LEASE_SECONDS)
 
 
-def unheld_runs() -> QuerySet[Run]:
-    """The runs that have not ended, and that nobody is carrying on."""
+def _without_a_lease() -> QuerySet[Run]:
     free = Q(lease_expires=None) | Q(lease_expires__lt=timezone.now())
-    # Our own leases expire too when the machine sleeps, but their threads wake with it.
-    return Run.objects.filter(free, status__in=UNENDED).exclude(id__in=list(_held))
+    return Run.objects.filter(free, status__in=UNENDED)
+
+
+def unheld_runs() -> list[str]:
+    """The runs that have not ended and that nobody is carrying on, oldest first."""
+    runs = _without_a_lease().order_by("created").values_list("id", flat=True)
+    return [run_id for run_id in runs if run_id not in _held]
 
 
 def claim(run_id: str) -> Lease | None:
     """The only way that a run starts or resumes. The caller must `let_go` of the lease."""
     global _heartbeat
     with writing():
-        row = unheld_runs().filter(id=run_id)
+        # Our own leases expire too when the machine sleeps, but their threads wake with it.
+        if run_id in _held:
+            return None
+        row = _without_a_lease().filter(id=run_id)
         if not row.update(lease_epoch=F("lease_epoch") + 1, lease_expires=expiry()):
             return None
-        run = Run.objects.get(id=run_id)
-    lease = Lease(run_id, run.lease_epoch)
-    lease.heed(run)
+        news = Run.objects.values_list(*_HEEDED).get(id=run_id)
+    lease = Lease(run_id, epoch=news[0])
+    lease.heed(*news)
     with _holding:
         _held[run_id] = lease
         if _heartbeat is None or not _heartbeat.is_alive():
@@ -95,8 +105,8 @@ def _beat() -> None:
                 break
         # The run's own next write reports a failing disk.
         with suppress(StorageError, DatabaseError):
-            for run in Run.objects.filter(id__in=leases).defer("activity"):
-                leases[run.id].heed(run)
+            for run_id, *news in Run.objects.filter(id__in=leases).values_list("id", *_HEEDED):
+                leases[run_id].heed(*news)
             if time.monotonic() - renewed >= RENEW_SECONDS:
                 renewed = time.monotonic()
                 _renew([lease.run_id for lease in leases.values() if not lease.lost])

@@ -1,7 +1,6 @@
 """The ledger: a call is entered at its worst case before it is sent, and settled after."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 
 from django.db.models import Count, F, QuerySet, Sum
@@ -12,49 +11,52 @@ from loopcraft.engine.budget import OverBudget, shortfall
 from loopcraft.engine.events import Charge
 from loopcraft.engine.state import Spend
 from loopcraft.money import from_nanos, to_nanos
+from loopcraft.runs import statements
 from loopcraft.runs.models import Call
-from loopcraft.runs.writing import writing
 from loopcraft.spec.loop import Settings
-
-_SUMS = {
-    "calls": Count("id"),
-    "priced": Count("cost_nanos"),
-    "tokens": Sum(F("input_tokens") + F("output_tokens"), default=0),
-    "nanos": Sum("cost_nanos", default=0),
-}
 
 
 def reserve(run_id: str, settings: Settings, ask: Ask, node: str, round: int) -> int:
-    """Enters the call and returns its number, or raises OverBudget."""
-    with writing():
-        spent = _spend(Call.objects.filter(run_id=run_id).aggregate(**_SUMS))
-        if reason := shortfall(settings, spent, ask):
-            raise OverBudget(reason)
-        return Call.objects.create(
-            run_id=run_id,
-            number=spent.calls + 1,
-            node=node,
-            round=round,
-            model=ask.request.model,
-            request=json.dumps(asdict(ask.request)),
-            **_columns(ask.reserved),
-        ).number
+    """Enters the call and returns its number, or raises OverBudget. Call it while `writing`."""
+    sums = "COUNT(*), COUNT(cost_nanos), SUM(input_tokens + output_tokens), SUM(cost_nanos)"
+    spent = _spend(*statements.select_one(Call, sums, {"run_id": run_id}))
+    if reason := shortfall(settings, spent, ask):
+        raise OverBudget(reason)
+    call = {
+        "run_id": run_id,
+        "number": spent.calls + 1,
+        "node": node,
+        "round": round,
+        "model": ask.request.model,
+        "request": json.dumps(vars(ask.request)),
+        "started": timezone.now(),
+    }
+    statements.insert(Call, [call | _columns(ask.reserved)])
+    return spent.calls + 1
 
 
 def settle(run_id: str, number: int, charge: Charge) -> None:
-    call = Call.objects.filter(run_id=run_id, number=number)
-    call.update(finished=timezone.now(), **_columns(charge))
+    values = {"finished": timezone.now(), **_columns(charge)}
+    statements.update(Call, {"run_id": run_id, "number": number}, values)
 
 
 def spend_by_run(calls: QuerySet[Call]) -> dict[str, Spend]:
     """Settled calls only, as in a run's result."""
-    rows = calls.filter(finished__isnull=False).values("run_id").annotate(**_SUMS)
-    return {row["run_id"]: _spend(row) for row in rows}
+    rows = (
+        calls.filter(finished__isnull=False)
+        .values_list("run_id")
+        .annotate(
+            calls=Count("id"),
+            priced=Count("cost_nanos"),
+            tokens=Sum(F("input_tokens") + F("output_tokens")),
+            nanos=Sum("cost_nanos"),
+        )
+    )
+    return {run_id: _spend(*sums) for run_id, *sums in rows}
 
 
-def _spend(sums: Any) -> Spend:
-    cost = from_nanos(sums["nanos"]) if sums["priced"] == sums["calls"] else None
-    return Spend(sums["calls"], sums["tokens"], cost)
+def _spend(calls: int, priced: int, tokens: int | None, nanos: int | None) -> Spend:
+    return Spend(calls, tokens or 0, from_nanos(nanos or 0) if priced == calls else None)
 
 
 def _columns(charge: Charge) -> dict[str, Any]:

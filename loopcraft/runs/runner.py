@@ -20,7 +20,9 @@ from loopcraft.engine.decide import next_step
 from loopcraft.engine.endings import at_a_limit
 from loopcraft.engine.events import (
     CallStarted,
+    Event,
     NodeCompleted,
+    NodeStarted,
     RunEnded,
     RunPaused,
     RunResumed,
@@ -37,8 +39,10 @@ from loopcraft.runs import ledger
 from loopcraft.runs.errand import Errand
 from loopcraft.runs.journal import Journal
 from loopcraft.runs.leases import Lease, LeaseLost, let_go
+from loopcraft.spec.loop import Evaluator
 
 TICK_SECONDS = 0.1
+SLOW_TICK_SECONDS = 0.5
 # A call that is about to finish is worth waiting for, since it is paid for either way.
 GRACE_SECONDS = 3
 
@@ -79,6 +83,8 @@ class _Runner:
                 journal.add(RunEnded(status=Status.CANCELLED, reason="A person cancelled the run."))
             elif not isinstance(step, Ask):
                 journal.add(*step)
+                if self._may_be_slow(step[-1]):
+                    journal.save()
             elif self._must_stop():
                 journal.add(RunPaused())
             else:
@@ -93,6 +99,11 @@ class _Runner:
         self._write_off_call("the run failed")
         self.journal.add(RunEnded(status=Status.ERROR, reason=reason))
         self.journal.save()
+
+    def _may_be_slow(self, event: Event) -> bool:
+        """Checks can take seconds. Every other step between two calls takes no time."""
+        node = self.loop.nodes[event.node or ""] if isinstance(event, NodeStarted) else None
+        return isinstance(node, Evaluator) and bool(node.rubric.checks)
 
     def _must_stop(self) -> bool:
         if self.lease.lost:
@@ -122,8 +133,7 @@ class _Runner:
         assert state.node is not None
         with self.journal.saving():
             # Read in this transaction, so that no call starts after a cancel was accepted.
-            if self.lease.row.filter(cancel_requested=True).exists():
-                self.lease.cancelled = True
+            if self.lease.check_for_a_cancel():
                 return False
             try:
                 call = ledger.reserve(self.lease.run_id, settings, ask, state.node, state.round)
@@ -157,7 +167,9 @@ class _Runner:
         """Whether it finished. Meanwhile its news goes to whoever watches."""
         deadline, shown = time.monotonic() + seconds, None
         try:
-            while not errand.is_done_within(TICK_SECONDS):
+            while not errand.is_done_within(
+                TICK_SECONDS if self.lease.watched else SLOW_TICK_SECONDS
+            ):
                 if self._must_stop():
                     deadline = min(deadline, time.monotonic() + grace)
                 if time.monotonic() >= deadline:
@@ -177,10 +189,7 @@ class _Runner:
             self._settle(_interrupted(why))
 
     def _settle(self, answer: Reply | Failure) -> None:
-        attempt = settlement(self.journal.state, answer)
-        with self.journal.saving():
-            ledger.settle(self.lease.run_id, attempt.call, attempt.charge)
-            self.journal.add(attempt)
+        self.journal.add(settlement(self.journal.state, answer))
 
 
 def _interrupted(why: str) -> Failure:

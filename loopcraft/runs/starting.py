@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from loopcraft.engine.events import RunQueued
 from loopcraft.gateway.names import resolve_model
+from loopcraft.runs import statements
 from loopcraft.runs.journal import event_row
-from loopcraft.runs.models import LoopVersion, Run
+from loopcraft.runs.models import Event, LoopVersion, Run
 from loopcraft.runs.prices import price_of
 from loopcraft.runs.writing import writing
 from loopcraft.spec.loop import Evaluator, Loop
@@ -24,5 +25,5 @@ def run_setup(loop: Loop, inputs: Mapping[str, str]) -> RunQueued:
 def create_run(version: LoopVersion, setup: RunQueued) -> Run:
     with writing():
         run = Run.objects.create(version=version, last_seq=1)
-        event_row(run.id, 1, setup).save()
+        statements.insert(Event, [event_row(run.id, 1, setup)])
     return run

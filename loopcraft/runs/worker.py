@@ -40,7 +40,7 @@ def embedded_worker() -> Iterator[None]:
         yield
     finally:
         stopping.set()
-        state.should_stop = 0
+        state.should_stop = 0  # type: ignore[assignment]  # Celery reads it as an exit status.
         for thread in threads:
             thread.join()
 
@@ -49,7 +49,7 @@ def _reap() -> None:
     sent: dict[str, float] = {}
     while not stopping.is_set():
         try:
-            unheld = list(unheld_runs().order_by("created").values_list("id", flat=True))
+            unheld = unheld_runs()
         except DatabaseError as error:
             log.error("Cannot look for runs to carry on: %s", error)
             stopping.wait(RESEND_SECONDS)

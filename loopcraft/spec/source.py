@@ -99,7 +99,7 @@ class _Builder:
             _refuse("TOO_LARGE", message, "Make the loop smaller.", node.start_mark.line + 1)
 
     def _mapping(self, node: yaml.MappingNode, place: Place, typed: bool) -> dict[str, Any]:
-        mapping = {}
+        mapping: dict[str, Any] = {}
         for key, (line, value) in self._members(node, place, depth=0).items():
             self.source.lines[*place, key] = line
             if not typed and _is_unset(key, value):

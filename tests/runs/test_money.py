@@ -18,6 +18,7 @@ from loopcraft.runs import ledger
 from loopcraft.runs.history import events_after, find_run, newest_runs, setup_of, with_spend
 from loopcraft.runs.models import Call
 from loopcraft.runs.prices import set_price
+from loopcraft.runs.writing import writing
 from loopcraft.spec.loop import Settings
 from tests.support.loops import drafts, loop
 from tests.support.model_server import Say, refuse, verdicts
@@ -138,7 +139,8 @@ def test_of_eight_calls_at_once_only_those_that_fit_are_let_through(run, models,
 
     def attempt(_):
         try:
-            return ledger.reserve(run_id, Settings(budget_usd="0.10"), ask, "write", 1)
+            with writing():
+                return ledger.reserve(run_id, Settings(budget_usd="0.10"), ask, "write", 1)
         except OverBudget:
             return None
         finally:

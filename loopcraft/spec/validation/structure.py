@@ -37,7 +37,7 @@ def _repeats(names: list[tuple[Place, Any]], thing: str) -> Iterator[Problem]:
 
 
 def _unknown_nodes(outline: Outline) -> Iterator[Problem]:
-    allowed = {"from": outline.nodes, "to": {**outline.nodes, **dict.fromkeys(ENDS)}}
+    allowed = {"from": dict.fromkeys(outline.nodes), "to": dict.fromkeys([*outline.nodes, *ENDS])}
     for index, edge in enumerate(outline.edges):
         for key, known in allowed.items():
             name = edge.get(key)

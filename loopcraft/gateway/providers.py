@@ -1,0 +1,47 @@
+"""litellm, set up to do one thing: send a request. Importing this takes seconds and 230 MB."""
+
+import logging
+import os
+import uuid
+from datetime import datetime
+from typing import Any
+
+# Else it loads any .env that it finds, and fetches its price table.
+os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+
+import litellm
+
+litellm.suppress_debug_info = True
+litellm.disable_streaming_logging = True
+litellm.disable_hf_tokenizer_download = True
+# Else it passes off its own count as the provider's when a stream reports no usage.
+litellm.disable_token_counter = True
+# Its log lines can hold a key.
+logging.getLogger("LiteLLM").disabled = True
+
+
+class _NoRecords(litellm.Logging):  # type: ignore[misc]
+    """litellm's own pricing and logging take half of a call's CPU, and the ledger does both."""
+
+    def _skip(self, *arguments: Any, **options: Any) -> None:
+        return None
+
+    response_cost_calculator = success_handler = failure_handler = _skip
+
+
+def completion(**arguments: Any) -> Any:
+    call_id = str(uuid.uuid4())
+    records = _NoRecords(
+        model=arguments["model"],
+        messages=arguments["messages"],
+        stream=arguments.get("stream", False),
+        call_type="completion",
+        start_time=datetime.now(),
+        litellm_call_id=call_id,
+        function_id="",
+    )
+    # Left to itself it sends three requests for one, and the budget would know of only one.
+    return litellm.completion(
+        **arguments, max_retries=0, litellm_call_id=call_id, litellm_logging_obj=records
+    )

@@ -1,0 +1,48 @@
+"""Plain SQL for what every call writes. Building these in the ORM costs more than running them.
+
+Table and column names come from our own code, and every value is a parameter.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db import connection
+from django.db.models import Model
+
+Columns = Mapping[str, Any]
+
+
+def insert(model: type[Model], rows: Sequence[Columns]) -> None:
+    if rows:
+        one_row = f"({', '.join(['%s'] * len(rows[0]))})"
+        _execute(
+            f"INSERT INTO {model._meta.db_table} ({', '.join(rows[0])}) "
+            f"VALUES {', '.join([one_row] * len(rows))}",
+            [value for row in rows for value in row.values()],
+        )
+
+
+def update(model: type[Model], where: Columns, values: Columns) -> int:
+    """The number of rows changed."""
+    sql = f"UPDATE {model._meta.db_table} SET {_equal(values, ', ')} WHERE {_equal(where, ' AND ')}"
+    return int(_execute(sql, [*values.values(), *where.values()]).rowcount)
+
+
+def select_one(model: type[Model], expressions: str, where: Columns) -> Any:
+    sql = f"SELECT {expressions} FROM {model._meta.db_table} WHERE {_equal(where, ' AND ')}"
+    [row] = _execute(sql, where.values()).fetchall()
+    return row
+
+
+def _equal(columns: Columns, joiner: str) -> str:
+    return joiner.join(f"{column} = %s" for column in columns)
+
+
+def _execute(sql: str, values: Iterable[Any]) -> Any:
+    cursor = connection.cursor()
+    adapt = connection.ops.adapt_datetimefield_value
+    cursor.execute(
+        sql, [adapt(value) if isinstance(value, datetime) else value for value in values]
+    )
+    return cursor
