@@ -44,7 +44,7 @@ def parse(text: str) -> Source:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         cause = ", ".join(filter(None, [error.context, error.problem]))
-        _refuse("SYNTAX_ERROR", f"This is not YAML or JSON: {cause}.", _YAML_HINT, line)
+        _refuse("SYNTAX_ERROR", f"This is not YAML or JSON: {cause}.", _hint(text, line), line)
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         _refuse("SYNTAX_ERROR", "There is a control character here.", "Remove it.", line)
@@ -52,9 +52,19 @@ def parse(text: str) -> Source:
         _refuse("SYNTAX_ERROR", f"This is not YAML or JSON: {error}.", _YAML_HINT)
     except RecursionError:
         _too_deep()
+    if root is None:
+        _refuse("SYNTAX_ERROR", "The file is empty.", "A loop starts with “loopcraft: 1”.", 1)
     builder = _Builder()
-    builder.source.data = builder.build(root, ()) if root else None
+    builder.source.data = builder.build(root, ())
     return builder.source
+
+
+def _hint(text: str, line: int | None) -> str:
+    """Names what an editor does not show."""
+    for number, written in enumerate(text.split("\n")[:line], start=1):
+        if odd := re.search(r"^ *(\t)|(?:^ *|:)\xa0", written):
+            return f"Line {number} has a {'tab' if odd[1] else 'no-break space'}; use plain spaces."
+    return _YAML_HINT
 
 
 def _refuse(code: str, message: str, hint: str, line: int | None = None) -> NoReturn:

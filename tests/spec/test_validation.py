@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from loopcraft import InvalidLoopError
 from loopcraft.spec.source import parse
 from loopcraft.spec.validation import validate
+from loopcraft.textfile import read_text
 from tests.support.loops import GOOD, loop
 
 WIRED = ["write review", "review finish passed", "review write failed"]
@@ -63,7 +64,8 @@ edges:
 @pytest.mark.parametrize(
     ("document", "code"),
     [
-        ("", "INVALID_VALUE"),
+        ("", "SYNTAX_ERROR"),
+        ("[]", "INVALID_VALUE"),
         ("a: [", "SYNTAX_ERROR"),
         ("a: " + "[" * 500 + "]" * 500, "TOO_LARGE"),
         ("a: &a [*a]", "TOO_LARGE"),
@@ -86,6 +88,21 @@ edges:
 )
 def test_a_fault_has_its_code(document, code):
     assert code in [problem.code for problem in problems(document)]
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [("a:\n\tb: 1", "Line 2 has a tab"), ("a:\xa01\nb: 2", "Line 1 has a no-break")],
+)
+def test_an_invisible_fault_is_named(text, named):
+    assert named in problems(text)[0].hint
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
+    text = yaml.safe_dump(loop(prompt="Café\nnext"), sort_keys=False, allow_unicode=True)
+    (tmp_path / "loop.yaml").write_text(text, encoding, newline="\r\n")
+    assert read(read_text(tmp_path / "loop.yaml")) == read(text)
 
 
 def test_implied_edges_equal_written_ones_and_layout_changes_nothing():
