@@ -9,7 +9,7 @@ from loopcraft.spec.problems import Place
 from loopcraft.spec.validation.outline import Outline
 from loopcraft.words import counted
 
-ROW_HEIGHT = 180
+ROW_HEIGHT, COLUMN_WIDTH = 180, 400
 # An end is narrower than a card, by twice this.
 END_INSET = 60
 

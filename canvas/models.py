@@ -3,6 +3,7 @@
 from django.db import models
 
 from loopcraft.runs.models import Loop, LoopVersion
+from loopcraft.spec.loop import UNTITLED
 
 
 class Row(models.Model):
@@ -29,6 +30,10 @@ class Board(Row):
     mirrors = models.ForeignKey(LoopVersion, models.SET_NULL, null=True, related_name="+")
     # The positions of `finish` and `block`.
     ends = models.JSONField(default=dict)
+
+    @property
+    def name(self) -> str:
+        return str(self.values.get("name", UNTITLED))
 
 
 class OrderedRow(Row):

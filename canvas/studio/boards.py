@@ -5,8 +5,9 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 
 from canvas.drawing import END_INSET, ROW_HEIGHT, drawing
-from canvas.models import Board, Criterion, Edge, Node
+from canvas.models import Board, Criterion, Edge, Node, Row
 from canvas.studio.converter import Document, fill_board, to_document
+from canvas.studio.forms import form_of
 from loopcraft.runs.models import Loop
 from loopcraft.runs.preflight import runnable
 from loopcraft.runs.writing import writing
@@ -35,7 +36,8 @@ def open_board(loop_id: int) -> Board:
         if latest and (is_new or board.mirrors_id not in (None, latest.pk)):
             board.mirrors = latest
             board.revision += 1
-            fill_board(board, latest.spec, latest.layout)
+            layout = latest.layout or to_document(board).source.data["layout"]
+            fill_board(board, latest.spec, layout)
     return board
 
 
@@ -49,11 +51,19 @@ def board_state(board: Board) -> dict[str, Any]:
         problems = [_placed(problem, document) for problem in error.problems]
     return {
         "revision": board.revision,
-        "name": board.loop.name,
+        "name": board.name,
         "drawing": drawing(document.source.data, keys),
         "problems": problems,
         "inputs": list(document.source.data["inputs"]),
     }
+
+
+def _by_label(message: str, row: Row, key: str) -> str:
+    """The validator speaks of a file's keys, and the page of labels."""
+    field = form_of(row).fields.get(key)
+    if field and message.startswith(f"“{key}” "):
+        return message.replace(key, str(field.label), 1)
+    return message
 
 
 def _placed(problem: Problem, document: Document) -> dict[str, str]:
@@ -73,6 +83,7 @@ def _placed(problem: Problem, document: Document) -> dict[str, str]:
         label = f"Edge from {owner.source.name}"
     return {
         **problem.to_dict(),
+        "message": _by_label(problem.message, row, field),
         "label": label,
         "panel": owner.key if isinstance(owner, Node | Edge) else document.rows[()].key,
         "row": row.key,

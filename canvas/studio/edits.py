@@ -8,6 +8,7 @@ from django.db.models import Max, Min, QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
+from canvas.drawing import COLUMN_WIDTH, ROW_HEIGHT
 from canvas.models import Board, Criterion, Edge, Input, Node, Row
 from loopcraft.spec.conditions import CONDITIONS
 from loopcraft.spec.graph import ENDS, implied_arrows
@@ -49,6 +50,18 @@ def add_criterion(node: Node, kind: str) -> Criterion:
     return node.criteria.create(order=_next_order(rows), kind=kind, values=values)
 
 
+def free_place(board: Board) -> tuple[float, float]:
+    """In columns of two, above the place where a new loop has its end."""
+    cells = [*board.nodes.values("x", "y"), *board.ends.values()]
+
+    def is_free(x: float, y: float) -> bool:
+        gaps = (max(abs(c["x"] - x) / COLUMN_WIDTH, abs(c["y"] - y) / ROW_HEIGHT) for c in cells)
+        return all(gap > 0.7 for gap in gaps)
+
+    places = ((n // 2 * COLUMN_WIDTH, n % 2 * ROW_HEIGHT) for n in count())
+    return next(place for place in places if is_free(*place))
+
+
 def add_node(board: Board, kind: str, x: float, y: float) -> Node:
     rows = board.nodes.all()
     values = {"name": _free_name(kind, rows, "name")}
@@ -73,19 +86,20 @@ def _wire_the_first_pair(board: Board) -> None:
 
 
 def connect(board: Board, source: str, when: str, target: str) -> Edge:
-    """A second edge with the same condition could never be taken, so it replaces the first."""
-    start = find_node(board, source)
-    edge = board.edges.filter(source=start, values={"when": when}).first()
-    edge = edge or Edge(board=board, source=start, order=_next_order(board.edges.all()))
-    edge.values = {"when": when}
+    order = _next_order(board.edges.all())
+    edge = Edge(board=board, source=find_node(board, source), order=order, values={"when": when})
     edge.target, edge.end = (None, target) if target in ENDS else (find_node(board, target), "")
     edge.save()
-    order_edges(edge)
+    fit_in(edge)
     return edge
 
 
-def order_edges(edge: Edge) -> None:
-    """The canvas cannot show an order, so a node's narrower conditions are tried first."""
+def fit_in(edge: Edge) -> None:
+    """The canvas cannot show an order, so it must never matter.
+
+    An edge replaces its node's other one of the same condition, and narrower ones are tried first.
+    """
+    edge.board.edges.filter(source=edge.source, values=edge.values).exclude(pk=edge.pk).delete()
     siblings = list(edge.board.edges.filter(source=edge.source))
     orders = [sibling.order for sibling in siblings]
     siblings.sort(key=lambda sibling: len(CONDITIONS.get(sibling.values.get("when"), CONDITIONS)))

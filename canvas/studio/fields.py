@@ -23,11 +23,6 @@ class Line(forms.Field):
     def to_python(self, value: Any) -> Any:
         return with_unix_newlines(value or "").strip() or None
 
-    def has_changed(self, initial: Any, data: Any) -> bool:
-        """Compared as shown, so that saving a form leaves alone what it cannot show exactly."""
-        shown = "" if initial is None else str(self.prepare_value(initial))
-        return bool(self.to_python(shown) != self.to_python(data))
-
 
 class Number(Line):
     # A text box, since a number box reports a typo as nothing, which would lift a budget.

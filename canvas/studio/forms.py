@@ -30,8 +30,9 @@ class RowForm(forms.Form):
         return [self[name] for name in self.folded]
 
     def save(self) -> None:
+        """Only the fields that were sent: the rest may have been changed in another tab."""
         self.full_clean()
-        values = self.row.values | {name: self.cleaned_data[name] for name in self.changed_data}
+        values = self.row.values | {k: v for k, v in self.cleaned_data.items() if k in self.data}
         self.row.values = {name: value for name, value in values.items() if value is not None}
         self.row.save()
 

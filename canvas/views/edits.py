@@ -17,7 +17,7 @@ from canvas.studio.forms import NODE_FORMS, criterion_forms, form_of
 from loopcraft.errors import UsageError
 from loopcraft.runs.writing import writing
 from loopcraft.spec.conditions import CONDITIONS
-from loopcraft.spec.loop import MOST_COORDINATE, UNTITLED
+from loopcraft.spec.loop import MOST_COORDINATE
 
 STALE = "This loop was changed in another tab, or by its file."
 
@@ -38,19 +38,21 @@ def _edit(
                 if request.headers.get("X-Revision") != str(board.revision):
                     return JsonResponse({"message": STALE, "revision": board.revision}, status=409)
                 made = row.key if (row := change(board, request.POST)) else ""
-                _record(board, f"{save} {made}")
+                _record(board, f"{save} {made}", only_moved=change.__name__ == "move")
             return JsonResponse(board_state(board) | _describe(board, made))
 
     return view
 
 
-def _record(board: Board, save: str) -> None:
+def _record(board: Board, save: str, *, only_moved: bool) -> None:
     board.refresh_from_db()
     board.revision += 1
-    board.last_save, board.mirrors = save, None
+    board.last_save = save
+    if not only_moved:
+        board.mirrors = None
+        board.loop.name = board.name[:200]
+        board.loop.save()
     board.save()
-    board.loop.name = board.values.get("name", UNTITLED)[:200]
-    board.loop.save()
 
 
 def _describe(board: Board, made: str) -> dict[str, Any]:
@@ -82,7 +84,7 @@ def change(board: Board, data: QueryDict) -> None:
     row = edits.find_row(board, data.get("row", ""))
     form_of(row, data).save()
     if isinstance(row, Edge):
-        edits.order_edges(row)
+        edits.fit_in(row)
 
 
 @_edit
@@ -106,7 +108,8 @@ def add_criterion(board: Board, data: QueryDict) -> Row:
 
 @_edit
 def add_node(board: Board, data: QueryDict) -> Row:
-    return edits.add_node(board, _one_of(data, "kind", NODE_FORMS), *_point(data))
+    place = _point(data) if "x" in data else edits.free_place(board)
+    return edits.add_node(board, _one_of(data, "kind", NODE_FORMS), *place)
 
 
 @_edit

@@ -30,10 +30,7 @@ from loopcraft.spec.loop import Loop
 @require_safe
 def dialog(request: HttpRequest, loop_id: int) -> HttpResponse:
     board, loop = _runnable(loop_id)
-    last = newest_runs().filter(version__loop=board.loop).first()
-    earlier = setup_of(last.id).inputs if last else {}
-    inputs = {name: earlier.get(name, item.default or "") for name, item in loop.inputs.items()}
-    return render(request, "studio/_launch.html", _context(board, loop, inputs))
+    return render(request, "studio/_launch.html", _context(board, loop, _suggested(board, loop)))
 
 
 @require_POST
@@ -61,6 +58,17 @@ def start(request: HttpRequest, loop_id: int) -> HttpResponse:
 def _runnable(loop_id: int) -> tuple[Board, Loop]:
     board = get_object_or_404(Board, pk=loop_id)
     return board, runnable(to_document(board).source)
+
+
+def _suggested(board: Board, loop: Loop) -> dict[str, str]:
+    """The last run's inputs, but for those whose default has changed since."""
+    inputs = {name: item.default or "" for name, item in loop.inputs.items()}
+    if last := newest_runs().filter(version__loop=board.loop).first():
+        then = last.version.spec.inputs
+        for name, value in setup_of(last.id).inputs.items():
+            if name in inputs and then[name].default == loop.inputs[name].default:
+                inputs[name] = value
+    return inputs
 
 
 def _typed(request: HttpRequest, loop: Loop) -> dict[str, str]:

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
@@ -8,6 +8,8 @@ from canvas.models import Board, Edge, Node, Row
 from canvas.studio.boards import board_state, open_board
 from canvas.studio.edits import find_row
 from canvas.studio.forms import form_of
+from canvas.views.edits import STALE
+from canvas.views.errors import error_page
 from judges.checks import CHECKS
 from loopcraft.gateway.names import resolve_model, short_name
 
@@ -22,7 +24,10 @@ def page(request: HttpRequest, loop_id: int) -> HttpResponse:
 @require_safe
 def panel(request: HttpRequest, loop_id: int) -> HttpResponse:
     board = get_object_or_404(Board, pk=loop_id)
-    context = _panel(board, find_row(board, request.GET.get("row", "")))
+    try:
+        context = _panel(board, find_row(board, request.GET.get("row", "")))
+    except Http404:
+        return error_page(request, 409, "It is gone", f"{STALE} Reload to see it as it is now.")
     return render(request, context["panel"], context)
 
 

@@ -23,6 +23,10 @@ class _Commands(click.Group):
             if wants_json:
                 print_json({"errors": error.to_list(), "warnings": []})
             ctx.exit(WRONG_CALL if isinstance(error, UsageError) else BROKEN)
+        except click.UsageError as error:
+            if wants_json:
+                print_json({"errors": UsageError(error.format_message()).to_list(), "warnings": []})
+            raise
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
 

@@ -17,8 +17,14 @@ def _dollars(text: str) -> Decimal:
     raise click.BadParameter(f"“{text}” is not a number of dollars from 0 to {MOST:,}, as 2.50 is.")
 
 
+def _model(text: str) -> str:
+    if not text.strip() or not text.isprintable():
+        raise click.BadParameter("Name a model as a loop does, such as openai/gpt-4o.")
+    return text.strip()
+
+
 @click.command("price")
-@click.argument("model")
+@click.argument("model", type=_model)
 @click.argument("reading", metavar="IN", type=_dollars)
 @click.argument("writing", metavar="OUT", type=_dollars)
 @click.option("--cached", type=_dollars, metavar="PRICE", help="For cached input. Default: IN.")
@@ -32,7 +38,7 @@ def command(model: str, reading: Decimal, writing: Decimal, cached: Decimal | No
     from loopcraft.gateway.prices import Price, Rates
     from loopcraft.runs.prices import set_price
 
-    model, rates = resolve_model(model.strip(), judge=False), Rates(reading, writing, cached)
+    model, rates = resolve_model(model, judge=False), Rates(reading, writing, cached)
     set_price(model, rates)
     sample = Price((rates,)).cost(Usage(1000, 500))
     print_text(

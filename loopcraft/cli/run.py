@@ -48,5 +48,5 @@ def _value(written: str) -> str:
     if not written.startswith("@") or written.startswith("@@"):
         return written.removeprefix("@")
     if written == "@-":
-        return decode(sys.stdin.buffer.read(MAX_BYTES + 1), "stdin")
+        return decode(sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b"", "stdin")
     return read_text(Path(os.path.expanduser(written[1:])))

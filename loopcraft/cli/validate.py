@@ -13,9 +13,11 @@ def command(file: Path, as_json: bool) -> None:
     """Report every fault in a loop file, without running it."""
     from loopcraft.runs.preflight import runnable
     from loopcraft.spec.source import parse
+    from loopcraft.spec.validation.warnings import warnings_of
 
-    runnable(parse(read_text(file)))
+    source = parse(read_text(file))
+    warnings = [source.locate(warning) for warning in warnings_of(runnable(source))]
     if as_json:
-        print_json({"errors": [], "warnings": []})
+        print_json({"errors": [], "warnings": [warning.to_dict() for warning in warnings]})
     else:
-        print_text(f"{file} is valid.")
+        print_text("\n".join([f"{file} is valid.", *(f"  Warning: {w}" for w in warnings)]))

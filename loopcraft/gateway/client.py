@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -39,6 +40,8 @@ def send(
     request: Request, timeout: float, on_text: Callable[[str], None] | None = None
 ) -> Reply | Failure:
     """With `on_text` the reply is streamed, and it is given the text so far."""
+    if on_text is None:
+        request = replace(request, without=(*request.without, "stream"))
     arguments = _arguments(request) | {"timeout": timeout}
     if source := local_source(request.model):
         server = running_server(source)
@@ -51,11 +54,11 @@ def send(
             "messages": [_without_control_tokens(message) for message in request.messages],
         }
     try:
-        if on_text is None or "stream_options" in request.without:
-            return _whole(_completion(**arguments))
+        if on_text is None or "stream" in request.without:
+            return _whole(request, _completion(**arguments))
         options = {"include_usage": True}
         stream = _completion(**arguments, stream=True, stream_options=options)
-        return _streamed(stream, on_text)
+        return _streamed(request, stream, on_text)
     except Exception as error:
         return failure_of(error, request, timeout)
 
@@ -80,16 +83,16 @@ def _without_control_tokens(message: dict[str, str]) -> dict[str, str]:
     return {**message, "content": re.sub(r"<(?=\|\w+\|>)", "<\u200b", message["content"])}
 
 
-def _whole(response: Any) -> Reply:
+def _whole(request: Request, response: Any) -> Reply | Failure:
     choice = response.choices[0] if response.choices else None
     text = (choice and choice.message.content) or ""
     if choice and getattr(choice.message, "reasoning_content", None):
         # litellm has taken a <think> block out, and left the blank lines after it.
         text = text.lstrip()
-    return _reply(text, choice and choice.finish_reason, getattr(response, "usage", None))
+    return _reply(request, text, choice and choice.finish_reason, getattr(response, "usage", None))
 
 
-def _streamed(stream: Any, on_text: Callable[[str], None]) -> Reply:
+def _streamed(request: Request, stream: Any, on_text: Callable[[str], None]) -> Reply | Failure:
     text, finish_reason, usage = "", None, None
     try:
         for chunk in stream:
@@ -100,12 +103,22 @@ def _streamed(stream: Any, on_text: Callable[[str], None]) -> Reply:
             on_text(text)
     finally:
         stream.close()
-    return _reply(text, finish_reason, usage)
+    if not text and finish_reason != "length" and _usage(usage, wrote=False) is None:
+        # A server that cannot stream sends a whole reply, which reads as a stream of nothing.
+        message = f"{request.model} streamed nothing"
+        return Failure("unsupported", message, maybe_billed=True, parameter="stream")
+    return _reply(request, text, finish_reason, usage)
 
 
-def _reply(text: str, finish_reason: str | None, usage: Any) -> Reply:
-    text = scrub_reply(text.encode(errors="replace").decode())
-    return Reply(text, finish_reason == "length", _usage(usage, wrote=bool(text)))
+def _reply(request: Request, text: str, finish_reason: str | None, usage: Any) -> Reply | Failure:
+    if finish_reason == "content_filter":
+        message = f"{request.model} stopped its reply with a content filter"
+        return Failure("refused", message, maybe_billed=True)
+    used, cut_off = _usage(usage, wrote=bool(text)), finish_reason == "length"
+    if request.model.startswith("ollama/") and used:
+        # On this route litellm reports every reply as complete.
+        cut_off |= used.output_tokens >= request.max_output_tokens
+    return Reply(scrub_reply(text.encode(errors="replace").decode()), cut_off, used)
 
 
 def _usage(usage: Any, *, wrote: bool) -> Usage | None:

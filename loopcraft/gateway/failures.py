@@ -16,7 +16,7 @@ _PARAMETERS = {
     "temperature": "temperature",
     "response_format": "response_format|json_schema",
     "max_tokens": "max_completion_tokens",
-    "stream_options": "stream_options",
+    "stream": r"\bstream",
 }
 
 
@@ -86,6 +86,10 @@ def _http_status(chain: list[BaseException]) -> int | None:
 
 def _detail(error: BaseException) -> str:
     text = scrub_error(str(error)).split("Traceback (most recent call last)")[0]
+    if quoted := re.search(r"""["']message["']: *(["'])(.+?)(?<!\\)\1""", text):
+        text = quoted[2]
+    elif "<APIResponse" in text:
+        text = "it was not JSON; check the provider's address"
     text = re.sub(r"^((litellm\.)?\w+(Error|Exception)(: | - ))+", "", " ".join(text.split()))
     return text[:300].rstrip(". ") or type(error).__name__
 

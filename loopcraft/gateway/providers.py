@@ -21,27 +21,16 @@ litellm.disable_token_counter = True
 logging.getLogger("LiteLLM").disabled = True
 
 
-class _NoRecords(litellm.Logging):  # type: ignore[misc]
-    """litellm's own pricing and logging take half of a call's CPU, and the ledger does both."""
-
-    def _skip(self, *arguments: Any, **options: Any) -> None:
-        return None
-
-    response_cost_calculator = success_handler = failure_handler = _skip
+def _skip(*arguments: Any, **options: Any) -> None:
+    return None
 
 
 def completion(**arguments: Any) -> Any:
-    call_id = str(uuid.uuid4())
-    records = _NoRecords(
-        model=arguments["model"],
-        messages=arguments["messages"],
-        stream=arguments.get("stream", False),
-        call_type="completion",
-        start_time=datetime.now(),
-        litellm_call_id=call_id,
-        function_id="",
-    )
     # Left to itself it sends three requests for one, and the budget would know of only one.
-    return litellm.completion(
-        **arguments, max_retries=0, litellm_call_id=call_id, litellm_logging_obj=records
+    arguments |= {"max_retries": 0, "litellm_call_id": str(uuid.uuid4())}
+    records, arguments = litellm.utils.function_setup(
+        "completion", litellm.utils.Rules(), datetime.now(), is_async_call=False, **arguments
     )
+    # Its own pricing and logging take half of a call's CPU, and the ledger does both.
+    records.response_cost_calculator = records.success_handler = records.failure_handler = _skip
+    return litellm.completion(**arguments, litellm_logging_obj=records)

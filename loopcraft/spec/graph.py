@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from loopcraft.spec.conditions import ALWAYS
+from loopcraft.spec.conditions import ALWAYS, CONDITIONS, ROUND_OUTCOMES, Outcome
 
 FINISH, BLOCK = "finish", "block"
 ENDS = (FINISH, BLOCK)
@@ -36,14 +36,19 @@ class Graph:
         self.arrows = arrows
         self._out: dict[str, list[Arrow]] = defaultdict(list)
         self._sources: dict[str, list[str]] = defaultdict(list)
-        settled = set()
-        for arrow in arrows:
-            # An edge after one that is always true is never tried, so it is no way out.
-            if arrow.source not in settled:
+        # The edges that can never be taken, since earlier ones take all their cases.
+        self.shadowed: list[int] = []
+        taken: dict[str, set[Outcome]] = defaultdict(set)
+        for index, arrow in enumerate(arrows):
+            cases = CONDITIONS.get(arrow.when, frozenset())
+            if kinds.get(arrow.source) == "evaluator":
+                cases = cases.intersection(ROUND_OUTCOMES)
+            if cases and cases <= taken[arrow.source]:
+                self.shadowed.append(index)
+            else:
+                taken[arrow.source] |= cases
                 self._out[arrow.source].append(arrow)
                 self._sources[arrow.target].append(arrow.source)
-            if arrow.when == ALWAYS:
-                settled.add(arrow.source)
 
     @property
     def entry(self) -> str:

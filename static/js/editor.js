@@ -1,6 +1,6 @@
 // The canvas as an editor: dropping, moving and wiring nodes. It reports edits, and makes none.
 
-import { CARD, GRID, draw, edgeOptions, fit, newGraph, nodeOptions, single, whenOf } from "./graph.js";
+import { GRID, draw, edgeOptions, fit, newGraph, nodeOptions, single, whenOf } from "./graph.js";
 
 // The palette lies over the left of the canvas.
 const PADDING = { left: 220, top: 40, right: 40, bottom: 40 };
@@ -30,7 +30,10 @@ export class Editor {
     const open = ({ cell }) => select(cell.getData().kind === "end" ? null : cell.id);
     this.graph.on("cell:click", open);
     this.graph.on("blank:click", () => select(null));
-    this.graph.on("node:moved", ({ node }) => edit("move", { row: node.id, ...node.position() }));
+    this.graph.on("node:moved", ({ node }) => {
+      edit("move", { row: node.id, ...node.position() });
+      open({ cell: node });
+    });
     this.graph.on("edge:connected", ({ edge }) => {
       const ends = { source: edge.getSourceCellId(), target: edge.getTargetCellId() };
       edit("connect", { ...ends, when: edge.getData().when });
@@ -54,7 +57,7 @@ export class Editor {
 
   fit() {
     const isNarrow = this.graph.container.clientWidth < 600;
-    if (this.graph.getNodes().length > 1) return fit(this.graph, isNarrow ? { ...PADDING, left: 20, top: 80 } : PADDING);
+    if (this.graph.getNodes().length > 1) return fit(this.graph, isNarrow ? { ...PADDING, left: 20, top: 90 } : PADDING);
     // An empty loop: leave room above its end for the first nodes.
     this.graph.zoomTo(1);
     const { x, y } = this.graph.getNodes()[0].getBBox().getCenter();
@@ -64,8 +67,8 @@ export class Editor {
   #holdDrawingWhileDragging() {
     this.graph.container.addEventListener("pointerdown", () => {
       this.#held = true;
-      // X6 swallows the click that would take the focus from a field, and Delete with it.
-      document.activeElement.blur();
+      // X6 swallows the click that would move the focus, and Delete acts only while it is here.
+      this.graph.container.focus({ preventScroll: true });
     });
     const release = () => setTimeout(() => {
       this.#held = false;
@@ -85,7 +88,8 @@ export class Editor {
       target: this.graph,
       dndContainer: document.querySelector(".palette"),
       validateNode: (node) => {
-        this.#add(node.getData().kind, node.position());
+        const { x, y } = node.position();
+        this.edit("add-node", { kind: node.getData().kind, x: snapped(x), y: snapped(y) });
         return false;
       },
     });
@@ -100,18 +104,7 @@ export class Editor {
         addEventListener("mousemove", drag);
         addEventListener("mouseup", () => removeEventListener("mousemove", drag), { once: true });
       });
-      button.addEventListener("click", () => this.#add(kind, this.#freePlace()).then(() => this.fit()));
-    }
-  }
-
-  #add(kind, { x, y }) {
-    return this.edit("add-node", { kind, x: snapped(x), y: snapped(y) });
-  }
-
-  #freePlace() {
-    for (let index = 0; ; index++) {
-      const place = { x: Math.floor(index / 2) * (CARD.width + 160), y: (index % 2) * (CARD.height + 80) };
-      if (!this.graph.getNodesInArea({ ...place, ...CARD }).length) return place;
+      button.addEventListener("click", () => this.edit("add-node", { kind }).then(() => this.fit()));
     }
   }
 }

@@ -97,9 +97,12 @@ export function edgeOptions(when) {
   };
 }
 
+const isFailure = ({ when }) => when === "failed" || when === "unsure";
+
 // A failure leaves by the side and goes back by the side, so that it stays clear of the cards.
-function wiring(graph, { source, target, when }) {
-  const from = when === "failed" || when === "unsure" ? "right" : "bottom";
+// Each such edge has a lane of its own, so that two do not merge.
+function wiring(graph, { source, target, when }, lane) {
+  const from = isFailure({ when }) ? "right" : "bottom";
   const leadsBack = graph.getCellById(target).position().y <= graph.getCellById(source).position().y;
   const to = from === "right" && leadsBack ? "right" : "top";
   return {
@@ -107,7 +110,7 @@ function wiring(graph, { source, target, when }) {
     target: { cell: target, anchor: to, connectionPoint: { name: "anchor", args: { offset: -2 } } },
     router: {
       name: "manhattan",
-      args: { startDirections: [from], endDirections: [to], step: 10, padding: { vertical: 20, horizontal: 50 } },
+      args: { startDirections: [from], endDirections: [to], step: 10, padding: { vertical: 20, horizontal: 50 + 40 * lane } },
     },
   };
 }
@@ -122,8 +125,10 @@ export function draw(graph, drawing, withPorts = false) {
     cell.position(node.x, node.y);
     if (JSON.stringify(cell.getData()) !== JSON.stringify(options.data)) cell.replaceData(options.data);
   }
+  const failures = drawing.edges.filter(isFailure);
   for (const edge of drawing.edges) {
-    graph.addEdge({ id: edge.id, ...edgeOptions(edge.when), ...wiring(graph, edge) });
+    const lane = Math.max(failures.filter((other) => other.target === edge.target).indexOf(edge), 0);
+    graph.addEdge({ id: edge.id, ...edgeOptions(edge.when), ...wiring(graph, edge, lane) });
   }
 }
 

@@ -26,9 +26,11 @@ export class Saves {
     return this.#queue.length === 0 && this.#typing.size === 0;
   }
 
-  // Saves the form once typing pauses.
-  typed(form) {
-    this.#typing.set(form.dataset.row, form);
+  // Saves the field once typing pauses.
+  typed(field) {
+    const { row } = field.form.dataset;
+    const value = field.type === "checkbox" && !field.checked ? "" : field.value;
+    this.#typing.set(row, { ...this.#typing.get(row), [field.name]: value });
     this.#show("Saving…");
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.settled(), TYPING_PAUSE_MS);
@@ -54,8 +56,8 @@ export class Saves {
   }
 
   #queueTyping() {
-    for (const [row, form] of this.#typing) {
-      this.#enqueue("change", new URLSearchParams([["row", row], ...new FormData(form)]), () => {});
+    for (const [row, values] of this.#typing) {
+      this.#enqueue("change", new URLSearchParams({ row, ...values }), () => {});
     }
     this.#typing.clear();
   }

@@ -9,6 +9,8 @@ const panel = byId("panel");
 const board = panel.querySelector("[data-row]").dataset.row;
 let state = JSON.parse(byId("state").textContent);
 let selected = board;
+// What was typed in the Run dialog outlives its closing.
+const typedInputs = new Map();
 
 const saves = new Saves(state.revision, show);
 const editor = new Editor({ edit, select });
@@ -48,6 +50,12 @@ async function select(key) {
   await saves.settled();
   if (key !== selected) return;
   await htmx.ajax("GET", `${panel.dataset.url}?row=${key}`, { source: panel, target: panel });
+  if (key !== selected) return;
+  if (!byId(key)) {
+    // It did not load. The last row's panel must not pass for this one's.
+    if (panel.querySelector("[data-row]")) panel.replaceChildren();
+    editor.mark((selected = null));
+  }
   panel.inert = false;
   panel.scrollTop = 0;
   annotatePanel();
@@ -68,7 +76,7 @@ async function edit(action, values) {
 }
 
 async function remove(key) {
-  if (key !== selected) byId(key).remove();
+  if (key !== selected) byId(key)?.remove();
   const saved = edit("delete", { row: key });
   if (key === selected) select(board);
   await saved;
@@ -93,19 +101,24 @@ async function launch() {
   if (state.problems.length) return goTo(state.problems[0]);
   const url = `${byId("run").dataset.url}?revision=${saves.revision}`;
   await htmx.ajax("GET", url, { source: byId("run"), target: byId("dialog-body") });
+  for (const field of byId("dialog").querySelectorAll("textarea")) {
+    if (!typedInputs.has(field.id)) continue;
+    field.value = typedInputs.get(field.id);
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+  }
 }
 
-panel.addEventListener("input", ({ target }) => saves.typed(target.form));
+panel.addEventListener("input", ({ target }) => saves.typed(target));
 panel.addEventListener("submit", (event) => event.preventDefault());
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("button");
   if (button?.dataset.edit) press(button);
   if (button?.dataset.select) select(button.dataset.select);
 });
-document.addEventListener("keydown", (event) => {
-  const isOnCanvas = event.target === document.body || event.target.closest(".stage");
-  if (["Delete", "Backspace"].includes(event.key) && isOnCanvas && selected !== board) remove(selected);
+byId("graph").addEventListener("keydown", ({ key }) => {
+  if (["Delete", "Backspace"].includes(key) && selected && selected !== board) remove(selected);
 });
+byId("dialog").addEventListener("input", ({ target }) => typedInputs.set(target.id, target.value));
 byId("run").addEventListener("click", launch);
 byId("fit").addEventListener("click", () => editor.fit());
 

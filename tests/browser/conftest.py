@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 
 import pytest
@@ -26,7 +27,7 @@ def tabs(program, unavailable):
 
     def note(message):
         # The browser also logs the failures of the network that tests cause on purpose.
-        is_network = message.text.startswith(("Failed to load resource", "WebSocket connection"))
+        is_network = re.search("Failed to (load resource|fetch)|WebSocket connection", message.text)
         if message.type == "error" and (not is_network or "404" in message.text):
             errors.append(message.text)
 

@@ -83,6 +83,7 @@ def test_a_stale_tab_overwrites_nothing_unasked(page, tabs):
     stale = tabs.new_page()
     for tab in (page, stale):
         tab.goto("/")
+    page.get_by_label("Budget, in dollars").fill("0.01")
     page.get_by_label("Round cap").fill("7")
     saved(page)
     stale.get_by_label("Round cap").fill("9")
@@ -93,3 +94,44 @@ def test_a_stale_tab_overwrites_nothing_unasked(page, tabs):
     saved(stale)
     page.reload()
     expect(page.get_by_label("Round cap")).to_have_value("9")
+    expect(page.get_by_label("Budget, in dollars")).to_have_value("0.01")
+
+
+def test_the_delete_key_acts_only_on_what_was_last_touched_on_the_canvas(page):
+    page.goto("/")
+    open_node(page, "review")
+    page.get_by_role("button", name="Delete: Word count").click()
+    page.keyboard.press("Backspace")
+    page.get_by_label("Required").first.check()
+    saved(page)
+    page.get_by_label("Required").first.uncheck()
+    x, y = centre(node(page, "write"))
+    drag(page, (x, y), (x - 60, y))
+    page.keyboard.press("Delete")
+    expect(node(page, "write")).to_have_count(0)
+    page.reload()
+    open_node(page, "review")
+    expect(page.get_by_label("Required").first).not_to_be_checked()
+
+
+def test_a_panel_that_fails_to_load_is_not_stood_in_for(page):
+    page.goto("/")
+    open_node(page, "write")
+    page.route("**/panel/*", lambda route: route.abort())
+    node(page, "review").click()
+    expect(page.locator("#offline")).to_be_visible()
+    expect(page.locator("#panel")).to_be_empty()
+    page.unroute("**/panel/*")
+    open_node(page, "review")
+
+
+def test_closing_the_run_dialog_keeps_what_was_typed(page):
+    page.goto("/")
+    page.get_by_label("Budget, in dollars").fill("")
+    run = page.get_by_role("button", name="Run", exact=True)
+    run.click()
+    page.locator("dialog textarea").fill("mine")
+    page.keyboard.press("Escape")
+    run.click()
+    expect(page.locator("dialog textarea")).to_be_visible()
+    expect(page.locator("dialog textarea")).to_have_value("mine")

@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from canvas.studio.converter import to_document
-from canvas.studio.forms import form_of
 from loopcraft.spec.validation import validate
 
 text = st.text(st.characters(codec="utf-8", exclude_characters="{"), min_size=1, max_size=8).filter(
@@ -66,24 +65,9 @@ def loops(draw):
     return {"loopcraft": 1, "nodes": nodes, **draw(top)}
 
 
-def as_the_browser_posts(form):
-    data = {}
-    for field in form:
-        if field.widget_type != "checkbox":
-            data[field.name] = (
-                "" if field.value() is None else str(field.value()).replace("\n", "\r\n")
-            )
-        elif field.value():
-            data[field.name] = "on"
-    return data
-
-
 @settings(max_examples=60)
 @given(loops())
-def test_a_loop_survives_its_rows_and_their_forms(board_of, document):
+def test_a_loop_survives_its_rows(board_of, document):
     board = board_of(document)
     original = board.mirrors.spec.document()
     assert json.dumps(validate(to_document(board).source).document()) == json.dumps(original)
-    for row in to_document(board).rows.values():
-        form_of(row, as_the_browser_posts(form_of(row))).save()
-    assert validate(to_document(board).source).document() == original

@@ -24,6 +24,7 @@ def codes(response):
 def test_an_invalid_edit_is_saved_and_its_problem_names_the_field(board, edit, client):
     response = edit(board, "change", row=board.key, name="N", max_rounds="3", budget_usd="0,25")
     [problem] = [p for p in response.json()["problems"] if p["code"] == "INVALID_VALUE"]
+    assert problem["message"] == "“Budget, in dollars” must be a number, not “0,25”."
     assert problem["field"] == f"{board.key}-budget_usd"
     assert 'value="0,25"' in client.get(f"/loops/{board.pk}/").text
     assert client.post(f"/loops/{board.pk}/launch/start/").status_code == 400
@@ -106,11 +107,36 @@ def test_a_board_follows_its_file_until_it_is_edited(transactional_db, models, l
     path = loop_file("")
     first = run_with("one")
     assert prompt_on_the_board() == "one"
+    board = open_board(first.loop_id)
+    edit(board, "move", row=board.nodes.first().key, x=500, y=0)
     assert [run_with("two").number, run_with("two").number] == [2, 2]
     assert prompt_on_the_board() == "two"
-    board = open_board(first.loop_id)
+    assert board.nodes.first().x == 500
     edit(board, "change", row=board.nodes.first().key, name="write", prompt="mine")
     run_with("three")
     assert prompt_on_the_board() == "mine"
     first.refresh_from_db()
     assert '"one"' in first.document
+
+
+def test_nodes_added_without_a_place_do_not_cover_each_other(board, edit):
+    for _ in range(3):
+        edit(board, "add-node", kind="generator")
+    assert len(set(board.nodes.values_list("x", "y"))) == 5
+
+
+def test_a_changed_condition_replaces_its_twin(board, edit):
+    passed = board.edges.get(values={"when": "passed"})
+    assert "JUDGE_ROUTE_COVERAGE_ERROR" in codes(
+        edit(board, "change", row=passed.key, when="failed")
+    )
+    assert board.edges.filter(source=passed.source).get() == passed
+
+
+def test_the_run_dialog_offers_the_last_input_until_the_default_changes(run, edit, client):
+    document = loop(max_tokens=0) | {"inputs": {"topic": {"default": "first default"}}}
+    board = open_board(find_run(run(document, topic="last used").run).version.loop_id)
+    page = client.get(f"/loops/{board.pk}/launch/").text
+    assert "last used" in page and "too small for one round" in page
+    edit(board, "change", row=board.inputs.get().key, default="new default")
+    assert "new default" in client.get(f"/loops/{board.pk}/launch/").text

@@ -78,6 +78,7 @@ def test_a_models_escape_codes_do_not_reach_the_terminal(program, models, loop_f
         (["events", "nope"], "no run “nope”"),
         (["price", "m", "1,5", "2"], "“1,5”"),
         (["price", "m", "nan", "2"], "“nan”"),
+        (["price", "", "1", "2"], "Name a model"),
         (["serve", "--host", "0.0.0.0"], "loopback"),
     ],
 )
@@ -135,3 +136,9 @@ def test_a_workspace_that_cannot_be_opened_is_named(program, damage):
             database.write_text("junk" * 1000)
     done = program("runs")
     assert done.returncode == 3 and str(program.home) in done.stderr
+
+
+def test_an_edge_that_is_never_taken_gets_a_warning(program, loop_file):
+    edges = ["write review", "review finish passed", "review write failed", "review block unsure"]
+    [warning] = program.json("validate", loop_file(loop(edges=edges)))["warnings"]
+    assert warning["code"] == "SHADOWED_EDGE" and warning["where"].startswith("edges[3]")

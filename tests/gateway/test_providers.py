@@ -1,5 +1,6 @@
 """What a provider's failures do to a run."""
 
+import json
 import socket
 
 import pytest
@@ -140,3 +141,66 @@ def test_a_stream_that_just_stops_is_no_reply(models):
     client.prepare(request.model, print)
     answer = client.send(request, 30, lambda text: None)
     assert isinstance(answer, Failure) and answer.maybe_billed
+
+
+def test_a_reply_stopped_by_a_content_filter_is_no_draft(run, models):
+    models.script(writer=[Say("Half a", "content_filter")])
+    result = run(loop())
+    assert (result.status, result.calls, result.rounds) == ("error", 1, [])
+    assert "content filter" in result.reason
+
+
+def anthropic(request):
+    message = {"id": "m", "type": "message", "role": "assistant", "model": "x", "content": []}
+    text, stop = {"type": "text", "text": "Half"}, {"stop_reason": "max_tokens"}
+    usage = {"usage": {"input_tokens": 60, "output_tokens": 10}}
+    if not request.get("stream"):
+        return Raw(200, json.dumps(message | stop | usage | {"content": [text]}))
+    events = [
+        {"type": "message_start", "message": message | usage},
+        {"type": "content_block_start", "index": 0, "content_block": text | {"text": ""}},
+        {"type": "content_block_delta", "index": 0, "delta": text | {"type": "text_delta"}},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": stop, "usage": {"output_tokens": 10}},
+        {"type": "message_stop"},
+    ]
+    return Raw(200, "".join(f"data: {json.dumps(event)}\n\n" for event in events))
+
+
+def ollama(request):
+    def part(text, **more):
+        return json.dumps({"model": "x", "response": text, "message": {"content": text}, **more})
+
+    end = {"done": True, "done_reason": "length", "prompt_eval_count": 60, "eval_count": 10}
+    if not request.get("stream"):
+        return Raw(200, part("Half", **end))
+    return Raw(200, f"{part('Half', done=False)}\n{part('', **end)}\n")
+
+
+@pytest.mark.parametrize(
+    ("provider", "protocol"),
+    [("anthropic", anthropic), ("ollama_chat", ollama), ("ollama", ollama)],
+)
+def test_other_protocols_report_usage_and_a_cut_streamed_or_not(
+    models, monkeypatch, provider, protocol
+):
+    for name in ("ANTHROPIC_API_BASE", "OLLAMA_API_BASE"):
+        monkeypatch.setenv(name, f"http://127.0.0.1:{models.server_port}")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    models.script(writer=[protocol])
+    request = Request(f"{provider}/writer", [{"role": "user", "content": "Go"}], 10)
+    client.prepare(request.model, print)
+    expected = Reply("Half", True, Usage(60, 10))
+    assert client.send(request, 30, lambda text: None) == client.send(request, 30) == expected
+
+
+@pytest.mark.parametrize("answer", [Raw(200, '{"choices": []}'), refuse(400, "Cannot stream.")])
+def test_a_server_that_cannot_stream_is_asked_for_a_whole_reply(run, models, monkeypatch, answer):
+    monkeypatch.setattr(
+        "loopcraft.runs.leases.Lease.heed", lambda lease, *news: setattr(lease, "watched", True)
+    )
+    models.script(
+        writer=[lambda request: answer if request.get("stream") else "draft"], judge=[PASS]
+    )
+    assert run(loop()).output == "draft"
+    assert [request.get("stream", False) for request in models.requests] == [True, False, True]

@@ -83,6 +83,7 @@ edges:
         (loop(edges=["write write", *WIRED]), "UNBOUNDED_CYCLE"),
         (loop(edges=["write review passed", *WIRED]), "IMPOSSIBLE_CONDITION"),
         (loop(edges=["write review", "review write"]), "DEAD_END"),
+        (loop(edges=[WIRED[0], "review write passed", WIRED[2], "review finish"]), "DEAD_END"),
         (loop(edges=[*WIRED, "review finish pased"]), "UNKNOWN_CONDITION"),
     ],
 )

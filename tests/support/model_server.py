@@ -79,6 +79,10 @@ class ModelServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path.endswith("/api/show"):
+            # litellm asks an Ollama server about its model before a call.
+            self._send(Raw(200, "{}"))
+            return
         script = self.server.scripts[request["model"]]
         reply = script.pop(0) if len(script) > 1 else script[0]
         self.server.requests.append(request | {"at": time.monotonic()})
