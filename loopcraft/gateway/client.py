@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from loopcraft.gateway.calls import Failure, Reply, Request, Usage
-from loopcraft.gateway.failures import failure_of
+from loopcraft.gateway.failures import broke_off, failure_of
 from loopcraft.gateway.local.progress import Report
 from loopcraft.gateway.local.server import running_server, start_server
 from loopcraft.gateway.names import local_source
@@ -101,6 +101,9 @@ def _streamed(request: Request, stream: Any, on_text: Callable[[str], None]) -> 
                 text += choice.delta.content or ""
                 finish_reason = choice.finish_reason or finish_reason
             on_text(text)
+    except Exception as error:
+        if text or failure_of(error, request, 0) != broke_off(request.model):
+            raise
     finally:
         stream.close()
     if not text and finish_reason != "length" and _usage(usage, wrote=False) is None:

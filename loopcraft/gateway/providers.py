@@ -9,6 +9,9 @@ from typing import Any
 # Else it loads any .env that it finds, and fetches its price table.
 os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
 os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+# OpenAI's protocol then goes through the client that litellm uses for most other providers, at
+# half the CPU of OpenAI's own.
+os.environ.setdefault("EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER", "True")
 
 import litellm
 

@@ -9,7 +9,7 @@ from loopcraft.gateway import client
 from loopcraft.gateway.calls import Failure, Reply, Request, Usage
 from loopcraft.runs.history import events_after
 from tests.support.loops import drafts, loop
-from tests.support.model_server import KEY, Raw, Say, refuse, verdicts
+from tests.support.model_server import HANG_UP, KEY, Raw, Say, refuse, verdicts
 
 PASS = verdicts(good="pass")
 
@@ -65,10 +65,18 @@ def test_a_refusal_is_named_and_not_retried(run, models, status, message, named)
 
 
 def test_a_missing_key_is_named(run, models, monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY")
+    monkeypatch.setenv("LOOPCRAFT_MODEL", "anthropic/writer")
+    monkeypatch.setenv("ANTHROPIC_API_BASE", f"http://127.0.0.1:{models.server_port}")
     result = run(loop())
     assert (result.status, result.calls, result.tokens) == ("error", 1, 0)
     assert "API key" in result.reason
+
+
+def test_a_server_that_hangs_up_gets_no_request_that_the_ledger_lacks(run, models):
+    models.script(writer=[HANG_UP])
+    result = run(loop(retries=1))
+    assert (result.status, result.calls, len(models.requests)) == ("error", 2, 2)
+    assert result.tokens > 2 * 1024
 
 
 def test_a_name_without_a_provider_is_named(run, monkeypatch):

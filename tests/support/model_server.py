@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "test-key-7f3a9c1e5b8d2f60"
+HANG_UP = object()
 
 
 @dataclass
@@ -88,6 +89,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request | {"at": time.monotonic()})
         reply = reply(request) if callable(reply) else reply
         reply = Say(reply) if isinstance(reply, str) else reply
+        if reply is HANG_UP:
+            return
         with suppress(ConnectionError):
             if isinstance(reply, Raw):
                 self._send(reply)
