@@ -9,7 +9,7 @@ run: .venv/.app
 	@$(BIN)/loopcraft serve --port $(PORT)
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --quiet
+	$(BIN)/pytest --numprocesses 3 --dist worksteal --quiet
 
 lint: .venv/.dev
 	$(BIN)/ruff check
@@ -23,9 +23,9 @@ benchmark: .venv/.app
 	.venv/langgraph/bin/pip install --quiet -r benchmarks/requirements.txt
 	$(BIN)/python -m benchmarks.overhead .venv/langgraph/bin/python
 
-# After a change to the ranges in pyproject.toml. It needs uv.
-COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header
-pins:
+# After a change to the ranges in pyproject.toml.
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header
+pins: .venv/.dev
 	$(COMPILE) pyproject.toml -o requirements.txt
 	$(COMPILE) --group dev --constraint requirements.txt -o requirements-dev.txt
 
