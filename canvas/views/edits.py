@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Container
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, QueryDict
@@ -23,9 +23,9 @@ STALE = "This loop was changed in another tab, or by its file."
 
 
 def _edit(
-    change: Callable[[Board, QueryDict], Row | None],
+    change: Callable[[Board, QueryDict], Row | None], *, only_moves: bool = False
 ) -> Callable[[HttpRequest, int], HttpResponse]:
-    """`change` returns the row that it made, if it made one."""
+    """`change` returns the row that it made, if it made one. A move is no change to the loop."""
 
     @require_POST
     @wraps(change)
@@ -38,7 +38,7 @@ def _edit(
                 if request.headers.get("X-Revision") != str(board.revision):
                     return JsonResponse({"message": STALE, "revision": board.revision}, status=409)
                 made = row.key if (row := change(board, request.POST)) else ""
-                _record(board, f"{save} {made}", only_moved=change.__name__ == "move")
+                _record(board, f"{save} {made}", only_moved=only_moves)
             return JsonResponse(board_state(board) | _describe(board, made))
 
     return view
@@ -57,8 +57,7 @@ def _record(board: Board, save: str, *, only_moved: bool) -> None:
 
 def _describe(board: Board, made: str) -> dict[str, Any]:
     if made and isinstance(row := edits.find_row(board, made), Criterion | Input):
-        context = {"board": board, "form": form_of(row)}
-        return {"made": made, "html": render_to_string("studio/_item.html", context)}
+        return {"made": made, "html": render_to_string("studio/_item.html", {"form": form_of(row)})}
     return {"made": made}
 
 
@@ -123,6 +122,6 @@ def connect(board: Board, data: QueryDict) -> Row:
     return edits.connect(board, data.get("source", ""), when, data.get("target", ""))
 
 
-@_edit
+@partial(_edit, only_moves=True)
 def move(board: Board, data: QueryDict) -> None:
     edits.move(board, data.get("row", ""), *_point(data))

@@ -33,7 +33,9 @@ def events_after(run_id: str, seq: int = 0) -> list[Event]:
 
 
 def setup_of(run_id: str) -> RunQueued:
-    return fold([Event.objects.get(run_id=run_id, seq=1).event]).setup
+    first = Event.objects.get(run_id=run_id, seq=1).event
+    assert isinstance(first, RunQueued)
+    return first
 
 
 def read_result(run_id: str) -> Result:
