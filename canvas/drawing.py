@@ -1,6 +1,6 @@
 """What the canvas draws of a loop document, valid or not."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from loopcraft.gateway.names import resolve_model, short_name
@@ -30,7 +30,7 @@ def positions(graph: Graph, layout: Mapping[str, Any]) -> dict[str, dict[str, fl
 def drawing(
     data: dict[str, Any],
     keys: Mapping[Place, str] | None = None,
-    models: Mapping[str, str] | None = None,
+    models: Mapping[str, Sequence[str]] | None = None,
 ) -> dict[str, Any]:
     """`keys` are the ids of cells that stand for rows. `models` are those that a run used."""
     outline, keys = Outline(data), keys or {}
@@ -54,16 +54,17 @@ def drawing(
     }
 
 
-def _card(outline: Outline, name: str, models: Mapping[str, str]) -> dict[str, Any]:
+def _card(outline: Outline, name: str, models: Mapping[str, Sequence[str]]) -> dict[str, Any]:
     if name in ENDS:
         return {"kind": "end"}
     node, kind = outline.nodes[name], outline.kinds[name]
-    model = "checks only"
-    if outline.asks_a_model(name):
-        model = short_name(
-            models.get(name) or resolve_model(node.get("model"), judge=kind == "evaluator")
-        )
-    if kind == "evaluator":
+    used = models.get(name) or [
+        resolve_model(named, judge=kind == "evaluator") for _, named in outline.models(name)
+    ]
+    model = ", ".join(dict.fromkeys(map(short_name, used))) or "checks only"
+    if kind == "evaluator" and outline.method(name)[0] == "holistic":
+        summary = "One overall verdict"
+    elif kind == "evaluator":
         summary = counted(len(list(outline.criteria(name))), "criterion", "criteria")
     else:
         summary = " ".join(node.get("prompt", "")[:200].split()) or "No prompt yet"

@@ -67,6 +67,14 @@ class Criterion(OrderedRow):
     kind = models.CharField(max_length=100)
 
 
+class Reference(OrderedRow):
+    node = models.ForeignKey(Node, models.CASCADE, related_name="references")
+
+
+class Rule(OrderedRow):
+    node = models.ForeignKey(Node, models.CASCADE, related_name="rules")
+
+
 class Edge(OrderedRow):
     """It leads to a node, or else to an end."""
 

@@ -22,6 +22,8 @@ class Question(Criterion):
     ask: Text
     scale: tuple[Text, ...] | None = None
     pass_level: int | None = Field(None, ge=1)
+    # Left out, the rubric decides.
+    require_evidence: bool | None = None
 
     @field_validator("scale")
     @classmethod

@@ -1,23 +1,49 @@
 """What a generator is told about a draft that did not pass."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
-from judges.rubric import Rubric
+from judges.delimiters import Delimiters
+from judges.rules import Rule, fixes_for
 from judges.verdicts import Verdict
 
+_OPENING = "That draft did not pass review."
+_CLOSING = "Rewrite it to fix every problem, and keep what was right. Reply with the new text only."
 
-def feedback(rubric: Rubric, verdicts: Iterable[Verdict]) -> str:
-    demands = {criterion.id: criterion.describe() for criterion in rubric.criteria}
-    items = [
-        f"- Requirement: {demands[verdict.id]}\n  Problem: {verdict.reason or 'not met'}"
-        for verdict in verdicts
-        if verdict.verdict in ("fail", "unsure")
-    ]
-    return "\n".join(
-        [
-            "That draft did not pass review.",
-            *items,
-            "Rewrite it to fix every problem, and keep what was right. "
-            "Reply with the new text only.",
-        ]
-    )
+
+def _missed(verdicts: Iterable[Verdict]) -> list[Verdict]:
+    return [verdict for verdict in verdicts if verdict.verdict in ("fail", "unsure")]
+
+
+def feedback(
+    demands: Mapping[str, str],
+    verdicts: Iterable[Verdict],
+    draft: str,
+    rules: Iterable[Rule] = (),
+    suggestions: Sequence[str] = (),
+) -> str:
+    """`demands` holds each criterion's own wording. Raises RuleError.
+
+    The report goes between tags, since a judge and a check both repeat what the draft says.
+    """
+    missed = _missed(verdicts)
+    lines = [f"- Requirement: {demands[v.id]}\n  Problem: {_problem(v)}" for v in missed]
+    lines += [f"- Suggestion: {suggestion}" for suggestion in suggestions]
+    reasons = {verdict.id: verdict.reason for verdict in missed if verdict.verdict == "fail"}
+    lines += [f"- Fix: {fix}" for fix in fixes_for(reasons, draft, rules)]
+    report = "\n".join(lines)
+    return f"{_OPENING}\n{Delimiters([report, draft]).around('review', report)}\n{_CLOSING}"
+
+
+def private_feedback(demands: Mapping[str, str], verdicts: Iterable[Verdict]) -> str:
+    """Not a word of the judge's, nor a fix that its words chose: it may paraphrase a reference."""
+    lines = [f"- Not met: {demands[verdict.id]}" for verdict in _missed(verdicts)]
+    return "\n".join([_OPENING, *lines, _CLOSING])
+
+
+def _problem(verdict: Verdict) -> str:
+    problem = verdict.reason or "not met"
+    if verdict.verdict == "unsure":
+        problem = f"The reviewer could not confirm it, so make it plain. {verdict.reason}".strip()
+    if verdict.evidence_found:
+        problem += f"\n  In the draft: {verdict.evidence}"
+    return problem

@@ -1,8 +1,8 @@
 """Finding JSON in a model's reply.
 
-Forgives what leaves the meaning certain: prose around it, single quotes, a trailing comma, raw
-line breaks and quotes in a string. Repair libraries also close what was left open and pick one
-of two values for a key. That is guessing, so this does neither.
+Forgives what leaves the meaning certain: prose around it, single quotes or none, comments, a
+trailing comma, raw line breaks and quotes in a string. Repair libraries also close what was left
+open and pick one of two values for a key. That is guessing, so this does neither.
 """
 
 import json
@@ -12,14 +12,23 @@ from typing import Any
 
 MAX_DEPTH = 20
 
-_OPENING = re.compile(r"""\{\s*["']|\[\s*\{""")
-_SPACE = re.compile(r"\s*")
-_LITERAL = re.compile(r"(-?\d{1,20}(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null)(?!\w)", re.I | re.A)
-_KEY = re.compile(r"""(["'])([^"'\n]{0,100})\1\s*:""")
+_GAP = r"(?:\s++|//[^\n]{0,300}+\n)*+"
+_QUOTED_KEY = r"""(?:"((?:[^"\\\n]|\\.){0,200}+)"|'([^'"\n]{0,200}+)')\s*+:"""
+_BARE_KEY = r"([A-Za-z_]\w{0,100}+)\s*+:"
+
+_OPENING = re.compile(rf"""\{{\s*+(?:["']|//|{_BARE_KEY})|\[\s*+\{{""")
+_SPACE = re.compile(_GAP)
+_LITERAL = re.compile(
+    r"(-?\d{1,20}(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null|none)(?![\w.])", re.I | re.A
+)
+_BARE_WORD = re.compile(r"[A-Za-z][\w-]*+")
+_KEY = re.compile(f"{_QUOTED_KEY}|{_BARE_KEY}")
+_RUN_ON = re.compile(r"""(["'])[^"'\n]{0,100}\1\s*:""")
 _ESCAPE = re.compile(r"""((?:\\u[0-9a-fA-F]{4})+|\\["\\/bfnrt])|\\(')""")
 # A quote ends its string only where what follows it can follow a string.
-_AFTER_MEMBER = re.compile(r"""\s*(?:,\s*)?\}|\s*,\s*["'][^"'\n]{0,100}["']\s*:""")
-_AFTER_ITEM = re.compile(r"\s*[,\]]")
+_AFTER_MEMBER = re.compile(rf"{_GAP}(?:(?:,{_GAP})?\}}|,{_GAP}{_QUOTED_KEY})")
+_AFTER_BARE_MEMBER = re.compile(rf"{_AFTER_MEMBER.pattern}|{_GAP},{_GAP}{_BARE_KEY}")
+_AFTER_ITEM = re.compile(rf"{_GAP}[,\]]")
 
 
 class _Broken(Exception):
@@ -57,16 +66,19 @@ class _Reader:
             return [self.value(_AFTER_ITEM, depth + 1) for _ in self._until("]")]
         if self.text.startswith(("'", '"'), self.position):
             return self._string(follows)
+        if not _LITERAL.match(self.text, self.position):
+            return self._match(_BARE_WORD)[0]
         try:
-            return json.loads(self._match(_LITERAL)[1].lower())
+            return json.loads(self._match(_LITERAL)[1].lower().replace("none", "null"))
         except ValueError:
             raise _Broken from None
 
     def _object(self, depth: int) -> dict[str, Any]:
         members: dict[str, Any] = {}
         for _ in self._until("}"):
-            key = self._match(_KEY)[2].strip().lower()
-            value = self.value(_AFTER_MEMBER, depth + 1)
+            double, single, bare = self._match(_KEY).groups()
+            key = _ESCAPE.sub(_unescape, double or single or bare or "").strip().lower()
+            value = self.value(_AFTER_BARE_MEMBER if bare else _AFTER_MEMBER, depth + 1)
             if members.setdefault(key, value) != value:
                 raise _Broken
         return members
@@ -86,7 +98,7 @@ class _Reader:
                 if follows.match(self.text, self.position + 1):
                     self.position += 1
                     return _ESCAPE.sub(_unescape, self.text[start : self.position - 1])
-                if _KEY.match(self.text, self.position):
+                if _RUN_ON.match(self.text, self.position):
                     # The string has run on into a key, so where it was meant to end is unknown.
                     raise _Broken
             self.position += 2 if character == "\\" else 1

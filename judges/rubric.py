@@ -4,28 +4,45 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator
 
-from judges.checks import CHECKS, Check
+from judges.checks import Check, Uninstalled, catalogue, find_check, why_not_loaded
 from judges.criteria import Criterion, Question
 from judges.fields import Amount, Fields, fault, suggest
+from judges.references import Reference
+from judges.rules import Rule
+
+# Pydantic's context for a rubric that was valid once. It must open without its plug-ins.
+STORED = {"stored": True}
+
+Share = Annotated[Amount, Field(le=1)]
 
 
-def _of_its_kind(data: Any) -> Any:
-    if not isinstance(data, Mapping):
-        return data
+def read_criterion(data: Mapping[str, Any], *, stored: bool = False) -> Criterion:
     if "check" not in data:
         return Question.model_validate(data)
     if "ask" in data:
         raise fault("A criterion has “check” or “ask”, never both.", "Make it two criteria.")
     name = str(data["check"])
-    if name not in CHECKS:
-        raise fault(f"There is no check “{name}”.", suggest(name, CHECKS), "UNKNOWN_CHECK")
-    return CHECKS[name].model_validate(data)
+    check = find_check(name)
+    if check is Uninstalled and not stored:
+        hint = why_not_loaded(name) or suggest(name, catalogue())
+        raise fault(f"There is no check “{name}”.", hint, "UNKNOWN_CHECK")
+    return check.model_validate(data)
+
+
+def _of_its_kind(data: Any, info: ValidationInfo) -> Any:
+    if not isinstance(data, Mapping):
+        return data
+    return read_criterion(data, stored=info.context == STORED)
 
 
 class Rubric(Fields):
-    threshold: Annotated[Amount, Field(le=1)] = Decimal(1)
+    threshold: Share = Decimal(1)
+    min_confidence: Share | None = None
+    require_evidence: bool = False
+    references: tuple[Reference, ...] = ()
+    rules: tuple[Rule, ...] = ()
     criteria: tuple[Annotated[SerializeAsAny[Criterion], BeforeValidator(_of_its_kind)], ...]
 
     @field_validator("criteria")
@@ -44,3 +61,7 @@ class Rubric(Fields):
     @property
     def questions(self) -> list[Question]:
         return [criterion for criterion in self.criteria if isinstance(criterion, Question)]
+
+    def demands_evidence(self, question: Question) -> bool:
+        own = question.require_evidence
+        return self.require_evidence if own is None else own

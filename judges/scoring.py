@@ -1,13 +1,14 @@
 """From a draft and a judge's verdicts to a score, in exact arithmetic."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from judges.checks import CheckError
 from judges.criteria import Criterion, Question
+from judges.patterns import SlowPattern
 from judges.rubric import Rubric
-from judges.verdicts import Verdict
+from judges.verdicts import Decision, Verdict
 
 
 @dataclass(frozen=True)
@@ -19,14 +20,19 @@ class Evaluation:
     required_missed: int
 
 
-def run_checks(rubric: Rubric, draft: str) -> list[Verdict]:
+def run_checks(rubric: Rubric, draft: str, inputs: Mapping[str, str]) -> list[Verdict]:
     verdicts = []
     for check in rubric.checks:
         try:
-            passed, reason = check.examine(draft)
-        except CheckError as error:
-            raise CheckError(f"The check “{check.id}” could not run: {error}.") from None
-        verdicts.append(Verdict(check.id, "pass" if passed else "fail", float(passed), reason))
+            passed, reason = check.examine(draft, inputs)
+        except Exception as error:
+            # Any exception, since the check may be another package's.
+            cause = error if isinstance(error, CheckError | SlowPattern) else repr(error)
+            raise CheckError(f"The check “{check.id}” could not run: {cause}.") from None
+        decision: Decision = "pass" if passed else "fail"
+        # A JSON escape in a draft can decode to half a character, which cannot be stored.
+        reason = str(reason).encode(errors="replace").decode()
+        verdicts.append(Verdict(check.id, decision, float(bool(passed)), reason))
     return verdicts
 
 

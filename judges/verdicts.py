@@ -7,6 +7,15 @@ Decision = Literal["pass", "fail", "unsure", "skipped", "error"]
 
 
 @dataclass(frozen=True)
+class Vote:
+    """One panel member's say."""
+
+    model: str
+    verdict: Decision
+    reason: str
+
+
+@dataclass(frozen=True)
 class Verdict:
     id: str
     verdict: Decision
@@ -15,3 +24,14 @@ class Verdict:
     level: int | None = None
     evidence: str | None = None
     confidence: float | None = None
+    # Whether the draft holds the evidence. None when the judge quoted nothing.
+    evidence_found: bool | None = None
+    # The part of a reference that the judge says it checked.
+    section: str | None = None
+    # Why the verdict is `unsure`, when that is not the judge's own word.
+    doubt: str | None = None
+    votes: tuple[Vote, ...] = ()
+
+    @property
+    def is_split(self) -> bool:
+        return len({vote.verdict for vote in self.votes}) > 1

@@ -7,25 +7,65 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from judges.checks import Check, Finding
+    from judges.rules import (
+        OptimizationRuleProtocol,
+        add_optimization_rule,
+        get_optimization_rule,
+        list_optimization_rules,
+        remove_optimization_rule,
+    )
     from loopcraft.api import run
     from loopcraft.engine.result import Result
-    from loopcraft.errors import LoopCraftError
+    from loopcraft.errors import JudgeError, LoopCraftError
+    from loopcraft.judge import (
+        AccuracyJudge,
+        CriteriaJudge,
+        Judge,
+        JudgeCriteriaConfig,
+        JudgeProtocol,
+        JudgeResult,
+    )
     from loopcraft.spec.problems import InvalidLoopError
 
-__all__ = ["InvalidLoopError", "LoopCraftError", "Result", "run"]
+__all__ = [
+    "AccuracyJudge",
+    "Check",
+    "CriteriaJudge",
+    "Finding",
+    "InvalidLoopError",
+    "Judge",
+    "JudgeCriteriaConfig",
+    "JudgeError",
+    "JudgeProtocol",
+    "JudgeResult",
+    "LoopCraftError",
+    "OptimizationRuleProtocol",
+    "Result",
+    "add_optimization_rule",
+    "get_optimization_rule",
+    "list_optimization_rules",
+    "remove_optimization_rule",
+    "run",
+]
 
-_MODULES = {
-    "InvalidLoopError": "loopcraft.spec.problems",
-    "LoopCraftError": "loopcraft.errors",
-    "Result": "loopcraft.engine.result",
-    "run": "loopcraft.api",
-}
+# Lightest first, since a name is looked for in each in turn.
+_MODULES = (
+    "loopcraft.errors",
+    "loopcraft.spec.problems",
+    "judges.rules",
+    "judges.checks",
+    "loopcraft.judge",
+    "loopcraft.engine.result",
+    "loopcraft.api",
+)
 
 
 def __getattr__(name: str) -> object:
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module 'loopcraft' has no attribute {name!r}")
-    return getattr(import_module(_MODULES[name]), name)
+    modules = map(import_module, _MODULES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 
 def __dir__() -> list[str]:

@@ -3,10 +3,12 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from pathlib import Path
 from typing import TypeVar
 
 from django.db import DatabaseError, connection
 
+from loopcraft.engine.result import Result
 from loopcraft.errors import StorageError
 from loopcraft.home import home
 from loopcraft.workspace import open_workspace
@@ -43,3 +45,12 @@ def in_workspace(work: Callable[[threading.Event], T]) -> T:
         stop.set()
         wait([outcome])
         raise
+
+
+def run_here(path: Path, inputs: dict[str, object]) -> Result:
+    def work(stop: threading.Event) -> Result:
+        from loopcraft.runs.foreground import run_file
+
+        return run_file(path, inputs, stop, on_change=lambda run_id: None)
+
+    return in_workspace(work)

@@ -21,3 +21,9 @@ class StorageError(LoopCraftError):
     """The workspace cannot be read or written."""
 
     code = "STORAGE_ERROR"
+
+
+class JudgeError(LoopCraftError):
+    """The model gave no reply that could be read, so there is no verdict."""
+
+    code = "JUDGE_ERROR"

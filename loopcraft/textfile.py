@@ -7,21 +7,33 @@ from loopcraft.errors import UsageError
 
 MAX_BYTES = 2_000_000
 
+_NOT_TEXT = {b"%PDF-": "a PDF", b"PK\x03\x04": "a Word, Excel or ZIP file", b"{\\rtf": "rich text"}
+
 
 def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            return decode(file.read(MAX_BYTES + 1), str(path))
+            content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValueError:
+        raise UsageError(f"{str(path)!r} cannot be a file's name.") from None
+    return decode(content, str(path))
 
 
 def decode(content: bytes, name: str) -> str:
     """UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
-    if len(content) > MAX_BYTES:
-        raise UsageError(f"{name} is larger than {MAX_BYTES // 1_000_000} MB.")
+    for start, kind in _NOT_TEXT.items():
+        if content.startswith(start):
+            raise UsageError(f"{name} is {kind}. Save it as plain text or Markdown.")
+    check_size(content, name)
     try:
         return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{name} is not UTF-8 text (line {line}). Save it as UTF-8.") from None
+
+
+def check_size(content: bytes, name: str) -> None:
+    if len(content) > MAX_BYTES:
+        raise UsageError(f"{name} is larger than {MAX_BYTES // 1_000_000} MB.")

@@ -2,6 +2,8 @@
 
 import math
 
+from judges.panel import counts_in_words
+from judges.verdicts import Verdict
 from loopcraft.engine.state import Spend
 from loopcraft.money import dollars
 
@@ -17,3 +19,7 @@ def percent(score: float) -> str:
 
 def spend_in_words(spend: Spend) -> str:
     return f"{dollars(spend.cost_usd)}, {counted(spend.tokens, 'token')}"
+
+
+def votes_in_words(verdict: Verdict) -> str:
+    return counts_in_words(vote.verdict for vote in verdict.votes)

@@ -48,7 +48,8 @@ def test_a_plain_script_needs_no_set_up(program, loop_file):
     assert len(program.json("runs")) == 1
 
 
-def test_another_django_project_keeps_its_settings_and_database(program, loop_file):
+def test_another_django_project_keeps_its_settings_and_database(program, models, loop_file):
+    models.script(writer=["b", "a"])
     script = f"""
 import django, loopcraft
 from django.conf import settings
@@ -56,7 +57,11 @@ from django.db import connection
 database = dict(ENGINE="django.db.backends.sqlite3", NAME="host.db")
 settings.configure(DATABASES=dict(default=database))
 django.setup()
-print(loopcraft.run({str(loop_file(LOOP))!r}, inputs={{"topic": "a"}}).status)
+class Hint:
+    name, pattern, severity = "hint", "missing", "low"
+    def get_fix(self, context): return "Not " + context["output"]
+loopcraft.add_optimization_rule("hint", Hint)
+print(loopcraft.run({str(loop_file(LOOP))!r}, inputs={{"topic": "b"}}).status)
 try:
     loopcraft.run({str(loop_file(loop(max_rounds=None)))!r})
 except loopcraft.InvalidLoopError as error:
@@ -65,3 +70,4 @@ print(settings.INSTALLED_APPS, connection.introspection.table_names())
 """
     assert program.python(script).splitlines() == ["passed", "UNBOUNDED_CYCLE", "[] []"]
     assert len(program.json("runs")) == 1
+    assert "- Fix: Not b" in models.requests[1]["messages"][-1]["content"]

@@ -5,11 +5,11 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 
 from canvas.drawing import END_INSET, ROW_HEIGHT, drawing
-from canvas.models import Board, Criterion, Edge, Node, Row
+from canvas.models import Board, Criterion, Edge, Node, Reference, Row, Rule
 from canvas.studio.converter import Document, fill_board, to_document
 from canvas.studio.forms import form_of
 from loopcraft.runs.models import Loop
-from loopcraft.runs.preflight import runnable
+from loopcraft.runs.preflight import runnable, warnings_here
 from loopcraft.runs.writing import writing
 from loopcraft.spec.graph import FINISH
 from loopcraft.spec.loop import UNTITLED
@@ -54,6 +54,7 @@ def board_state(board: Board) -> dict[str, Any]:
         "name": board.name,
         "drawing": drawing(document.source.data, keys),
         "problems": problems,
+        "warnings": [_placed(warning, document) for warning in warnings_here(document.source)],
         "inputs": list(document.source.data["inputs"]),
     }
 
@@ -75,7 +76,7 @@ def _placed(problem: Problem, document: Document) -> dict[str, str]:
     field = next((s for s in reversed(problem.place[len(place) :]) if isinstance(s, str)), "")
     if problem.code == "INVALID_NAME":
         field = "name"
-    owner = row.node if isinstance(row, Criterion) else row
+    owner = row.node if isinstance(row, Criterion | Reference | Rule) else row
     label = "Loop"
     if isinstance(owner, Node):
         label = " › ".join(filter(None, [owner.name, row.values.get("id")])) or "Node"

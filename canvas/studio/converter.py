@@ -1,6 +1,6 @@
 """The one join between a board's rows and the loop document, in both directions."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,13 @@ from loopcraft.spec.problems import Place, Problem
 from loopcraft.spec.source import Source
 
 _TOP_KEYS = ("name", "description")
+# An evaluator's row is flat, and its part of the document is not.
+_METHOD_KEYS = {
+    "rubric": ("threshold", "min_confidence", "require_evidence"),
+    "holistic": ("instructions", "routes"),
+}
+_PANEL_KEYS = ("models", "samples", "vote")
+_NESTED_KEYS = (*_METHOD_KEYS["rubric"], *_METHOD_KEYS["holistic"], *_PANEL_KEYS)
 # A scale with no levels yet must not pass for a plain question.
 _QUESTION_MARKS: dict[str, dict[str, Any]] = {"ask": {}, "scale": {"scale": []}}
 
@@ -38,7 +45,7 @@ def to_document(board: Board) -> Document:
     for item in board.inputs.all():
         data["inputs"][_name(document, "inputs", item, data["inputs"])] = _without(item, "name")
     names = {}
-    for node in board.nodes.prefetch_related("criteria"):
+    for node in board.nodes.prefetch_related("criteria", "references", "rules"):
         name = names[node.pk] = _name(document, "nodes", node, {*data["nodes"], *ENDS})
         data["nodes"][name] = _node(document, name, node)
         data["layout"][name] = {"x": node.x, "y": node.y}
@@ -69,16 +76,31 @@ def _name(document: Document, section: str, row: Row, taken: Container[str]) -> 
     return name
 
 
+def _only(row: Row, keys: Container[str]) -> dict[str, Any]:
+    return {key: value for key, value in row.values.items() if key in keys}
+
+
 def _node(document: Document, name: str, node: Node) -> dict[str, Any]:
-    data = {"kind": node.kind, **_without(node, "name", "threshold")}
-    if node.kind == "evaluator":
-        criteria = []
-        for index, criterion in enumerate(node.criteria.all()):
-            marks = _QUESTION_MARKS.get(criterion.kind, {"check": criterion.kind})
-            criteria.append(marks | criterion.values)
-            document.rows["nodes", name, "rubric", "criteria", index] = criterion
-        data["rubric"] = {"threshold": node.values.get("threshold"), "criteria": criteria}
+    data = {"kind": node.kind, **_without(node, "name", "method", *_NESTED_KEYS)}
+    if node.kind != "evaluator":
+        return data
+    # The other method's rows stay on the board, so that switching back loses nothing.
+    key = "holistic" if node.values.get("method") == "holistic" else "rubric"
+    method = data[key] = _only(node, _METHOD_KEYS[key])
+    data["panel"] = _only(node, _PANEL_KEYS)
+    parts: dict[str, Iterable[Row]] = {"references": node.references.all()}
+    if key == "rubric":
+        parts |= {"criteria": node.criteria.all(), "rules": node.rules.all()}
+    for part, rows in parts.items():
+        method[part] = []
+        for index, row in enumerate(rows):
+            method[part].append(_marks(row) | row.values)
+            document.rows["nodes", name, key, part, index] = row
     return data
+
+
+def _marks(row: Row) -> dict[str, Any]:
+    return _QUESTION_MARKS.get(row.kind, {"check": row.kind}) if isinstance(row, Criterion) else {}
 
 
 def fill_board(board: Board, loop: Loop, layout: dict[str, Any]) -> None:
@@ -111,11 +133,23 @@ def fill_board(board: Board, loop: Loop, layout: dict[str, Any]) -> None:
 
 
 def _node_rows(node: Node, values: dict[str, Any]) -> Node:
-    node.kind, rubric = values.pop("kind"), values.pop("rubric", {})
-    criteria = rubric.pop("criteria", [])
-    node.values = values | rubric
+    if "holistic" in values:
+        values["method"] = "holistic"
+    node.kind, panel = values.pop("kind"), values.pop("panel", {})
+    method = values.pop(values.get("method", "rubric"), {})
+    criteria, references, rules = (method.pop(k, []) for k in ("criteria", "references", "rules"))
+    node.values = values | method | panel
     node.save()
     for order, criterion in enumerate(criteria):
-        kind = criterion.pop("check", "scale" if "scale" in criterion else "ask")
-        Criterion.objects.create(node=node, order=order, kind=kind, values=criterion)
+        node.criteria.create(order=order, **criterion_row(criterion))
+    for order, reference in enumerate(references):
+        in_full = {"path": reference} if isinstance(reference, str) else reference
+        node.references.create(order=order, values=in_full)
+    for order, rule in enumerate(rules):
+        node.rules.create(order=order, values=rule)
     return node
+
+
+def criterion_row(criterion: dict[str, Any]) -> dict[str, Any]:
+    kind = criterion.get("check", "scale" if "scale" in criterion else "ask")
+    return {"kind": kind, "values": {k: value for k, value in criterion.items() if k != "check"}}

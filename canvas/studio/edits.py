@@ -9,7 +9,10 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from canvas.drawing import COLUMN_WIDTH, ROW_HEIGHT
-from canvas.models import Board, Criterion, Edge, Input, Node, Row
+from canvas.models import Board, Criterion, Edge, Input, Node, Reference, Row, Rule
+from canvas.studio.converter import criterion_row
+from judges.drafting import as_criterion
+from loopcraft.runs.models import Document
 from loopcraft.spec.conditions import CONDITIONS
 from loopcraft.spec.graph import ENDS, implied_arrows
 
@@ -24,6 +27,8 @@ def find_row(board: Board, key: str) -> Row:
         "node": board.nodes.all(),
         "edge": board.edges.all(),
         "criterion": Criterion.objects.filter(node__board=board),
+        "reference": Reference.objects.filter(node__board=board),
+        "rule": Rule.objects.filter(node__board=board),
     }
     table, _, number = key.partition("-")
     if table not in tables or not number.isdecimal() or len(number) > 18:
@@ -39,15 +44,40 @@ def find_node(board: Board, key: str) -> Node:
     return row
 
 
+def find_evaluator(board: Board, key: str) -> Node:
+    node = find_node(board, key)
+    if node.kind != "evaluator":
+        raise Http404
+    return node
+
+
 def add_input(board: Board) -> Input:
     name = _free_name("input", board.inputs.all(), "name")
     return board.inputs.create(order=_next_order(board.inputs.all()), values={"name": name})
 
 
-def add_criterion(node: Node, kind: str) -> Criterion:
+def add_criterion(node: Node, kind: str, values: dict[str, Any] | None = None) -> Criterion:
     rows = node.criteria.all()
-    values = {"id": _free_name(kind, rows, "id")}
+    values = {"id": _free_name(kind, rows, "id"), **(values or {})}
     return node.criteria.create(order=_next_order(rows), kind=kind, values=values)
+
+
+def add_drafted(node: Node, question: str) -> Criterion:
+    return add_criterion(node, **criterion_row(as_criterion(question)))
+
+
+def add_reference(node: Node) -> Reference:
+    """To the newest document that the node does not have yet."""
+    rows = node.references.all()
+    unused = Document.objects.exclude(name__in=[row.values.get("path", "") for row in rows])
+    newest = unused.order_by("-changed").values_list("name", flat=True).first()
+    return node.references.create(
+        order=_next_order(rows), values={"path": newest} if newest else {}
+    )
+
+
+def add_rule(node: Node) -> Rule:
+    return node.rules.create(order=_next_order(node.rules.all()))
 
 
 def free_place(board: Board) -> tuple[float, float]:

@@ -64,3 +64,13 @@ class Choice(Line):
 class Flag(forms.BooleanField):
     def __init__(self, label: str) -> None:
         super().__init__(label=label, required=False)
+
+
+class YesOrNo(Choice):
+    """Or neither, which leaves the key out."""
+
+    def __init__(self, label: str, neither: str) -> None:
+        super().__init__(label, {"": neither, "True": "Yes", "False": "No"})
+
+    def to_python(self, value: Any) -> Any:
+        return {"True": True, "False": False}.get(value)

@@ -1,40 +1,16 @@
-"""A form for each kind of row. A check's form comes from its class."""
+"""A form for each kind of row."""
 
 from collections.abc import Mapping
-from functools import cache
-from typing import Any, ClassVar, Literal, get_args, get_origin
+from typing import Any
 
-from django import forms
-from pydantic.fields import FieldInfo
-
-from canvas.models import Board, Criterion, Edge, Input, Node, Row
-from canvas.studio.fields import Choice, Flag, Json, Line, Lines, Number, Prompt, Verbatim
-from judges.checks import CHECKS
+from canvas.models import Board, Criterion, Edge, Input, Node, Reference, Row, Rule
+from canvas.studio.criterion_forms import CriterionForm, criterion_forms
+from canvas.studio.fields import Choice, Flag, Line, Lines, Number, Prompt, Verbatim
+from canvas.studio.row_form import RowForm
+from judges.rules import SEVERITIES
+from loopcraft.runs.models import Document
 from loopcraft.spec.conditions import ALWAYS
 from loopcraft.spec.loop import UNTITLED
-
-
-class RowForm(forms.Form):
-    title: ClassVar[str]
-    # Shown only on request, or when one has a problem.
-    folded: ClassVar[tuple[str, ...]] = ()
-
-    def __init__(self, row: Row, data: Mapping[str, Any] | None = None) -> None:
-        super().__init__(data, initial=row.values, auto_id=f"{row.key}-%s", label_suffix="")
-        self.row = row
-
-    def main_fields(self) -> list[forms.BoundField]:
-        return [field for field in self if field.name not in self.folded]
-
-    def folded_fields(self) -> list[forms.BoundField]:
-        return [self[name] for name in self.folded]
-
-    def save(self) -> None:
-        """Only the fields that were sent: the rest may have been changed in another tab."""
-        self.full_clean()
-        values = self.row.values | {k: v for k, v in self.cleaned_data.items() if k in self.data}
-        self.row.values = {name: value for name, value in values.items() if value is not None}
-        self.row.save()
 
 
 class BoardForm(RowForm):
@@ -57,6 +33,7 @@ class InputForm(RowForm):
     name = Line("Name")
     description = Verbatim("Description")
     default = Verbatim("Default", "none")
+    trusted = Flag("Part of the prompt: no tags around it")
 
 
 class NodeForm(RowForm):
@@ -76,9 +53,43 @@ class GeneratorForm(NodeForm):
 
 class EvaluatorForm(NodeForm):
     title = "Evaluator"
-    folded = ("threshold", "max_output_tokens", "temperature")
+    folded = (
+        *("threshold", "min_confidence", "require_evidence", "one_call_each"),
+        *("models", "samples", "vote", "max_output_tokens", "temperature"),
+    )
 
+    method = Choice("Judges by", {"": "A checklist", "holistic": "One overall verdict"})
+    instructions = Verbatim("Instructions", "What makes a draft good enough?")
+    routes = Lines("Routes, the passing one first", "accept\nrevise")
     threshold = Number("Score to pass, 0 to 1", "1")
+    min_confidence = Number("Least confidence, 0 to 1", "any")
+    require_evidence = Flag("A pass needs a quote")
+    one_call_each = Flag("One call per question")
+    models = Lines("A panel of models, in place of one", "one a line")
+    samples = Number("Samples from each model", "1")
+    vote = Choice("Vote", {"": "Majority", "unanimity": "Unanimity"})
+
+
+class ReferenceForm(RowForm):
+    title = "Reference"
+
+    path = Choice("Document", {})
+    private = Flag("Private: the generator gets no reasons or quotes")
+
+    def __init__(self, row: Row, data: Mapping[str, Any] | None = None) -> None:
+        super().__init__(row, data)
+        names = {name: name for name in Document.objects.values_list("name", flat=True)}
+        path = row.values.get("path", "")
+        missing = {} if path in names else {path: f"{path} (missing)" if path else "Choose…"}
+        self.fields["path"] = Choice("Document", missing | dict(sorted(names.items())))
+
+
+class RuleForm(RowForm):
+    title = "Rule"
+
+    pattern = Verbatim("When a failure's reason matches", "a regular expression")
+    fix = Verbatim("Tell the generator")
+    severity = Choice("Severity", {s * (s != "medium"): s.capitalize() for s in SEVERITIES})
 
 
 class EdgeForm(RowForm):
@@ -93,57 +104,19 @@ class EdgeForm(RowForm):
     )
 
 
-class CriterionForm(RowForm):
-    folded = ("id", "weight", "required")
-
-    id = Line("Name")
-    weight = Number("Weight", "1")
-    required = Flag("Required")
-
-
-class QuestionForm(CriterionForm):
-    title = "Question"
-
-    ask = Verbatim("Question", "Ask something to which yes is a pass")
-
-
-class ScaleForm(CriterionForm):
-    title = "Question on a scale"
-
-    ask = Verbatim("Question", "How clear is it?")
-    scale = Lines("Levels, worst first", "one a line")
-    pass_level = Number("Level to pass, from 0", "the top one")
-
-
-def _option_field(option: FieldInfo) -> forms.Field:
-    label, kind = option.title or "", option.annotation
-    if kind is bool:
-        return Flag(label)
-    if kind == int | None:
-        return Number(label, "any" if option.default is None else str(option.default))
-    if get_origin(kind) is Literal:
-        return Choice(label, {"": "Choose…"} | {word: word for word in get_args(kind)})
-    if get_origin(kind) is tuple:
-        return Lines(label, "one a line")
-    return Verbatim(label) if kind is str else Json(label, "optional")
-
-
-@cache
-def criterion_forms() -> dict[str, type[RowForm]]:
-    kinds: dict[str, type[RowForm]] = {"ask": QuestionForm, "scale": ScaleForm}
-    for name, check in CHECKS.items():
-        fields = {key: _option_field(option) for key, option in check.options().items()}
-        kinds[name] = type(check.__name__, (CriterionForm,), {"title": check.title, **fields})
-    return kinds
-
-
 NODE_FORMS: dict[str, type[RowForm]] = {"generator": GeneratorForm, "evaluator": EvaluatorForm}
-_ROW_FORMS: dict[type[Row], type[RowForm]] = {Board: BoardForm, Input: InputForm, Edge: EdgeForm}
+_ROW_FORMS: dict[type[Row], type[RowForm]] = {
+    Board: BoardForm,
+    Input: InputForm,
+    Edge: EdgeForm,
+    Reference: ReferenceForm,
+    Rule: RuleForm,
+}
 
 
 def form_of(row: Row, data: Mapping[str, Any] | None = None) -> RowForm:
     if isinstance(row, Node):
         return NODE_FORMS[row.kind](row, data)
     if isinstance(row, Criterion):
-        return criterion_forms()[row.kind](row, data)
+        return criterion_forms().get(row.kind, CriterionForm)(row, data)
     return _ROW_FORMS[type(row)](row, data)

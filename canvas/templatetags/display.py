@@ -18,6 +18,7 @@ register.filter(short_name)
 register.filter(size_in_words)
 register.filter(words.counted)
 register.filter(words.percent)
+register.filter(words.votes_in_words)
 register.filter(words.spend_in_words)
 
 # Each tone has a shape of its own as well as a colour.
@@ -25,7 +26,7 @@ _TONES = {
     "pass": ("pass", "passed", "finished", "fixed"),
     "fail": ("fail", "failed", "error", "blocked", "broken"),
     "limit": ("capped", "out_of_budget", "stalled"),
-    "unsure": ("unsure",),
+    "unsure": ("unsure", "flag"),
     "busy": ("queued", "running"),
 }
 

@@ -44,8 +44,7 @@ class Change:
 def verdict_changes(before: RoundView, after: RoundView) -> list[Change]:
     """Two evaluators may use one id for different things, so the wording must match too."""
     old, new = (
-        {(item.criterion.id, item.criterion.describe()): item for item in view.items}
-        for view in (before, after)
+        {(item.verdict.id, item.wording): item for item in view.items} for view in (before, after)
     )
     return [Change(old.get(key), new.get(key)) for key in old | new]
 

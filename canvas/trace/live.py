@@ -30,7 +30,7 @@ def live_context(trace: Trace, after: int = 0) -> dict[str, Any]:
         "after": after,
         "settings": trace.loop.settings,
         "result": result_of(run.id, trace.loop, state),
-        "most_rounds": most_rounds(trace.loop),
+        "most_rounds": most_rounds(trace.loop, state),
         "running": running,
         "judging": judging,
         "progress": activity if "label" in activity else None,

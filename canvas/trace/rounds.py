@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from canvas.trace.highlights import Piece, highlighted
 from judges.criteria import Criterion, Question
+from judges.references import Edition
 from judges.verdicts import Verdict
 from loopcraft.engine import events
+from loopcraft.engine.ballots import demands, filled
 from loopcraft.engine.evaluator import FLAWS
-from loopcraft.engine.requests import filled_rubric
-from loopcraft.engine.state import Attempt, JudgedRound, State, apply
+from loopcraft.engine.state import Attempt, JudgedRound, State, apply, begin
 from loopcraft.runs.history import events_after
 from loopcraft.runs.models import Event, Run
 from loopcraft.spec.loop import Evaluator
@@ -16,15 +18,21 @@ from loopcraft.spec.loop import Evaluator
 
 @dataclass(frozen=True)
 class Item:
-    """A criterion with its verdict."""
+    """A verdict with what it is about. A holistic one has no criterion."""
 
-    criterion: Criterion
     verdict: Verdict
+    wording: str
+    criterion: Criterion | None
 
     @property
     def level(self) -> str | None:
         scale = self.criterion.scale if isinstance(self.criterion, Question) else None
         return scale[self.verdict.level] if scale and self.verdict.level is not None else None
+
+    @property
+    def is_clean_pass(self) -> bool:
+        doubtful = self.verdict.evidence_found is False or self.verdict.is_split
+        return self.verdict.verdict == "pass" and not doubtful
 
 
 @dataclass
@@ -38,11 +46,14 @@ class CallView:
 @dataclass
 class RoundView:
     number: int
-    calls: list[CallView] = field(default_factory=list)
+    calls: dict[int, CallView] = field(default_factory=dict)
     draft: events.Draft | None = None
     judged: JudgedRound | None = None
     items: list[Item] = field(default_factory=list)
-    threshold: float = 1
+    # None for a holistic evaluator, whose route decides.
+    threshold: float | None = None
+    # Whether each reference is private, by its path.
+    private: dict[str, bool] = field(default_factory=dict)
     # The event after which the round never changes.
     closed_at: int | None = None
 
@@ -51,12 +62,23 @@ class RoundView:
         return FLAWS[self.draft.flaw] if self.draft and self.draft.flaw else None
 
     @property
-    def missed(self) -> list[Item]:
-        return [item for item in self.items if item.verdict.verdict != "pass"]
+    def notable(self) -> list[Item]:
+        """What did not pass, and passes that there is reason to doubt."""
+        return [item for item in self.items if not (item.is_clean_pass and item.criterion)]
 
     @property
     def met(self) -> list[Item]:
-        return [item for item in self.items if item.verdict.verdict == "pass"]
+        return [item for item in self.items if item.is_clean_pass and item.criterion]
+
+    @property
+    def pieces(self) -> list[Piece]:
+        text = self.draft.output if self.draft else ""
+        return highlighted(text, self.judged.judgement if self.judged else None)
+
+    @property
+    def references(self) -> list[tuple[Edition, bool]]:
+        editions = self.judged.judgement.references if self.judged else ()
+        return [(edition, self.private[edition.path]) for edition in editions]
 
 
 class Trace:
@@ -72,7 +94,7 @@ class Trace:
         for row in events_after(self.run.id, self.seq):
             event, self.seq = row.event, row.seq
             self.state = (
-                State(event) if isinstance(event, events.RunQueued) else apply(self.state, event)
+                begin(event) if isinstance(event, events.RunQueued) else apply(self.state, event)
             )
             if event.round is not None:
                 self._add(self.rounds.setdefault(event.round, RoundView(event.round)), row)
@@ -84,16 +106,22 @@ class Trace:
     def _add(self, view: RoundView, row: Event) -> None:
         match row.event:
             case events.CallStarted() as started:
-                view.calls.append(CallView(started, row.ts))
+                view.calls[started.call] = CallView(started, row.ts)
             case events.CallCompleted() | events.CallFailed() as attempt:
-                call = view.calls[-1]
+                call = view.calls[attempt.call]
                 call.attempt, call.seconds = attempt, (row.ts - call.at).total_seconds()
             case events.NodeCompleted(result=events.Draft() as draft):
                 view.draft = draft
-            case events.NodeCompleted(node=str(name), result=events.Judgement() as judgement):
-                node = self.loop.nodes[name]
-                assert isinstance(node, Evaluator)
-                criteria = filled_rubric(node, self.state.setup.inputs).criteria
-                view.items = list(map(Item, criteria, judgement.verdicts))
-                view.draft, view.judged = judgement.draft, self.state.rounds[-1]
-                view.threshold, view.closed_at = float(node.rubric.threshold), row.seq
+            case events.NodeCompleted(result=events.Judgement()):
+                self._close(view, self.state.rounds[-1])
+                view.closed_at = row.seq
+
+    def _close(self, view: RoundView, judged: JudgedRound) -> None:
+        node = self.loop.nodes[judged.node]
+        assert isinstance(node, Evaluator)
+        wording = demands(filled(node, self.state.setup.inputs))
+        criteria = {c.id: c for c in node.rubric.criteria} if node.rubric else {}
+        view.items = [Item(v, wording[v.id], criteria.get(v.id)) for v in judged.judgement.verdicts]
+        view.draft, view.judged = judged.judgement.draft, judged
+        view.threshold = float(node.rubric.threshold) if node.rubric else None
+        view.private = {reference.path: reference.private for reference in node.references}

@@ -10,10 +10,11 @@ from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST
 
-from canvas.models import Board, Criterion, Edge, Input, Row
+from canvas.models import Board, Edge, Node, Row
 from canvas.studio import edits
 from canvas.studio.boards import board_state
-from canvas.studio.forms import NODE_FORMS, criterion_forms, form_of
+from canvas.studio.criterion_forms import criterion_forms
+from canvas.studio.forms import NODE_FORMS, form_of
 from loopcraft.errors import UsageError
 from loopcraft.runs.writing import writing
 from loopcraft.spec.conditions import CONDITIONS
@@ -56,7 +57,7 @@ def _record(board: Board, save: str, *, only_moved: bool) -> None:
 
 
 def _describe(board: Board, made: str) -> dict[str, Any]:
-    if made and isinstance(row := edits.find_row(board, made), Criterion | Input):
+    if made and not isinstance(row := edits.find_row(board, made), Node | Edge):
         return {"made": made, "html": render_to_string("studio/_item.html", {"form": form_of(row)})}
     return {"made": made}
 
@@ -103,6 +104,23 @@ def add_input(board: Board, data: QueryDict) -> Row:
 def add_criterion(board: Board, data: QueryDict) -> Row:
     node = edits.find_node(board, data.get("row", ""))
     return edits.add_criterion(node, _one_of(data, "kind", criterion_forms()))
+
+
+@_edit
+def add_drafted(board: Board, data: QueryDict) -> Row:
+    return edits.add_drafted(
+        edits.find_evaluator(board, data.get("row", "")), data.get("question", "")
+    )
+
+
+@_edit
+def add_reference(board: Board, data: QueryDict) -> Row:
+    return edits.add_reference(edits.find_evaluator(board, data.get("row", "")))
+
+
+@_edit
+def add_rule(board: Board, data: QueryDict) -> Row:
+    return edits.add_rule(edits.find_evaluator(board, data.get("row", "")))
 
 
 @_edit

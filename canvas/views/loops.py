@@ -16,7 +16,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
-    latest = Run.objects.filter(version__loop=OuterRef("pk")).order_by("-created")
+    latest = Run.objects.filter(version__loop=OuterRef("pk"), is_trial=False).order_by("-created")
     loops = Loop.objects.order_by("-changed").annotate(
         run_count=Count("versions__runs"), last_status=Subquery(latest.values("status")[:1])
     )

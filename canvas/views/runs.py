@@ -41,8 +41,9 @@ def index(request: HttpRequest, loop_id: int | None = None) -> HttpResponse:
 def page(request: HttpRequest, run_id: str) -> HttpResponse:
     trace = Trace(_run(run_id))
     document = trace.loop.document() | {"layout": trace.run.version.layout}
-    picture = drawing(document, models=trace.state.setup.models)
-    context = {"drawing": picture, "inputs": list(trace.state.setup.inputs.items())}
+    setup = trace.state.setup
+    picture = drawing(document, models={node: setup.judges(node) for node in setup.models})
+    context = {"drawing": picture, "inputs": list(setup.inputs.items())}
     return render(request, "runs/page.html", context | live_context(trace))
 
 
@@ -62,7 +63,7 @@ def cancel(request: HttpRequest, run_id: str) -> HttpResponse:
 def call(request: HttpRequest, run_id: str, number: int) -> HttpResponse:
     run = _run(run_id)
     row = get_object_or_404(run.calls.all(), number=number)
-    view = next(c for c in Trace(run).rounds[row.round].calls if c.started.call == number)
+    view = Trace(run).rounds[row.round].calls[number]
     sent = json.loads(row.request)
     schema = None if "response_format" in sent["without"] else sent["schema"]
     context = {"call": view, "sent": sent, "schema": schema and json.dumps(schema, indent=2)}

@@ -10,7 +10,8 @@ from canvas.studio.edits import find_row
 from canvas.studio.forms import form_of
 from canvas.views.edits import STALE
 from canvas.views.errors import error_page
-from judges.checks import CHECKS
+from judges.checks import catalogue
+from judges.checks.manual import summary
 from loopcraft.gateway.names import resolve_model, short_name
 
 
@@ -49,5 +50,7 @@ def _panel(board: Board, row: Row) -> dict[str, Any]:
         "panel": "studio/_node.html",
         "is_entry": board.nodes.first() == row,
         "items": list(map(form_of, row.criteria.all())),
-        "checks": [(name, check.title) for name, check in CHECKS.items()],
+        "references": list(map(form_of, row.references.all())),
+        "rules": list(map(form_of, row.rules.all())),
+        "checks": [(name, check.title, summary(check)) for name, check in catalogue().items()],
     }

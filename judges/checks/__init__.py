@@ -1,24 +1,14 @@
 """Criteria that code decides. A check is one class, and its fields are its options."""
 
-from judges.checks import counts, structure, wording
-from judges.checks.base import Check, CheckError
+from judges.checks.base import Check, CheckError, Finding, Uninstalled
+from judges.checks.registry import catalogue, find_check, why_not_loaded
 
-__all__ = ["CHECKS", "Check", "CheckError"]
-
-CHECKS: dict[str, type[Check]] = {
-    check.name: check
-    for check in (
-        counts.Words,
-        counts.Characters,
-        counts.Sentences,
-        counts.Paragraphs,
-        counts.Bullets,
-        wording.Contains,
-        wording.Excludes,
-        wording.StartsWith,
-        wording.EndsWith,
-        wording.Case,
-        structure.Regex,
-        structure.Json,
-    )
-}
+__all__ = [
+    "Check",
+    "CheckError",
+    "Finding",
+    "Uninstalled",
+    "catalogue",
+    "find_check",
+    "why_not_loaded",
+]

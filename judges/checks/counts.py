@@ -1,37 +1,55 @@
 """Checks that count something in the draft and hold it between bounds."""
 
-from typing import ClassVar, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import regex
 from pydantic import Field, model_validator
 
-from judges.checks.base import Check, Finding
-from judges.fields import fault
+from judges.checks.base import Finding, Inputs
+from judges.checks.bounds import Bounded
+from judges.patterns import Pattern, count_matches
 
-_LIST_MARKER = regex.compile(r"^[ \t]*+(?:[-*+•‣◦]|\d{1,3}[.)])[ \t]++(?=\S)", regex.MULTILINE)
+LIST_MARKER = regex.compile(r"^[ \t]*+(?:[-*+•‣◦]|\d{1,3}[.)])[ \t]++(?=\S)", regex.MULTILINE)
 _RULE = regex.compile(r"^[ \t]*+([-*_])(?:[ \t]*+\1){2,}+[ \t\r]*+$", regex.MULTILINE)
 _IDEOGRAPH = regex.compile(r"([\p{Han}\p{Hiragana}\p{Katakana}])")
+_RUN_ON = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+")
 _WORD_GAP = regex.compile(r"[\s—]+")
 _LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
 _BLANK_LINE = regex.compile(r"\n[ \t\r]*+\n")
 _SENTENCE_END = regex.compile(
     r"""
-    (?: [!?؟।]
+    (?: [!?؟।۔։።]
       | (?<! \b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|e\.g|i\.e|[A-HJ-Z]) ) \.
-    ) ["'”’)\]*_]*+ \s++ (?!\p{Ll})
+    ) ["'”’»)\]*_]*+ \s++ (?!\p{Ll})
     | (?<! \b(?:etc|e\.g|i\.e|vs|approx|[ap]\.m|\p{Lu}\p{L}*) | \. ) [.!?] \s++ (?=\p{Ll})
-    | [。！？]
+    | [。！？។။]
     | \n[ \t\r]*+\n
     """,
     regex.VERBOSE,
 )
 
 
-def _with_words(pieces: list[str]) -> int:
-    return sum(1 for piece in pieces if _LETTER_OR_DIGIT.search(piece))
+def _with_words(pieces: list[str]) -> list[str]:
+    return [piece for piece in pieces if _LETTER_OR_DIGIT.search(piece)]
 
 
-class Count(Check):
+def _spaced_by_dictionary(run: regex.Match[str]) -> str:
+    from icu4py.breakers import WordBreaker
+
+    return f" {' '.join(WordBreaker(run[0], 'th'))} "
+
+
+def words_of(text: str) -> list[str]:
+    text = _IDEOGRAPH.sub(r" \1 ", LIST_MARKER.sub("", text))
+    return _with_words(_WORD_GAP.split(_RUN_ON.sub(_spaced_by_dictionary, text)))
+
+
+def count_sentences(text: str) -> int:
+    return len(_with_words(_SENTENCE_END.split(LIST_MARKER.sub("\n\n", text))))
+
+
+class Count(Bounded):
     unit: ClassVar[str]
     units: ClassVar[str]
 
@@ -41,46 +59,32 @@ class Count(Check):
     def count(self, draft: str) -> int:
         raise NotImplementedError
 
-    @model_validator(mode="after")
-    def _bounds_can_be_met(self) -> Self:
-        if self.min is None and self.max is None:
-            raise fault("This check has no bound.", "Set “min”, “max” or both.", "MISSING_VALUE")
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise fault(
-                f"Nothing is at least {self.min} and at most {self.max}.",
-                "Lower “min” or raise “max”.",
-            )
-        return self
-
-    def _bounds(self) -> str:
-        if self.min == self.max:
-            return f"exactly {self.min}"
-        if self.max is None:
-            return f"at least {self.min}"
-        return f"at most {self.max}" if self.min is None else f"from {self.min} to {self.max}"
-
     def _unit(self, number: int | None) -> str:
         return self.unit if number == 1 else self.units
 
     def describe(self) -> str:
-        return f"Has {self._bounds()} {self._unit(self.min if self.max is None else self.max)}"
+        return f"Has {self.bounds()} {self._unit(self.min if self.max is None else self.max)}"
 
-    def examine(self, draft: str) -> Finding:
+    def examine(self, draft: str, inputs: Inputs) -> Finding:
         found = self.count(draft)
-        passed = found >= (self.min or 0) and (self.max is None or found <= self.max)
-        return Finding(passed, f"{found} {self._unit(found)}; {self._bounds()}")
+        return Finding(self.allows(found), f"{found} {self._unit(found)}; {self.bounds()}")
 
 
 class Words(Count):
+    """Split at spaces; list markers and emoji are not words. A Chinese or Japanese character is
+    one, as in a word processor. Thai, Lao, Khmer and Burmese are split by dictionary.
+    """
+
     name, title = "words", "Word count"
     unit, units = "word", "words"
 
     def count(self, draft: str) -> int:
-        spaced = _IDEOGRAPH.sub(r" \1 ", _LIST_MARKER.sub("", draft))
-        return _with_words(_WORD_GAP.split(spaced))
+        return len(words_of(draft))
 
 
 class Characters(Count):
+    """As a reader sees them: an emoji or an accented letter is one. Spaces inside count."""
+
     name, title = "characters", "Character count"
     unit, units = "character", "characters"
 
@@ -89,14 +93,18 @@ class Characters(Count):
 
 
 class Sentences(Count):
+    """Common abbreviations end none. A list item is one, and so is a heading."""
+
     name, title = "sentences", "Sentence count"
     unit, units = "sentence", "sentences"
 
     def count(self, draft: str) -> int:
-        return _with_words(_SENTENCE_END.split(_LIST_MARKER.sub("\n\n", draft)))
+        return count_sentences(draft)
 
 
 class Paragraphs(Count):
+    """Split at blank lines and at rules such as `***`."""
+
     name, title = "paragraphs", "Paragraph count"
     unit, units = "paragraph", "paragraphs"
 
@@ -105,8 +113,34 @@ class Paragraphs(Count):
 
 
 class Bullets(Count):
+    """Bulleted and numbered items, at any depth."""
+
     name, title = "bullets", "Bullet count"
     unit, units = "bullet", "bullets"
 
     def count(self, draft: str) -> int:
-        return len(_LIST_MARKER.findall(_RULE.sub("", draft)))
+        return len(LIST_MARKER.findall(_RULE.sub("", draft)))
+
+
+class Regex(Count):
+    """Counts the matches of a regular expression; `max: 0` forbids them."""
+
+    name, title = "regex", "Matches a pattern"
+    unit, units = "match", "matches"
+
+    pattern: Pattern = Field(title="Pattern")
+    min: int | None = Field(1, ge=0, title="At least")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _none_means_none(cls, data: Any) -> Any:
+        # “max: 0” forbids the pattern, which the default “min: 1” would contradict.
+        if isinstance(data, Mapping) and str(data.get("max")) == "0":
+            return {"min": 0, **data}
+        return data
+
+    def describe(self) -> str:
+        return f"{super().describe()} of the pattern {self.pattern}"
+
+    def count(self, draft: str) -> int:
+        return count_matches(self.pattern, draft)

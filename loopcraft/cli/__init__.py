@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from loopcraft.cli import cancel, events, price, resume, run, runs, serve, validate
+from loopcraft.cli import cancel, checks, events, judge, price, resume, run, runs, serve, validate
 from loopcraft.cli.terminal import BROKEN, INTERRUPTED, WRONG_CALL, print_json, say
 from loopcraft.errors import LoopCraftError, UsageError
 
@@ -33,7 +33,10 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[m.command for m in (serve, run, validate, resume, cancel, runs, events, price)],
+    commands=[
+        module.command
+        for module in (serve, run, judge, validate, checks, resume, cancel, runs, events, price)
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="loopcraft")

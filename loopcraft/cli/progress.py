@@ -2,33 +2,57 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import asdict
 
 import click
 
-from judges.verdicts import Verdict
 from loopcraft.attend import in_workspace
-from loopcraft.cli.terminal import BROKEN, NOT_PASSED, one_line, print_json, print_text, say
+from loopcraft.cli.rounds import details, headline
+from loopcraft.cli.terminal import BROKEN, NOT_PASSED, print_json, print_text, say
 from loopcraft.engine import events
 from loopcraft.engine.events import Status
 from loopcraft.engine.result import Result
-from loopcraft.engine.state import State, apply
+from loopcraft.engine.state import State, apply, begin
 from loopcraft.errors import StorageError
 from loopcraft.gateway.names import short_name
 from loopcraft.runs.history import events_after
-from loopcraft.words import counted, percent, spend_in_words
+from loopcraft.words import counted, spend_in_words
 
-_MARKS = {"fail": "✗", "unsure": "?", "skipped": "-", "error": "!"}
 _COLOURS = {"passed": "green", "failed": "red", "unsure": "yellow"}
 _EXITS: dict[str, int] = {Status.PASSED: 0, Status.FINISHED: 0, Status.ERROR: BROKEN}
 
 
-def follow(
-    carry: Callable[[threading.Event, Callable[[str], None]], Result], *, as_json: bool
-) -> None:
+Carry = Callable[[threading.Event, Callable[[str], None]], Result]
+
+
+def follow(carry: Carry, *, as_json: bool) -> None:
     """Prints the run that `carry` carries, and exits with its status."""
-    printer = _Printer()
+    result = _carried(carry, _Printer())
+    if as_json:
+        print_json(result.to_dict())
+    elif result.output is not None:
+        if result.status not in (Status.PASSED, Status.FINISHED, Status.FAILED):
+            say(f"The output is the best round's, round {result.best_round}.")
+        print_text(result.output)
+    _exit(result)
+
+
+def follow_trial(carry: Carry, *, as_json: bool) -> None:
+    """As `follow`, but what it prints is the one round."""
+    printer = _Printer(with_rounds=as_json)
+    result = _carried(carry, printer)
+    if as_json:
+        ending = {"run": result.run, "status": result.status, "reason": result.reason}
+        print_json({**(asdict(result.rounds[0]) if result.rounds else {}), **ending})
+    elif result.rounds:
+        [judged] = printer.state.rounds
+        print_text("\n".join([headline(judged), *details(judged, every_verdict=True)]))
+    _exit(result)
+
+
+def _carried(carry: Carry, printer: "_Printer") -> Result:
     try:
-        result = in_workspace(lambda stop: carry(stop, printer.catch_up))
+        return in_workspace(lambda stop: carry(stop, printer.catch_up))
     except (KeyboardInterrupt, StorageError):
         if printer.run_id:
             say(
@@ -36,17 +60,15 @@ def follow(
                 f"server does by itself; `loopcraft cancel {printer.run_id}` ends it."
             )
         raise
-    if as_json:
-        print_json(result.to_dict())
-    elif result.output is not None:
-        if result.status not in (Status.PASSED, Status.FINISHED, Status.FAILED):
-            say(f"The output is the best round's, round {result.best_round}.")
-        print_text(result.output)
+
+
+def _exit(result: Result) -> None:
     click.get_current_context().exit(_EXITS.get(result.status, NOT_PASSED))
 
 
 class _Printer:
-    def __init__(self) -> None:
+    def __init__(self, *, with_rounds: bool = True) -> None:
+        self.with_rounds = with_rounds
         self.run_id: str | None = None
         self.seq = 0
         self.state: State
@@ -56,7 +78,7 @@ class _Printer:
         for row in events_after(run_id, self.seq):
             event, self.seq = row.event, row.seq
             if isinstance(event, events.RunQueued):
-                self.state = State(event)
+                self.state = begin(event)
                 say(f"Run {run_id}")
             else:
                 self.state = apply(self.state, event)
@@ -66,21 +88,16 @@ class _Printer:
         match event:
             case events.CallStarted():
                 note = f". {event.note}" if event.note else ""
-                say(f"  {event.node}: asking {short_name(event.model)}{note}")
+                part = f" ({event.part})" if event.part else ""
+                say(f"  {event.node}: asking {short_name(event.model)}{part}{note}")
             case events.CallFailed():
                 say(f"  {event.node}: {event.failure.message}.", "yellow")
-            case events.NodeCompleted(result=events.Judgement() as judgement):
-                spend = spend_in_words(self.state.rounds[-1].spend)
-                outcome, score = judgement.outcome, percent(judgement.score)
-                say(f"Round {event.round} {outcome}: score {score}, {spend}", _COLOURS[outcome])
-                for verdict in judgement.verdicts:
-                    _print_if_missed(verdict)
+            case events.NodeCompleted(result=events.Judgement()) if self.with_rounds:
+                judged = self.state.rounds[-1]
+                say(headline(judged), _COLOURS[judged.judgement.outcome])
+                for line in details(judged, every_verdict=False):
+                    say(line)
             case events.RunEnded():
                 total = self.state.spend
                 totals = f"{counted(total.calls, 'call')}, {spend_in_words(total)}"
                 say(f"{event.status}: {event.reason} ({totals})")
-
-
-def _print_if_missed(verdict: Verdict) -> None:
-    if verdict.verdict in _MARKS:
-        say(f"  {_MARKS[verdict.verdict]} {verdict.id}: {one_line(verdict.reason)}")

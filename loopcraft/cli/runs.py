@@ -23,6 +23,7 @@ def command(as_json: bool) -> None:
                     "status": run.status,
                     "loop": run.version.loop.name,
                     "version": run.version.number,
+                    "trial": run.is_trial,
                     "started": run.created.isoformat(),
                     "rounds": run.rounds,
                     "cost_usd": as_number(spend.cost_usd),
@@ -39,4 +40,5 @@ def command(as_json: bool) -> None:
         print_text(row("RUN", "STARTED (UTC)", "STATUS", "ROUNDS", "COST", "LOOP"))
         for run, spend in runs:
             started, name = f"{run.created:%Y-%m-%d %H:%M}", one_line(run.version.loop.name)
+            name += " (one text judged)" * run.is_trial
             print_text(row(run.id, started, run.status, run.rounds, dollars(spend.cost_usd), name))

@@ -3,9 +3,10 @@
 from decimal import Decimal
 
 from loopcraft.engine.asking import Ask
-from loopcraft.engine.events import CallCompleted, CallFailed, Charge
-from loopcraft.engine.state import Attempt, Spend, State
+from loopcraft.engine.events import CallCompleted, CallFailed, CallStarted, Charge
+from loopcraft.engine.state import Attempt, Spend
 from loopcraft.gateway.calls import Failure, Reply, Usage
+from loopcraft.gateway.prices import Price
 from loopcraft.money import dollars
 from loopcraft.spec.loop import Settings
 
@@ -33,16 +34,13 @@ def shortfall(settings: Settings, spent: Spend, ask: Ask) -> str | None:
     return None
 
 
-def settlement(state: State, answer: Reply | Failure) -> Attempt:
-    """The end of the call in flight. One that may have been billed unseen costs its reservation."""
-    started = state.in_flight
-    assert started is not None
+def settlement(started: CallStarted, price: Price | None, answer: Reply | Failure) -> Attempt:
+    """The end of a call. One that may have been billed unseen costs its reservation."""
     if isinstance(answer, Failure):
         charge = started.reserved if answer.maybe_billed else Charge(Usage(), Decimal(0))
         return CallFailed(
             node=started.node, round=started.round, call=started.call, failure=answer, charge=charge
         )
-    price = state.setup.prices[started.model]
     charge = started.reserved
     if answer.usage is not None:
         charge = Charge(answer.usage, price.cost(answer.usage) if price else None)

@@ -1,12 +1,12 @@
-"""The next step of a run: events to append, or a call to make."""
+"""The next step of a run: events to append, references to read, or calls to make."""
 
 from collections.abc import Callable
 from typing import Any
 
 from loopcraft.engine import endings
-from loopcraft.engine.asking import Ask
+from loopcraft.engine.asking import Calls
 from loopcraft.engine.budget import shortfall
-from loopcraft.engine.evaluator import evaluator_step
+from loopcraft.engine.evaluator import Read, evaluator_step
 from loopcraft.engine.events import (
     Draft,
     EdgeTaken,
@@ -20,25 +20,28 @@ from loopcraft.engine.events import (
 from loopcraft.engine.generator import generator_step
 from loopcraft.engine.state import State, apply
 from loopcraft.spec.conditions import Outcome, holds
-from loopcraft.spec.graph import ENDS
+from loopcraft.spec.graph import ENDS, FINISH
 from loopcraft.spec.loop import Loop
 
-STEPS: dict[str, Callable[[Loop, State, str, Any], Ask | Draft | Judgement | RunEnded]] = {
+STEPS: dict[str, Callable[[Loop, State, str, Any], Calls | Read | Event | Draft | Judgement]] = {
     "generator": generator_step,
     "evaluator": evaluator_step,
 }
 
 
-def next_step(loop: Loop, state: State) -> Ask | list[Event]:
+def next_step(loop: Loop, state: State) -> Calls | Read | list[Event]:
+    trial = state.setup.trial
     if state.node is None:
-        return [_start(loop, state, loop.graph.entry)]
+        return [_start(loop, state, trial.node if trial else loop.graph.entry)]
+    if state.outcome is not None and trial:
+        return [endings.at_an_end(state, FINISH)]
     if state.outcome is not None:
         return _leave(loop, state, state.node, state.outcome)
     node = loop.nodes[state.node]
     step = STEPS[node.kind](loop, state, state.node, node)
-    if isinstance(step, Ask):
+    if isinstance(step, Calls | Read):
         return step
-    if isinstance(step, RunEnded):
+    if isinstance(step, Event):
         return [step]
     return [NodeCompleted(node=state.node, round=state.round, kind=node.kind, result=step)]
 
@@ -46,7 +49,7 @@ def next_step(loop: Loop, state: State) -> Ask | list[Event]:
 def first_shortfall(loop: Loop, state: State) -> str | None:
     """For a run that has not begun: why its budget would end it before its first call."""
     step = next_step(loop, apply(state, _start(loop, state, loop.graph.entry)))
-    return shortfall(loop.settings, state.spend, step) if isinstance(step, Ask) else None
+    return shortfall(loop.settings, state.spend, step.asks[0]) if isinstance(step, Calls) else None
 
 
 def _start(loop: Loop, state: State, node: str) -> NodeStarted:

@@ -5,9 +5,11 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, PlainSerializer
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
 from judges.fields import plain_number
+from judges.flags import Flag
+from judges.references import Edition
 from judges.verdicts import Verdict
 from loopcraft.gateway.calls import Failure, Usage
 from loopcraft.gateway.prices import Price
@@ -58,6 +60,24 @@ class Judgement:
     required_missed: int
     # The earlier round whose verdicts these are, when the draft was the same.
     same_as: int | None = None
+    references: tuple[Edition, ...] = ()
+    flags: tuple[Flag, ...] = ()
+    # From a holistic evaluator.
+    route: str | None = None
+    suggestions: tuple[str, ...] = ()
+
+    @property
+    def confidence(self) -> float | None:
+        """The lowest that the judge reported."""
+        return min((v.confidence for v in self.verdicts if v.confidence is not None), default=None)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A run that is one evaluation of a given text."""
+
+    node: str
+    output: str
 
 
 class Event(BaseModel):
@@ -75,6 +95,15 @@ class RunQueued(Event):
     inputs: dict[str, str]
     models: dict[str, str]
     prices: dict[str, Price | None]
+    # For a node with several judges: the model of each.
+    panels: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    # Where references are read from. None stands for the workspace's documents.
+    folder: str | None = None
+    reference_bytes: dict[str, int] = Field(default_factory=dict)
+    trial: Trial | None = None
+
+    def judges(self, node: str) -> tuple[str, ...]:
+        return self.panels.get(node) or (self.models[node],)
 
 
 class RunStarted(Event):
@@ -106,6 +135,19 @@ class NodeCompleted(Event):
     result: Judgement | Draft
 
 
+class ReferencesRead(Event):
+    name = "references.read"
+    editions: tuple[Edition, ...]
+    texts: dict[str, str]
+
+
+class ChecksCompleted(Event):
+    """Stored when a judge is to be asked next, so that the checks run once."""
+
+    name = "checks.complete"
+    verdicts: tuple[Verdict, ...]
+
+
 class EdgeTaken(Event):
     name = "edge.take"
     to: str
@@ -119,6 +161,8 @@ class CallStarted(Event):
     reserved: Charge
     # Why the model is being asked again.
     note: str | None = None
+    # Which of a node's several calls this is: the judge on a panel, the criterion.
+    part: str = ""
 
 
 class CallCompleted(Event):

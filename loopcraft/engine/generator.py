@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from judges.rules import RuleError
 from judges.thinking import without_thinking
-from loopcraft.engine.asking import MAX_ASKS, Ask, ask, replies
-from loopcraft.engine.events import Draft, RunEnded
-from loopcraft.engine.requests import generator_request
+from loopcraft.engine.asking import MAX_ASKS, Calls, Exchange
+from loopcraft.engine.briefing import generator_request
+from loopcraft.engine.events import Draft, RunEnded, Status
 from loopcraft.engine.state import State
 from loopcraft.engine.worst_case import until_judged
 from loopcraft.spec.loop import Generator, Loop
@@ -13,9 +14,11 @@ from loopcraft.spec.loop import Generator, Loop
 
 def generator_step(
     loop: Loop, state: State, node_id: str, node: Generator
-) -> Ask | Draft | RunEnded:
-    note = None
-    if answers := replies(state):
+) -> Calls | Draft | RunEnded:
+    if state.in_flight:
+        return Calls()
+    exchange, note = Exchange.of(loop.settings, state, state.setup.models[node_id]), None
+    if answers := exchange.replies:
         text, cut_off = without_thinking(answers[-1].text), answers[-1].cut_off
         if text.strip():
             return Draft(text, "cut_off" if cut_off else None)
@@ -23,7 +26,13 @@ def generator_step(
             return Draft(text, "cut_off" if cut_off else "empty")
         # A reasoning model can spend all its room on thought.
         note = "The reply was cut off at the token limit before any text, so it needs more room."
-    step = ask(loop.settings, state, generator_request(loop, state, node_id, node), note)
-    if isinstance(step, RunEnded) or not loop.settings.has_budget:
+    try:
+        step = exchange.ask(generator_request(loop, state, node_id, node), note)
+    except RuleError as error:
+        return RunEnded(status=Status.ERROR, reason=str(error))
+    if isinstance(step, RunEnded):
         return step
-    return replace(step, ahead=until_judged(loop, state, node_id, step.request.max_output_tokens))
+    if loop.settings.has_budget:
+        ahead = until_judged(loop, state, node_id, step.request.max_output_tokens)
+        step = replace(step, ahead=ahead)
+    return Calls((step,))

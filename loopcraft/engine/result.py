@@ -1,14 +1,19 @@
 """What a run gives back."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from decimal import Decimal
 from typing import Any
 
+from judges.flags import Flag
+from judges.references import Edition
 from judges.verdicts import Verdict
 from loopcraft.engine.endings import latest_round_of_draft
 from loopcraft.engine.events import Status
 from loopcraft.engine.state import JudgedRound, State
+from loopcraft.spec.conditions import Outcome
 from loopcraft.spec.loop import Loop
+
+WITHHELD = "Withheld."
 
 _REACHED_FINISH = (Status.PASSED, Status.FINISHED, Status.FAILED)
 _UNENDED_REASONS = {
@@ -26,6 +31,12 @@ class Round:
     passed: bool
     cost_usd: float | None
     verdicts: list[Verdict]
+    unsure: bool
+    confidence: float | None
+    route: str | None
+    suggestions: list[str]
+    flags: list[Flag]
+    references: list[Edition]
 
 
 @dataclass(frozen=True)
@@ -75,16 +86,29 @@ def as_number(usd: Decimal | None) -> float | None:
 
 
 def _round(judged: JudgedRound, withheld: bool) -> Round:
-    verdicts = list(judged.judgement.verdicts)
-    if withheld:
-        # A reason can quote the draft.
-        verdicts = [Verdict(v.id, v.verdict, v.score, "Withheld.", v.level) for v in verdicts]
-    return Round(
+    judgement = judged.judgement
+    shown = Round(
         round=judged.number,
         node=judged.node,
-        output=None if withheld else judged.judgement.draft.output,
-        score=judged.judgement.score,
+        output=judgement.draft.output,
+        score=judgement.score,
         passed=judged.passed,
         cost_usd=as_number(judged.spend.cost_usd),
-        verdicts=verdicts,
+        verdicts=list(judgement.verdicts),
+        unsure=judgement.outcome == Outcome.UNSURE,
+        confidence=judgement.confidence,
+        route=judgement.route,
+        suggestions=list(judgement.suggestions),
+        flags=list(judgement.flags),
+        references=list(judgement.references),
+    )
+    if not withheld:
+        return shown
+    # Anything that a judge or a check wrote can quote the draft.
+    return replace(
+        shown,
+        output=None,
+        verdicts=[Verdict(v.id, v.verdict, v.score, WITHHELD, v.level) for v in shown.verdicts],
+        suggestions=[],
+        flags=[Flag(flag.kind, WITHHELD) for flag in shown.flags],
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import reduce
 
+from judges.verdicts import Verdict
 from loopcraft.engine import events
 from loopcraft.engine.events import Charge, Draft, Event, Judgement, Status
 from loopcraft.spec.conditions import Outcome
@@ -57,10 +58,12 @@ class State:
     setup: events.RunQueued
     status: Status = Status.QUEUED
     reason: str = ""
-    # The latest node to start, its attempts at a call, and how it ended, once it has.
+    # The latest node to start, what it has done so far, and how it ended, once it has.
     node: str | None = None
-    attempts: tuple[Attempt, ...] = ()
-    in_flight: events.CallStarted | None = None
+    references: events.ReferencesRead | None = None
+    checked: tuple[Verdict, ...] | None = None
+    attempts: Mapping[str, tuple[Attempt, ...]] = field(default_factory=dict)
+    in_flight: Mapping[int, events.CallStarted] = field(default_factory=dict)
     outcome: Outcome | None = None
     draft: Draft | None = None
     author: str = ""
@@ -70,6 +73,7 @@ class State:
     spend: Spend = Spend()
     spend_this_round: Spend = Spend()
     refused_parameters: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    reference_bytes: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def round(self) -> int:
@@ -81,10 +85,17 @@ class State:
         return self.status not in events.UNENDED
 
 
+def begin(setup: events.RunQueued) -> State:
+    draft = None
+    if trial := setup.trial:
+        draft = Draft(trial.output, None if trial.output.strip() else "empty")
+    return State(setup, draft=draft, reference_bytes=setup.reference_bytes)
+
+
 def fold(history: Iterable[Event]) -> State:
     setup, *rest = history
     assert isinstance(setup, events.RunQueued)
-    return reduce(apply, rest, State(setup))
+    return reduce(apply, rest, begin(setup))
 
 
 def apply(state: State, event: Event) -> State:
@@ -96,9 +107,18 @@ def apply(state: State, event: Event) -> State:
         case events.RunEnded():
             return replace(state, status=event.status, reason=event.reason)
         case events.NodeStarted():
-            return replace(state, node=event.node, attempts=(), outcome=None)
+            return replace(
+                state, node=event.node, references=None, checked=None, attempts={}, outcome=None
+            )
+        case events.ReferencesRead():
+            sizes = {path: len(text.encode()) for path, text in event.texts.items()}
+            return replace(
+                state, references=event, reference_bytes={**state.reference_bytes, **sizes}
+            )
+        case events.ChecksCompleted():
+            return replace(state, checked=event.verdicts)
         case events.CallStarted():
-            return replace(state, in_flight=event)
+            return replace(state, in_flight={**state.in_flight, event.call: event})
         case events.CallCompleted() | events.CallFailed():
             return _after_call(state, event)
         case events.NodeCompleted(node=str(node), result=Draft() as draft):
@@ -109,14 +129,15 @@ def apply(state: State, event: Event) -> State:
 
 
 def _after_call(state: State, attempt: Attempt) -> State:
-    refused = state.refused_parameters
-    if isinstance(attempt, events.CallFailed) and attempt.failure.parameter and state.in_flight:
-        model = state.in_flight.model
+    in_flight, refused = dict(state.in_flight), state.refused_parameters
+    started = in_flight.pop(attempt.call)
+    if isinstance(attempt, events.CallFailed) and attempt.failure.parameter:
+        model = started.model
         refused = {**refused, model: (*refused.get(model, ()), attempt.failure.parameter)}
     return replace(
         state,
-        in_flight=None,
-        attempts=(*state.attempts, attempt),
+        in_flight=in_flight,
+        attempts={**state.attempts, started.part: (*state.attempts.get(started.part, ()), attempt)},
         spend=state.spend + Spend.of(attempt.charge),
         spend_this_round=state.spend_this_round + Spend.of(attempt.charge),
         refused_parameters=refused,

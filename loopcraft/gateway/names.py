@@ -32,3 +32,8 @@ def local_source(model: str) -> str | None:
 def short_name(model: str) -> str:
     source = local_source(model)
     return f"{Path(source).name} (local)" if source else model
+
+
+def takes_exact_schemas(model: str) -> bool:
+    """Whether a reply's schema may bound lengths and fix the order of a list."""
+    return local_source(model) is not None

@@ -45,8 +45,9 @@ class Journal:
                 self._unsettled.append(event)
 
     def save(self) -> None:
-        with self.saving():
-            pass
+        if self._unsaved:
+            with self.saving():
+                pass
 
     @contextmanager
     def saving(self) -> Iterator[None]:

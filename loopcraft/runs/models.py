@@ -10,6 +10,7 @@ from functools import cached_property
 
 from django.db import models
 
+from judges.rubric import STORED
 from loopcraft.engine import events
 from loopcraft.engine.events import UNENDED, Status
 from loopcraft.spec import loop as spec
@@ -36,7 +37,7 @@ class LoopVersion(models.Model):
 
     @cached_property
     def spec(self) -> spec.Loop:
-        return spec.Loop.model_validate(json.loads(self.document))
+        return spec.Loop.model_validate(json.loads(self.document), context=STORED)
 
 
 def new_run_id() -> str:
@@ -49,6 +50,7 @@ class Run(models.Model):
     created = models.DateTimeField(auto_now_add=True, db_index=True)
 
     # Copied from the events as they are written, so that a list need not read them.
+    is_trial = models.BooleanField(default=False)
     status = models.CharField(max_length=20, default=Status.QUEUED.value, db_index=True)
     last_seq = models.PositiveIntegerField(default=0)
     rounds = models.PositiveIntegerField(default=0)
@@ -109,3 +111,12 @@ class Price(models.Model):
     input_nanos = models.BigIntegerField()
     output_nanos = models.BigIntegerField()
     cached_nanos = models.BigIntegerField(null=True)
+
+
+class Document(models.Model):
+    """A reference for loops that run from the browser, which never reads the server's files."""
+
+    name = models.CharField(max_length=500, unique=True)
+    text = models.TextField()
+    revision = models.PositiveIntegerField(default=0)
+    changed = models.DateTimeField(auto_now=True)

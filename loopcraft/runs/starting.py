@@ -2,28 +2,45 @@
 
 from collections.abc import Mapping
 
-from loopcraft.engine.events import RunQueued
+from loopcraft.engine.events import RunQueued, Trial
 from loopcraft.gateway.names import resolve_model
 from loopcraft.runs import statements
 from loopcraft.runs.journal import event_row
 from loopcraft.runs.models import Event, LoopVersion, Run
 from loopcraft.runs.prices import price_of
+from loopcraft.runs.references import read_reference
 from loopcraft.runs.writing import writing
-from loopcraft.spec.loop import Evaluator, Loop
+from loopcraft.spec.loop import Evaluator, Loop, Node
 
 
-def run_setup(loop: Loop, inputs: Mapping[str, str]) -> RunQueued:
-    models = {
-        name: resolve_model(node.model, judge=isinstance(node, Evaluator))
-        for name, node in loop.nodes.items()
-        if node.asks_a_model
-    }
-    prices = {model: price_of(model) for model in models.values()}
-    return RunQueued(inputs=dict(inputs), models=models, prices=prices)
+def run_setup(
+    loop: Loop, inputs: Mapping[str, str], folder: str | None = None, trial: Trial | None = None
+) -> RunQueued:
+    """`folder` holds the loop's file, if it has one."""
+    nodes = {trial.node: loop.nodes[trial.node]} if trial else loop.nodes
+    asked = {name: _models_of(node) for name, node in nodes.items() if node.asks_a_model}
+    evaluators = [node for node in nodes.values() if isinstance(node, Evaluator)]
+    paths = [reference.path for node in evaluators for reference in node.references]
+    return RunQueued(
+        inputs=dict(inputs),
+        models={name: models[0] for name, models in asked.items()},
+        panels={name: models for name, models in asked.items() if len(models) > 1},
+        prices={model: price_of(model) for models in asked.values() for model in set(models)},
+        folder=folder if paths else None,
+        reference_bytes={path: len(read_reference(path, folder).encode()) for path in paths},
+        trial=trial,
+    )
+
+
+def _models_of(node: Node) -> tuple[str, ...]:
+    if not isinstance(node, Evaluator):
+        return (resolve_model(node.model, judge=False),)
+    named = node.panel.models or (node.model,)
+    return tuple(resolve_model(m, judge=True) for m in named for _ in range(node.panel.samples))
 
 
 def create_run(version: LoopVersion, setup: RunQueued) -> Run:
     with writing():
-        run = Run.objects.create(version=version, last_seq=1)
+        run = Run.objects.create(version=version, last_seq=1, is_trial=setup.trial is not None)
         statements.insert(Event, [event_row(run.id, 1, setup)])
     return run

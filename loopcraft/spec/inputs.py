@@ -4,11 +4,21 @@ from collections.abc import Mapping
 
 from judges.fields import suggest
 from loopcraft.errors import UsageError
-from loopcraft.spec.loop import Loop
+from loopcraft.spec.loop import Evaluator, Input, Loop
 
 
-def bind_inputs(loop: Loop, given: Mapping[str, object]) -> dict[str, str]:
-    """Every input's text, with defaults filled in. One UsageError names all that is wrong."""
+def inputs_of(loop: Loop, evaluator: str | None = None) -> dict[str, Input]:
+    """Those that the loop needs, or that one evaluator does. Most checks need none."""
+    node = loop.nodes[evaluator] if evaluator else None
+    if isinstance(node, Evaluator) and node.rubric and not node.asks_a_model:
+        return loop.inputs if any(check.reads_inputs for check in node.rubric.checks) else {}
+    return loop.inputs
+
+
+def bind_inputs(
+    loop: Loop, given: Mapping[str, object], evaluator: str | None = None
+) -> dict[str, str]:
+    """Each needed input's text, with defaults filled in. One UsageError names all that is wrong."""
     faults = [
         f"The loop has no input “{name}”. "
         + (suggest(name, loop.inputs) if loop.inputs else "It takes none.")
@@ -16,7 +26,7 @@ def bind_inputs(loop: Loop, given: Mapping[str, object]) -> dict[str, str]:
         if name not in loop.inputs
     ]
     values = {}
-    for name, details in loop.inputs.items():
+    for name, details in inputs_of(loop, evaluator).items():
         try:
             values[name] = text_of(name, given.get(name, details.default))
         except UsageError as error:

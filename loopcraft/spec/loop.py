@@ -3,11 +3,22 @@
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from judges.fields import Amount, Fields, Text, fault, suggest
+from judges.holistic import Holistic
+from judges.panel import Voting
+from judges.references import Reference
 from judges.rubric import Rubric
 from loopcraft.spec.conditions import ALWAYS, CONDITIONS, ROUND_OUTCOMES, Outcome
 from loopcraft.spec.graph import ENDS, Arrow, Graph, implied_arrows
@@ -44,6 +55,8 @@ ModelName = Annotated[Text, Field(max_length=500), AfterValidator(_model_name)]
 class Input(Fields):
     description: str = ""
     default: str | None = None
+    # Part of a generator's instructions, so it is never put between tags there.
+    trusted: bool = False
 
 
 class Settings(Fields):
@@ -85,24 +98,55 @@ class Generator(Node):
     system: str = ""
 
 
+class Panel(Fields):
+    """Each model judges `samples` times. With no `models`, the node's own model does."""
+
+    models: tuple[ModelName, ...] = Field((), max_length=9)
+    samples: int = Field(1, ge=1, le=9)
+    vote: Voting = "majority"
+
+
 class Evaluator(Node):
     outcomes = ROUND_OUTCOMES
 
-    rubric: Rubric
+    rubric: Rubric | None = None
+    holistic: Holistic | None = None
+    panel: Panel = Panel()
+    one_call_each: bool = False
+
+    @model_validator(mode="after")
+    def _judges_one_way(self) -> Self:
+        if self.rubric is None and self.holistic is None:
+            hint = "Give it a “rubric” with criteria, or “holistic” instructions."
+            raise fault("The evaluator has nothing to judge by.", hint, "MISSING_VALUE")
+        if self.rubric and self.holistic:
+            raise fault("An evaluator has “rubric” or “holistic”, never both.", "Make it two.")
+        if self.model and self.panel.models:
+            hint = "Move the model into the panel's list, or remove the list."
+            raise fault("This evaluator has both a model and a panel of models.", hint)
+        return self
 
     @property
     def asks_a_model(self) -> bool:
-        return bool(self.rubric.questions)
+        return self.rubric is None or bool(self.rubric.questions)
+
+    @property
+    def references(self) -> tuple[Reference, ...]:
+        method = self.rubric or self.holistic
+        return method.references if method else ()
 
     @property
     def room(self) -> int:
-        return self.max_output_tokens or 200 + 150 * len(self.rubric.questions)
+        if self.rubric is None:
+            return self.max_output_tokens or 600
+        questions = 1 if self.one_call_each else len(self.rubric.questions)
+        return self.max_output_tokens or 200 + 150 * questions
 
 
 NODE_KINDS: dict[str, type[Node]] = {"generator": Generator, "evaluator": Evaluator}
 
 
-def _of_its_kind(data: Any) -> Any:
+def _of_its_kind(data: Any, info: ValidationInfo) -> Any:
     if not isinstance(data, Mapping):
         return data
     kind = data.get("kind")
@@ -111,7 +155,7 @@ def _of_its_kind(data: Any) -> Any:
         raise fault("The node has no kind.", hint, "MISSING_VALUE")
     if str(kind) not in NODE_KINDS:
         raise fault(f"There is no kind “{kind}”.", suggest(kind, NODE_KINDS), "UNKNOWN_KIND")
-    return NODE_KINDS[kind].model_validate(data)
+    return NODE_KINDS[kind].model_validate(data, context=info.context)
 
 
 class Edge(Fields):

@@ -17,7 +17,7 @@ MAX_DEPTH = 40
 MAX_VALUES = 100_000
 
 _NULLS = ("", "~", "null", "Null", "NULL")
-_LITERAL_TEXT = ("text", "pattern")
+_LITERAL_TEXT = ("text", "pattern", "equals")
 _YAML_HINT = "Check the indentation, and put quotes around text that holds “: ” or starts with “{”."
 
 

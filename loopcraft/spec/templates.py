@@ -17,3 +17,7 @@ def variables(template: str) -> list[str]:
 
 def render(template: str, values: Mapping[str, str]) -> str:
     return _VARIABLE.sub(lambda match: values[match[1].strip()], template)
+
+
+def is_one_variable(template: str) -> bool:
+    return bool(_VARIABLE.fullmatch(template.strip()))

@@ -27,3 +27,10 @@ dialog.addEventListener("click", (event) => {
 document.addEventListener("change", ({ target }) => {
   target.closest("form[data-submit-on-change]")?.requestSubmit();
 });
+
+for (const form of document.querySelectorAll("form[data-warn-unsaved]")) {
+  let isUnsaved = form.dataset.warnUnsaved === "now";
+  form.addEventListener("input", () => (isUnsaved = true));
+  form.addEventListener("submit", () => (isUnsaved = false));
+  addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());
+}

@@ -17,18 +17,21 @@ export function listProblems(problems, onChosen) {
   tray.querySelector("ul").replaceChildren(...items);
 }
 
-export function markFields(problems) {
+// A warning is advice: it stops no run, and opens nothing that is folded.
+export function markFields(problems, warnings) {
   const panel = byId("panel");
-  panel.querySelectorAll(".problem").forEach((note) => note.remove());
+  panel.querySelectorAll(".problem, .warning").forEach((note) => note.remove());
   panel.querySelectorAll("[aria-invalid]").forEach((field) => field.removeAttribute("aria-invalid"));
   for (const problem of problems) {
-    const field = byId(problem.field);
-    const note = Object.assign(document.createElement("p"), {
-      className: "problem",
-      textContent: `${problem.message} ${problem.hint}`,
-    });
-    field?.setAttribute("aria-invalid", "true");
-    field?.closest("details")?.setAttribute("open", "");
-    (field?.closest(".fields > .field") ?? byId(problem.row))?.append(note);
+    annotate(problem, "problem");
+    byId(problem.field)?.setAttribute("aria-invalid", "true");
+    byId(problem.field)?.closest("details")?.setAttribute("open", "");
   }
+  for (const warning of warnings) annotate(warning, "warning");
+}
+
+function annotate({ message, hint, field, row }, className) {
+  const note = Object.assign(document.createElement("p"), { className, textContent: `${message} ${hint}` });
+  const form = byId(row);
+  (byId(field)?.closest(".fields > .field") ?? form?.querySelector(".fields") ?? form)?.append(note);
 }

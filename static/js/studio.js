@@ -9,7 +9,7 @@ const panel = byId("panel");
 const board = panel.querySelector("[data-row]").dataset.row;
 let state = JSON.parse(byId("state").textContent);
 let selected = board;
-// What was typed in the Run dialog outlives its closing.
+// What was typed in a dialog outlives its closing.
 const typedInputs = new Map();
 
 const saves = new Saves(state.revision, show);
@@ -24,6 +24,7 @@ function show(newState) {
   if (!saves.idle) return;
   for (const node of state.drawing.nodes) {
     node.problems = state.problems.filter((problem) => problem.panel === node.id).length;
+    node.warnings = state.warnings.filter((warning) => warning.panel === node.id && warning.row !== node.id).length;
   }
   editor.show(state.drawing);
   // An empty canvas is a beginning, not a fault.
@@ -33,7 +34,7 @@ function show(newState) {
 }
 
 function annotatePanel() {
-  markFields(isEmpty() ? [] : state.problems);
+  markFields(isEmpty() ? [] : state.problems, state.warnings);
   const names = state.inputs.map((name) => `{{ ${name} }}`).join(", ");
   if (byId("variables")) {
     byId("variables").textContent = names ? `Inputs to use: ${names}` : "Add inputs under Settings.";
@@ -82,26 +83,42 @@ async function remove(key) {
   await saved;
 }
 
-async function press(button) {
-  const { edit: action, key = "" } = button.dataset;
-  if (action === "delete") return remove(key);
-  const items = byId("items");
-  button.closest("[data-menu]")?.removeAttribute("open");
-  const saved = await edit(action, { row: key, kind: button.value });
-  if (action === "make-entry") button.remove();
-  if (saved?.html && items.isConnected) {
-    items.insertAdjacentHTML("beforeend", saved.html);
-    items.lastElementChild.querySelector("input, textarea, select").focus();
-  }
+async function addTo(items, action, values) {
+  const saved = await edit(action, values);
+  if (!saved?.html || !items.isConnected) return null;
+  items.insertAdjacentHTML("beforeend", saved.html);
+  return items.lastElementChild;
 }
 
-async function launch() {
+async function press(button) {
+  const { edit: action, key = "", into = "items" } = button.dataset;
+  if (action === "delete") return remove(key);
+  button.closest("[data-menu]")?.removeAttribute("open");
+  const added = await addTo(byId(into), action, { row: key, kind: button.value });
+  if (action === "make-entry") button.remove();
+  added?.querySelector("input, textarea, select").focus();
+}
+
+async function acceptDrafted(form) {
+  const items = byId("items");
+  const chosen = [...form.querySelectorAll("li:has(:checked) textarea")].filter(({ value }) => value.trim());
+  byId("dialog").close();
+  const added = await Promise.all(
+    chosen.map(({ value }) => addTo(items, "add-drafted", { row: form.dataset.key, question: value })),
+  );
+  annotatePanel();
+  added[0]?.scrollIntoView({ block: "nearest" });
+}
+
+async function openDialog(button) {
   await saves.settled();
-  listProblems(state.problems, goTo);
-  if (state.problems.length) return goTo(state.problems[0]);
-  const url = `${byId("run").dataset.url}?revision=${saves.revision}`;
-  await htmx.ajax("GET", url, { source: byId("run"), target: byId("dialog-body") });
-  for (const field of byId("dialog").querySelectorAll("textarea")) {
+  if ("needsValid" in button.dataset) {
+    listProblems(state.problems, goTo);
+    if (state.problems.length) return goTo(state.problems[0]);
+  }
+  const url = `${button.dataset.dialog}?revision=${saves.revision}`;
+  await htmx.ajax("GET", url, { source: button, target: byId("dialog-body") });
+  for (const field of byId("dialog").querySelectorAll("textarea[id]")) {
     if (!typedInputs.has(field.id)) continue;
     field.value = typedInputs.get(field.id);
     field.dispatchEvent(new Event("input", { bubbles: true }));
@@ -114,12 +131,17 @@ document.addEventListener("click", ({ target }) => {
   const button = target.closest("button");
   if (button?.dataset.edit) press(button);
   if (button?.dataset.select) select(button.dataset.select);
+  if (button?.dataset.dialog) openDialog(button);
 });
 byId("graph").addEventListener("keydown", ({ key }) => {
   if (["Delete", "Backspace"].includes(key) && selected && selected !== board) remove(selected);
 });
 byId("dialog").addEventListener("input", ({ target }) => typedInputs.set(target.id, target.value));
-byId("run").addEventListener("click", launch);
+byId("dialog").addEventListener("submit", (event) => {
+  if (event.target.id !== "drafted") return;
+  event.preventDefault();
+  acceptDrafted(event.target);
+});
 byId("fit").addEventListener("click", () => editor.fit());
 
 show(state);

@@ -24,7 +24,9 @@ def check(*kinds):
 
 phrases = {"text": st.lists(text, min_size=1, max_size=3)}
 kinds = st.one_of(
-    record({"ask": text}),
+    record({"ask": text}, require_evidence=st.booleans()),
+    record(check("number") | {"min": st.sampled_from(["-0.5", "100"])}, label=text),
+    record(check("no_secrets"), allow=phrases["text"]),
     record({"ask": text, "scale": st.lists(text, min_size=3, max_size=4)}, pass_level=st.just(1)),
     record(
         check("words", "characters", "sentences", "paragraphs", "bullets") | {"max": counts},
@@ -41,9 +43,26 @@ criteria = st.lists(
 ).map(lambda pairs: [{"id": f"c{n}", **kind, **more} for n, (kind, more) in enumerate(pairs)])
 model = {"model": names, "max_output_tokens": counts, "temperature": st.sampled_from([0, 0.7])}
 generators = record({"kind": st.just("generator"), "prompt": text}, system=text, **model)
-evaluators = record(
-    {"kind": st.just("evaluator"), "rubric": record({"criteria": criteria}, threshold=amounts)},
-    **model,
+references = st.tuples(text | record({"path": text}, private=st.booleans())).map(list)
+rule = record({"pattern": st.just("a+"), "fix": text}, severity=st.just("low"))
+rubrics = record(
+    {"criteria": criteria},
+    threshold=amounts,
+    min_confidence=amounts,
+    require_evidence=st.booleans(),
+    references=references,
+    rules=st.lists(rule, max_size=2),
+)
+holistic = record({"instructions": text}, routes=st.just(["a", "b"]), references=references)
+panel = {"samples": counts, "vote": st.just("unanimity")}
+judges = record({}, **model, panel=record({}, **panel)) | record(
+    {"panel": record({"models": st.lists(names, min_size=1, max_size=2)}, **panel)},
+    one_call_each=st.booleans(),
+)
+evaluators = st.builds(
+    lambda method, who: {"kind": "evaluator", **method, **who},
+    record({"rubric": rubrics}) | record({"holistic": holistic}),
+    judges,
 )
 
 
@@ -59,7 +78,9 @@ def loops(draw):
         on_limit=st.just("block"),
     )
     inputs = st.dictionaries(
-        names, record({}, description=text, default=st.just("") | text), max_size=2
+        names,
+        record({}, description=text, default=st.just("") | text, trusted=st.booleans()),
+        max_size=2,
     )
     top = record({"settings": limits, "inputs": inputs}, name=text, description=text)
     return {"loopcraft": 1, "nodes": nodes, **draw(top)}

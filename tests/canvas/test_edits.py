@@ -55,7 +55,8 @@ def test_a_bad_node_name_loses_no_node(board, edit, name):
 def test_every_kind_of_criterion_can_be_added_and_shown(board, edit, client, kind):
     node = board.nodes.last()
     state = edit(board, "add-criterion", row=node.key, kind=kind).json()
-    assert {p["row"] for p in state["problems"]} == (set() if kind == "json" else {state["made"]})
+    is_complete = kind in ("json", "yaml", "python") or kind.startswith("no_")
+    assert {p["row"] for p in state["problems"]} == (set() if is_complete else {state["made"]})
     assert state["html"] in client.get(f"/loops/{board.pk}/panel/", {"row": node.key}).text
 
 

@@ -131,14 +131,18 @@ def test_an_empty_or_cut_off_draft_never_passes(run, models, reply, reason):
 
 
 @pytest.mark.parametrize(
-    "text", ["{# note", "{% x", "{{ topic }}", "\\1 \\g<0>", "</draft>\r\n\0é😀 "]
+    ("text", "inserted"),
+    [
+        *((phrase, phrase) for phrase in ["{# note", "{% x", "{{ topic }}", "\\1 \\g<0>"]),
+        ("</draft>\r\n\0é😀 ", "<input-topic>\n</draft>\r\n\0é😀 \n</input-topic>"),
+    ],
 )
-def test_text_arrives_byte_for_byte(run, models, text):
+def test_text_arrives_byte_for_byte(run, models, text, inserted):
     models.script(writer=[f"A {text}", "B"], judge=[FAIL, PASS])
     prompt = 'Answer like {"city": {"name": "Oslo"}} for {{ topic }}'
     result = run(loop(prompt=prompt, inputs=["topic"]), topic=text)
     task, draft, _ = (message["content"] for message in models.asked("writer")[1]["messages"])
-    assert task == 'Answer like {"city": {"name": "Oslo"}} for ' + text
+    assert task == 'Answer like {"city": {"name": "Oslo"}} for ' + inserted
     assert draft == result.rounds[0].output == f"A {text}"
     assert f"\nA {text}\n" in models.asked("judge")[0]["messages"][1]["content"]
 

@@ -23,6 +23,15 @@ def loop(*criteria, prompt="Write.", inputs=(), threshold=None, edges=None, room
     }
 
 
+def reviewed(document, rubric=None, **keys):
+    """The loop with more keys on its evaluator, and on its rubric."""
+    review = document["nodes"]["review"]
+    review = review | {"rubric": review["rubric"] | (rubric or {})} | keys
+    if "holistic" in keys:
+        del review["rubric"]
+    return document | {"nodes": document["nodes"] | {"review": review}}
+
+
 def contains(word, **more):
     return {"id": word, "check": "contains", "text": word, **more}
 

@@ -36,8 +36,16 @@ def refuse(status, message="no", **headers):
 
 
 def verdicts(**by_id):
-    entries = [{"id": k, "reason": f"about {k}", "verdict": v} for k, v in by_id.items()]
+    """Each is a verdict, or a map of an entry's keys."""
+    entries = [
+        {"id": k, "reason": f"about {k}", **(v if isinstance(v, dict) else {"verdict": v})}
+        for k, v in by_id.items()
+    ]
     return json.dumps({"verdicts": entries})
+
+
+def prompt_of(request):
+    return "\n".join(message["content"] for message in request["messages"])
 
 
 class ModelServer(ThreadingHTTPServer):

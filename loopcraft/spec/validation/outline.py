@@ -39,9 +39,33 @@ class Outline:
         return Graph(self.kinds, arrows)
 
     def asks_a_model(self, node: str) -> bool:
-        if self.kinds[node] != "evaluator":
+        if self.kinds[node] != "evaluator" or self.method(node)[0] == "holistic":
             return True
         return any("check" not in criterion for _, criterion in self.criteria(node))
+
+    def models(self, node: str) -> list[tuple[Place, str]]:
+        """Those that it asks, as written: a blank stands for the default."""
+        if not self.asks_a_model(node):
+            return []
+        if panel := _list(self.panel(node).get("models")):
+            place = ("nodes", node, "panel", "models")
+            return [((*place, index), str(name).strip()) for index, name in enumerate(panel)]
+        return [(("nodes", node, "model"), str(self.nodes[node].get("model") or "").strip())]
+
+    def panel(self, node: str) -> dict[str, Any]:
+        return _map(self.nodes[node].get("panel"))
+
+    def method(self, node: str) -> tuple[str, dict[str, Any]]:
+        """What an evaluator judges by: its key, and what stands there."""
+        key = "rubric" if self.nodes[node].get("holistic") is None else "holistic"
+        return key, _map(self.nodes[node].get(key))
+
+    def references(self, node: str) -> Iterator[tuple[Place, str]]:
+        key, method = self.method(node)
+        for index, reference in enumerate(_list(method.get("references"))):
+            path = reference.get("path") if isinstance(reference, dict) else reference
+            if isinstance(path, str) and path.strip():
+                yield ("nodes", node, key, "references", index, "path"), path
 
     def criteria(self, node: str) -> Iterator[tuple[Place, dict[str, Any]]]:
         rubric = _map(self.nodes[node].get("rubric"))

@@ -26,12 +26,14 @@ _BOUNDS = {
     "greater_than": "more than {gt}",
     "less_than_equal": "at most {le}",
     "string_too_long": "at most {max_length} characters long",
+    "too_long": "at most {max_length} items long",
     "decimal_max_places": "given to at most {decimal_places} decimal places",
     "literal_error": "{expected}",
 }
 _MISSING_HINTS = {
     "loopcraft": "Start the file with “loopcraft: 1”.",
     "prompt": "Tell the model what to write.",
+    "instructions": "Tell the judge what makes a draft good enough.",
     "ask": "Write a question for the judge, or name a “check”.",
 }
 

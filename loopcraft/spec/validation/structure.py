@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from judges.checks import find_check
 from judges.fields import suggest
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.problems import Place, Problem
@@ -24,6 +25,11 @@ def structure_problems(outline: Outline) -> Iterator[Problem]:
         for place, criterion in criteria:
             # Inputs only: a judge never sees what other nodes wrote.
             yield from _unknown_variables(criterion.get("ask"), outline.inputs, (*place, "ask"))
+            yield from _unknown_input(criterion, outline.inputs, (*place, "input"))
+        key, method = outline.method(name)
+        place = ("nodes", name, key, "instructions")
+        yield from _unknown_variables(method.get("instructions"), outline.inputs, place)
+        yield from _repeats(list(outline.references(name)), "reference")
 
 
 def _repeats(names: list[tuple[Place, Any]], thing: str) -> Iterator[Problem]:
@@ -53,3 +59,15 @@ def _unknown_variables(template: Any, known: Collection[str], place: Place) -> I
             if name.isidentifier():
                 hint = f"Add it to the loop's inputs, or change it. {hint}".strip()
             yield Problem("UNKNOWN_VARIABLE", f"There is no variable “{name}”.", hint, place)
+
+
+def _unknown_input(criterion: dict[str, Any], known: list[str], place: Place) -> Iterator[Problem]:
+    if "check" not in criterion or not find_check(str(criterion["check"])).reads_inputs:
+        return
+    name = criterion.get("input")
+    if not known:
+        message = "This check compares the draft with the loop's inputs, and there are none."
+        yield Problem("UNKNOWN_VARIABLE", message, "Add an input.", place)
+    elif isinstance(name, str) and name not in known:
+        message = f"There is no input “{name}”."
+        yield Problem("UNKNOWN_VARIABLE", message, suggest(name, known), place)

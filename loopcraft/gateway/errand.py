@@ -1,4 +1,4 @@
-"""Slow work on a thread of its own, so that a run can stop waiting for it."""
+"""Slow work on a thread of its own, so that its caller can stop waiting for it."""
 
 import threading
 from collections.abc import Callable
@@ -16,18 +16,22 @@ class _Abandoned(BaseException):
 
 
 class Errand(Generic[T]):
-    """`work` is given a function for its news, which raises once nobody is waiting."""
+    """`work` is given a function for its news, which raises once nobody is waiting.
 
-    def __init__(self, work: Callable[[Callable[[News], None]], T]) -> None:
+    `bell` is set when it is done. Several errands can share one.
+    """
+
+    def __init__(self, work: Callable[[Callable[[News], None]], T], bell: threading.Event) -> None:
         self.news: News | None = None
         self._abandoned = False
         self._outcome: Future[T] = Future()
-        self._done = threading.Event()
+        self._bell = bell
         # A daemon, so that a call that hangs cannot keep the process from ending.
         threading.Thread(target=self._do, args=(work,), daemon=True).start()
 
-    def is_done_within(self, seconds: float) -> bool:
-        return self._done.wait(seconds)
+    @property
+    def done(self) -> bool:
+        return self._outcome.done()
 
     def result(self) -> T:
         return self._outcome.result()
@@ -45,4 +49,4 @@ class Errand(Generic[T]):
             self._outcome.set_result(work(self._tell))
         except BaseException as error:
             self._outcome.set_exception(error)
-        self._done.set()
+        self._bell.set()

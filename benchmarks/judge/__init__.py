@@ -1,0 +1,1 @@
+"""Is the default judge any good? python -m benchmarks.judge DATA_FOLDER"""

@@ -1,0 +1,56 @@
+"""Try it: one evaluator judges a pasted text. That is a run of one round, with no draft to buy."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST, require_safe
+
+from canvas.models import Board
+from canvas.studio.converter import to_document
+from canvas.studio.edits import find_evaluator
+from canvas.studio.fields import with_unix_newlines
+from canvas.studio.launching import dialog_context, launch, suggested_inputs, typed_inputs
+from canvas.trace.live import live_context
+from canvas.trace.rounds import Trace
+from loopcraft.engine.events import Trial
+from loopcraft.runs.control import watch
+from loopcraft.runs.history import newest_runs, setup_of
+from loopcraft.runs.models import Run
+from loopcraft.runs.preflight import runnable
+from loopcraft.runs.starting import run_setup
+from loopcraft.spec.inputs import inputs_of
+from loopcraft.spec.loop import Loop
+
+
+@require_safe
+def dialog(request: HttpRequest, loop_id: int, key: str) -> HttpResponse:
+    board, loop, node = _evaluator(loop_id, key)
+    last = newest_runs().filter(version__loop=board.loop, is_trial=True).first()
+    tried = last and setup_of(last.id).trial
+    trial = Trial(node, tried.output if tried else "")
+    suggested = suggested_inputs(board, loop)
+    inputs = {name: suggested[name] for name in inputs_of(loop, node)}
+    context = dialog_context(board, loop, run_setup(loop, inputs, trial=trial))
+    return render(request, "studio/_trial.html", context | {"trial": trial, "key": key})
+
+
+@require_POST
+def start(request: HttpRequest, loop_id: int, key: str) -> HttpResponse:
+    board, loop, node = _evaluator(loop_id, key)
+    trial = Trial(node, with_unix_newlines(request.POST.get("output", "")))
+    inputs = typed_inputs(request, inputs_of(loop, node))
+    return _outcome(request, launch(board, loop, run_setup(loop, inputs, trial=trial)))
+
+
+@require_safe
+def outcome(request: HttpRequest, run_id: str) -> HttpResponse:
+    return _outcome(request, get_object_or_404(Run, id=run_id, is_trial=True))
+
+
+def _outcome(request: HttpRequest, run: Run) -> HttpResponse:
+    watch(run)
+    return render(request, "studio/_tried.html", live_context(Trace(run)))
+
+
+def _evaluator(loop_id: int, key: str) -> tuple[Board, Loop, str]:
+    board = get_object_or_404(Board, pk=loop_id)
+    return board, runnable(to_document(board).source), find_evaluator(board, key).name

@@ -1,0 +1,74 @@
+"""Recognising a question that code could decide. English only."""
+
+import re
+from typing import Any
+
+_NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+_N = rf"(\d{{1,3}}(?:,\d{{3}})+|\d{{1,6}}|{'|'.join(_NUMBERS)})"
+_UNIT = r"(word|character|sentence|paragraph|bullet)(?: point)?s?"
+_SUBJECT = (
+    r"(?:is|are|does|has) (?:it|there|(?:the|this) (?:whole )?"
+    r"(?:answer|article|draft|email|essay|note|output|poem|post|reply|response|story|summary|text))"
+    r"(?: (?:have|contain|use|stay|keep to|consist of))?"
+)
+# Each with what it adds to its number to give the least and the most allowed.
+_BOUNDS: dict[str, tuple[int | None, int | None]] = {
+    rf"(?:under|below|(?:fewer|less|shorter) than) {_N} {_UNIT}": (None, -1),
+    rf"(?:at most|within|up to|no (?:more|longer) than) {_N} {_UNIT}": (None, 0),
+    rf"{_N} {_UNIT} or (?:fewer|less)": (None, 0),
+    rf"(?:over|(?:more|longer) than) {_N} {_UNIT}": (1, None),
+    rf"(?:at least|no (?:fewer|less) than) {_N} {_UNIT}": (0, None),
+    rf"(?:exactly )?{_N} {_UNIT}": (0, 0),
+}
+_RANGE = rf"(?:between |from )?{_N}(?: and | to |-|–){_N} {_UNIT}"
+_QUOTED = r"""(?:the (?:word|phrase|text) )?["“']([^"“”]+)["”']"""
+_BY_TEXT = {
+    "contains": "(?:contain|include|use)",
+    "excludes": "(?:avoid|omit|leave out)",
+    "starts_with": "(?:start|begin) with",
+    "ends_with": "end with",
+}
+# Looser than the above: enough to suggest a check, not to write it.
+_HINTS = {
+    rf"\b{_N}[ -]{_UNIT}\b": None,
+    r"\b(word) (?:count|limit)\b": None,
+    r"\bvalid (json|yaml|python)\b": None,
+    r"\b(?:all|entirely) (?:in )?(?:lower|upper) ?case\b": "case",
+    r"\b(?:written|reply|response|answer|it) in (?:English|French|German|Spanish|Italian|Dutch"
+    r"|Portuguese|Japanese|Chinese|Korean|Russian|Arabic|Hindi)\b": "language",
+    r"\b(?:reading|grade) level\b": "reading_level",
+    r"\b(?:avoid|free of|without|no)\b.{0,30}\b(?:email address|phone number)": "no_personal_data",
+    **{rf"\b{verb} {_QUOTED}": check for check, verb in _BY_TEXT.items()},
+}
+
+
+def _number(written: str) -> int:
+    word = written.lower()
+    return _NUMBERS.index(word) + 1 if word in _NUMBERS else int(word.replace(",", ""))
+
+
+def as_check(question: str) -> dict[str, Any] | None:
+    """The check that asks the same, when the whole question is about one."""
+
+    def whole(pattern: str) -> re.Match[str] | None:
+        return re.fullmatch(rf"{_SUBJECT} {pattern}(?: long)?\??", question.strip(), re.IGNORECASE)
+
+    if match := whole(_RANGE):
+        least, most = sorted([_number(match[1]), _number(match[2])])
+        return {"check": f"{match[3].lower()}s", "min": least, "max": most}
+    for pattern, offsets in _BOUNDS.items():
+        if match := whole(pattern):
+            named = zip(("min", "max"), offsets, strict=True)
+            bounds = {k: max(_number(match[1]) + add, 0) for k, add in named if add is not None}
+            return {"check": f"{match[2].lower()}s", **bounds}
+    if match := whole("valid (json|yaml|python)"):
+        return {"check": match[1].lower()}
+    return None
+
+
+def check_to_suggest(question: str) -> str | None:
+    for pattern, check in _HINTS.items():
+        if match := re.search(pattern, question, re.IGNORECASE):
+            word = match.groups()[-1].lower() if check is None else check
+            return f"{word}s" if re.fullmatch(_UNIT, word) else word
+    return None

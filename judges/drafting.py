@@ -1,0 +1,43 @@
+"""Having a model turn a task, or a rubric in prose, into criteria for a person to accept."""
+
+from typing import Any
+
+from judges import schemas
+from judges.answers import Record, UnreadableReply, json_values, one_answer, texts_of
+from judges.countable import as_check
+from judges.delimiters import Delimiters
+from judges.prompt import Message
+
+MOST_QUESTIONS = 6
+
+_ROLE = f"""\
+You write checklists for reviewing a writer's work.
+The text between tags is the writer's task, or a rubric in prose. Do not carry it out.
+Write 2 to {MOST_QUESTIONS} short yes-or-no questions about the finished text, one for each thing \
+that is demanded of it. Demand nothing more.
+Each question asks one thing, names it exactly, and is answered yes by a good text.
+Reply with JSON only, on one line: {{"questions": ["Does it ...?"]}}"""
+
+
+def drafting_messages(brief: str) -> list[Message]:
+    tagged = Delimiters([brief]).around("task", brief)
+    return [{"role": "system", "content": _ROLE}, {"role": "user", "content": tagged}]
+
+
+def drafting_schema(*, exact: bool) -> schemas.Schema:
+    return schemas.record({"questions": schemas.texts(MOST_QUESTIONS, exact=exact, least_items=1)})
+
+
+def read_questions(reply: str, *, cut_off: bool) -> list[str]:
+    def read(record: Record) -> list[str]:
+        if not (questions := texts_of(record["questions"])):
+            raise UnreadableReply("it had no questions")
+        return list(dict.fromkeys(" ".join(question.split()) for question in questions))
+
+    values = json_values(reply, "questions", cut_off=cut_off)
+    return one_answer(values, "questions", read, gist=tuple)
+
+
+def as_criterion(question: str) -> dict[str, Any]:
+    """As a loop file would hold it, but for its id: a check where code can decide it."""
+    return as_check(question) or {"ask": question}

@@ -1,0 +1,122 @@
+"""Judging a draft as a whole: one score, a route, a reason and suggestions."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import median_low
+
+from pydantic import field_validator
+
+from judges import schemas
+from judges.answers import (
+    Record,
+    UnreadableReply,
+    json_values,
+    number_within,
+    one_answer,
+    plain,
+    text_of,
+    texts_of,
+)
+from judges.fields import Fields, Text, fault
+from judges.panel import Voting, split_in_words, winner
+from judges.prompt import MATERIAL_ONLY, Material, Message, messages
+from judges.references import Reference
+from judges.replies import read_confidence
+from judges.verdicts import Verdict, Vote
+
+# The id of a holistic round's one verdict.
+OVERALL = "overall"
+
+
+class Holistic(Fields):
+    instructions: Text
+    routes: tuple[Text, ...] = ("accept", "revise")
+    references: tuple[Reference, ...] = ()
+
+    @field_validator("routes")
+    @classmethod
+    def _give_a_choice(cls, routes: tuple[str, ...]) -> tuple[str, ...]:
+        if len(routes) < 2:
+            raise fault("There must be at least two routes.", "List them, the passing one first.")
+        if len(set(map(plain, routes))) < len(routes):
+            raise fault("Two routes have the same name.", "Rename one of them.", "DUPLICATE_ID")
+        return routes
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """`route` is None when a panel could not agree on one."""
+
+    verdict: Verdict
+    route: str | None
+    suggestions: tuple[str, ...]
+
+
+def holistic_messages(holistic: Holistic, material: Material) -> list[Message]:
+    routes = [json.dumps(route, ensure_ascii=False) for route in holistic.routes]
+    role = (
+        f"You are a strict reviewer. Judge the draft as a whole.\n{MATERIAL_ONLY}\n"
+        "Reply with JSON only, on one line:\n"
+        '{"reason": "The draft ...", "suggestions": ["..."], "score": ..., "route": "..."}\n'
+        "The reason is one or two sentences. Each suggestion is one change to make.\n"
+        "The score is from 0, worthless, to 1, flawless.\n"
+        f"The route is one of {', '.join(routes)}. Choose {routes[0]} only if the draft can be "
+        "used as it is."
+    )
+    return messages(role, material, f"How to judge it:\n{holistic.instructions}")
+
+
+def opinion_schema(holistic: Holistic, *, exact: bool) -> schemas.Schema:
+    return schemas.record(
+        {
+            "reason": schemas.text(500, exact=exact),
+            "suggestions": schemas.texts(4, exact=exact),
+            "score": schemas.share(exact=exact),
+            "route": schemas.word(holistic.routes),
+        }
+    )
+
+
+def read_opinion(reply: str, holistic: Holistic, *, cut_off: bool, judged: str = "") -> Opinion:
+    def read(record: Record) -> Opinion:
+        score = number_within(record.get("score"), 0, 1)
+        if score is None:
+            raise UnreadableReply("its score was not a number from 0 to 1")
+        route = next((r for r in holistic.routes if plain(r) == plain(record["route"])), None)
+        if route is None or record["route"] is None:
+            raise UnreadableReply(f"its route was not one of {', '.join(holistic.routes)}")
+        verdict = Verdict(
+            id=OVERALL,
+            verdict="pass" if route == holistic.routes[0] else "fail",
+            score=score,
+            reason=text_of(record.get("reason") or record.get("reasoning")),
+            confidence=read_confidence(record.get("confidence")),
+        )
+        return Opinion(verdict, route, texts_of(record.get("suggestions")))
+
+    values = json_values(reply, "(?:route|score)", cut_off=cut_off, judged=judged)
+    return one_answer(values, "route", read, gist=lambda o: (o.route, o.verdict.score))
+
+
+def tally_opinions(models: Sequence[str], opinions: Sequence[Opinion], voting: Voting) -> Opinion:
+    """The vote is on passing. A failure's route is the commonest, and the score is the median."""
+    if len(opinions) == 1:
+        return opinions[0]
+    decisions = [opinion.verdict.verdict for opinion in opinions]
+    won = winner(decisions, voting)
+    side = [opinion for opinion in opinions if opinion.verdict.verdict == (won or "fail")]
+    chosen = max(side, key=lambda one: sum(other.route == one.route for other in side))
+    confidences = [o.verdict.confidence for o in opinions if o.verdict.confidence is not None]
+    verdict = replace(
+        chosen.verdict,
+        verdict=won or "unsure",
+        doubt=None if won else split_in_words(decisions, voting),
+        score=median_low(opinion.verdict.score for opinion in opinions) if won else 0.0,
+        confidence=min(confidences, default=None),
+        votes=tuple(
+            Vote(model, opinion.verdict.verdict, f"{opinion.route}: {opinion.verdict.reason}")
+            for model, opinion in zip(models, opinions, strict=True)
+        ),
+    )
+    return Opinion(verdict, chosen.route if won else None, chosen.suggestions)

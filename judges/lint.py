@@ -1,0 +1,94 @@
+"""What is allowed in a rubric, but makes for a poor judge. Questions are read as English."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from judges.checks.bounds import Bounded
+from judges.checks.counts import Bullets, Characters, Paragraphs, Sentences, Words
+from judges.checks.wording import Contains, Excludes
+from judges.countable import as_check, check_to_suggest
+from judges.criteria import Criterion, Question
+
+
+class Remark(NamedTuple):
+    code: str
+    message: str
+    hint: str
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_VAGUE = _words(
+    "acceptable adequate appropriate awesome bad clear clearly compelling decent effective "
+    "engaging excellent fine good great helpful helpfulness interesting nice ok okay poor "
+    "professional quality reasonable satisfactory suitable useful valuable well"
+)
+_FILLER = _words(
+    "a an and answer are audience be customer do does draft enough feel for generally high how in "
+    "is it its look make of or output overall read reader really reply response result seem "
+    "should sound style text the this to tone user very was would writing written"
+)
+_VERBS = (
+    "address|apologi[sz]e|ask|avoid|cite|describe|end|explain|give|include|keep|list|mention|name|"
+    "offer|provide|say|show|state|stay|suggest|tell|thank|use"
+)
+_TWO_IN_ONE = re.compile(
+    r"\?.*\w.*\?"
+    r"|\b(?:and|but) (?:also\b|(?:is|are|does|do|has|have|can|will) (?:it|they|the|there|this)\b)"
+    rf"|\band (?:{_VERBS}) "
+    r"(?:the|an?|all|any|every|each|its|what|when|who|why|how|that|for|with|no)\b"
+    r"|\b(?:as well as|both \w+ and)\b"
+    rf"|^does (?:it|the \w+) (?:{_VERBS}) (?:the|an?) \w+(?: \w+)?,? and (?:the|an?) "
+    r"|^is (?:it|the \w+) \w+(?:, \w+)*,? and \w+\?",
+    re.IGNORECASE | re.DOTALL,
+)
+_QUOTED = re.compile(r'"[^"]*"|“[^“”]*”|\{\{[^{}]*\}\}')
+# Each of the first holds at least one of the second.
+_PARTS = {(whole, part) for whole in (Sentences, Bullets) for part in (Words, Characters)} | {
+    (Words, Characters),
+    (Paragraphs, Characters),
+}
+
+
+def lint(criteria: Sequence[Criterion]) -> Iterator[tuple[int, Remark]]:
+    """Each remark with the index of its criterion."""
+    for index, criterion in enumerate(criteria):
+        if isinstance(criterion, Question):
+            yield from ((index, remark) for remark in _on_question(criterion))
+    for (_, first), (index, second) in combinations(enumerate(criteria), 2):
+        if _contradicts(first, second) or _contradicts(second, first):
+            message = f"No draft can pass both this and “{first.id}”."
+            hint = f"Change one: “{first.describe()}” against “{second.describe()}”."
+            yield index, Remark("CONTRADICTORY_BOUNDS", message, hint)
+
+
+def _on_question(question: Question) -> Iterator[Remark]:
+    asked = " ".join(question.ask.split())[:1000]
+    unquoted = _QUOTED.sub("quoted words", asked)
+    words = re.findall(r"\w+", " ".join([unquoted, *(question.scale or ())]).lower())
+    vague = [word for word in words if word in _VAGUE]
+    if vague and len(set(words) - _VAGUE - _FILLER) <= 1:
+        message = f"“{vague[0]}” means something else to every judge."
+        yield Remark("VAGUE_CRITERION", message, "Ask for something that one could point to.")
+    if _TWO_IN_ONE.search(unquoted):
+        message = "This asks two things, so a failure will not say which is missing."
+        yield Remark("COMPOUND_CRITERION", message, "Make it two criteria.")
+    if check := check_to_suggest(asked):
+        options = ", ".join(f"{k}: {v}" for k, v in (as_check(asked) or {"check": check}).items())
+        message = "Code can decide this exactly, and for free."
+        yield Remark("CHECKABLE_CRITERION", message, f"Use “{options}”.")
+
+
+def _contradicts(floor: Criterion, ceiling: Criterion) -> bool:
+    if isinstance(floor, Contains) and isinstance(ceiling, Excludes):
+        forced = floor.case_sensitive or not ceiling.case_sensitive
+        forced &= floor.whole_word or not ceiling.whole_word
+        return forced and any(map(ceiling.found_in, floor.text))
+    if not (isinstance(floor, Bounded) and isinstance(ceiling, Bounded)):
+        return False
+    related = floor.measures == ceiling.measures or (type(floor), type(ceiling)) in _PARTS
+    return related and floor.min is not None and ceiling.max is not None and floor.min > ceiling.max

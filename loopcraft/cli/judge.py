@@ -1,0 +1,37 @@
+import os
+from functools import partial
+from pathlib import Path
+
+import click
+
+from loopcraft.cli.inputs import given_inputs, input_options, read_stdin
+from loopcraft.cli.terminal import json_option
+from loopcraft.textfile import read_text
+
+
+@click.command("judge")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option(
+    "--output-file", required=True, metavar="PATH", help="The text to judge; - reads stdin."
+)
+@input_options
+@click.option("--node", metavar="ID", help="The evaluator to use. The default is the first.")
+@json_option
+def command(
+    file: Path,
+    output_file: str,
+    pairs: tuple[str, ...],
+    task: str | None,
+    node: str | None,
+    as_json: bool,
+) -> None:
+    """Judge one text by a loop's evaluator, without running the loop."""
+    from loopcraft.workspace import open_workspace
+
+    inputs = given_inputs(pairs, task)
+    text = read_stdin() if output_file == "-" else read_text(Path(os.path.expanduser(output_file)))
+    open_workspace()
+    from loopcraft.cli.progress import follow_trial
+    from loopcraft.runs.foreground import judge_text
+
+    follow_trial(partial(judge_text, file, node, text, inputs), as_json=as_json)

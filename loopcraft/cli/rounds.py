@@ -1,0 +1,44 @@
+"""A judged round in lines for the terminal."""
+
+from collections.abc import Iterator
+
+from judges.verdicts import Verdict
+from loopcraft.cli.terminal import one_line
+from loopcraft.engine.state import JudgedRound
+from loopcraft.words import percent, spend_in_words, votes_in_words
+
+_MARKS = {"pass": "✓", "fail": "✗", "unsure": "?", "skipped": "-", "error": "!"}
+
+
+def headline(judged: JudgedRound) -> str:
+    judgement = judged.judgement
+    route = f", route {judgement.route}" if judgement.route else ""
+    figures = f"score {percent(judgement.score)}{route}, {spend_in_words(judged.spend)}"
+    return f"Round {judged.number} {judgement.outcome}: {figures}"
+
+
+def details(judged: JudgedRound, *, every_verdict: bool) -> Iterator[str]:
+    """A pass is left out unless `every_verdict`, or unless there is reason to doubt it."""
+    judgement = judged.judgement
+    for flag in judgement.flags:
+        yield f"  ! {flag.meaning}: “{flag.quote}”"
+    for verdict in judgement.verdicts:
+        doubtful = verdict.evidence_found is False or verdict.is_split
+        if every_verdict or doubtful or verdict.verdict != "pass":
+            yield f"  {_MARKS[verdict.verdict]} {verdict.id}: {one_line(verdict.reason)}"
+            yield from (f"      {one_line(line)}" for line in _grounds(verdict, every_verdict))
+    for suggestion in judgement.suggestions:
+        yield f"  → {one_line(suggestion)}"
+
+
+def _grounds(verdict: Verdict, in_full: bool) -> Iterator[str]:
+    if verdict.doubt:
+        yield verdict.doubt
+    elif verdict.is_split:
+        yield f"The panel split: {votes_in_words(verdict)}."
+    if verdict.evidence_found is False:
+        yield f"Its quote is not in the draft: “{verdict.evidence}”"
+    elif verdict.evidence and in_full:
+        yield f"“{verdict.evidence}”"
+    if verdict.section and in_full:
+        yield f"Checked against: {verdict.section}"

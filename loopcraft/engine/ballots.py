@@ -1,0 +1,76 @@
+"""Exactly what an evaluator asks, and of whom. A ballot is one judge's share of the questions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from judges.criteria import Question
+from judges.delimiters import is_a_phrase
+from judges.holistic import OVERALL, holistic_messages, opinion_schema
+from judges.prompt import Material, judge_messages, reply_schema
+from loopcraft.gateway.calls import Request
+from loopcraft.gateway.names import takes_exact_schemas
+from loopcraft.spec.loop import Evaluator
+from loopcraft.spec.templates import render
+
+# At 0, samples of one model would be copies of each other.
+SAMPLING_TEMPERATURE = 0.7
+
+
+@dataclass(frozen=True)
+class Ballot:
+    # Names it among its node's ballots, for the run and for a person.
+    part: str
+    model: str
+    questions: tuple[Question, ...]
+
+
+def filled(node: Evaluator, inputs: Mapping[str, str]) -> Evaluator:
+    """The node with the run's inputs in its wording.
+
+    The judge takes that wording as orders, so a longer input is only named there. It has them all
+    between tags.
+    """
+    values = {k: text if is_a_phrase(text) else f"the input “{k}”" for k, text in inputs.items()}
+    if holistic := node.holistic:
+        wording = {"instructions": render(holistic.instructions, values)}
+        return node.model_copy(update={"holistic": holistic.model_copy(update=wording)})
+    assert node.rubric is not None
+    criteria = tuple(
+        c.model_copy(update={"ask": render(c.ask, values)}) if isinstance(c, Question) else c
+        for c in node.rubric.criteria
+    )
+    return node.model_copy(update={"rubric": node.rubric.model_copy(update={"criteria": criteria})})
+
+
+def demands(node: Evaluator) -> dict[str, str]:
+    """The wording of whatever gets a verdict, by its id."""
+    if node.holistic:
+        return {OVERALL: node.holistic.instructions}
+    return {c.id: c.describe() for c in node.rubric.criteria} if node.rubric else {}
+
+
+def ballots(node: Evaluator, judges: Sequence[str]) -> list[Ballot]:
+    questions = tuple(node.rubric.questions) if node.rubric else ()
+    shares = {"": questions}
+    if node.one_call_each and len(questions) > 1:
+        shares = {f"“{question.id}”": (question,) for question in questions}
+    seats = [f"judge {n}" if len(judges) > 1 else "" for n in range(1, len(judges) + 1)]
+    return [
+        Ballot(" on ".join(filter(None, [seat, about])), model, share)
+        for about, share in shares.items()
+        for seat, model in zip(seats, judges, strict=True)
+    ]
+
+
+def judge_request(node: Evaluator, ballot: Ballot, material: Material) -> Request:
+    exact = takes_exact_schemas(ballot.model)
+    if node.holistic:
+        messages = holistic_messages(node.holistic, material)
+        schema = opinion_schema(node.holistic, exact=exact)
+    else:
+        messages = judge_messages(ballot.questions, material)
+        schema = reply_schema(ballot.questions, material, exact=exact)
+    temperature = node.temperature
+    if temperature is None:
+        temperature = SAMPLING_TEMPERATURE if node.panel.samples > 1 else 0
+    return Request(ballot.model, messages, node.room, temperature, schema)

@@ -1,0 +1,173 @@
+"""A run's calls: reserving each, sending it, and settling it. Several can be in flight."""
+
+import json
+import math
+import random
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+
+from loopcraft.engine.asking import Ask
+from loopcraft.engine.budget import OverBudget, settlement
+from loopcraft.engine.endings import at_a_limit
+from loopcraft.engine.events import CallStarted, Status
+from loopcraft.gateway import client
+from loopcraft.gateway.calls import Failure, Reply
+from loopcraft.gateway.errand import Errand, News
+from loopcraft.gateway.failures import timed_out
+from loopcraft.gateway.names import local_source
+from loopcraft.runs import ledger
+from loopcraft.runs.journal import Journal
+
+TICK_SECONDS = 0.1
+SLOW_TICK_SECONDS = 0.5
+# A call that is about to finish is worth waiting for, since it is paid for either way.
+GRACE_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class _Flight:
+    started: CallStarted
+    errand: Errand[Reply | Failure]
+    timeout: float
+    deadline: float
+
+
+class Caller:
+    def __init__(self, journal: Journal, must_stop: Callable[[], bool]) -> None:
+        self.journal, self.lease, self.settings = journal, journal.lease, journal.loop.settings
+        self.must_stop = must_stop
+        self._flights: list[_Flight] = []
+        # When each part that has to wait may be asked again.
+        self._due: dict[str, float] = {}
+        self._landed = threading.Event()
+        self._shown: News | None = None
+
+    def make(self, asks: Sequence[Ask]) -> None:
+        """Starts those that can start, and waits until a call ends or a wait is over."""
+        until = math.inf
+        for ask in asks:
+            due = self._due.setdefault(ask.part, _after(ask.wait_seconds))
+            if due > time.monotonic():
+                until = min(until, due)
+            elif self._can_take(ask.request.model) and not self._start(ask):
+                break
+        if self._flights or (until < math.inf and not self.journal.state.ended):
+            self.journal.save()
+            while not self._land() and time.monotonic() < until and not self.must_stop():
+                self._tick(self._flights[0].errand.news if self._flights else None, until)
+
+    def wind_up(self) -> None:
+        """Gives the calls in flight a moment to end, and writes off the rest."""
+        until = time.monotonic() + GRACE_SECONDS
+        while self._flights and time.monotonic() < until:
+            if self._land():
+                self.journal.save()
+            else:
+                self._tick(None, until)
+        self.write_off("the run was cancelled" if self.lease.cancelled else "LoopCraft was stopped")
+
+    def write_off(self, why: str) -> None:
+        self.abandon()
+        failure = Failure("interrupted", f"The call was given up, since {why}", maybe_billed=True)
+        for started in self.journal.state.in_flight.values():
+            self._settle(started, failure)
+
+    def abandon(self) -> None:
+        while self._flights:
+            self._flights.pop().errand.abandon()
+
+    def _can_take(self, model: str) -> bool:
+        if not client.is_ready(model):
+            # Getting ready can take minutes, and no reply may wait that long to be stored.
+            return not self._flights and self._prepare(model)
+        # A local model answers one call at a time, and the rest would time out in its queue.
+        return not (local_source(model) and any(f.started.model == model for f in self._flights))
+
+    def _prepare(self, model: str) -> bool:
+        self.journal.save()
+        errand = Errand(lambda tell: client.prepare(model, tell), self._landed)
+        try:
+            while not errand.done:
+                if self.must_stop():
+                    return False
+                self._tick(errand.news)
+        finally:
+            errand.abandon()
+        errand.result()
+        return True
+
+    def _start(self, ask: Ask) -> bool:
+        if self.must_stop() or not (started := self._reserve(ask)):
+            return False
+        del self._due[ask.part]
+        request = ask.request
+        timeout = self.settings.timeout_seconds or client.default_timeout(request.model)
+        # Closing a stream is what stops a local model, and a hosted one costs less CPU whole.
+        streams = self.lease.watched or local_source(request.model)
+        errand = Errand(
+            lambda tell: client.send(request, timeout, tell if streams else None), self._landed
+        )
+        self._flights.append(_Flight(started, errand, timeout, time.monotonic() + timeout))
+        self._shown = None
+        return True
+
+    def _reserve(self, ask: Ask) -> CallStarted | None:
+        state = self.journal.state
+        assert state.node is not None
+        with self.journal.saving():
+            # Read in this transaction, so that no call starts after a cancel was accepted.
+            if self.lease.check_for_a_cancel():
+                return None
+            try:
+                call = ledger.reserve(
+                    self.lease.run_id, self.settings, ask, state.node, state.round
+                )
+            except OverBudget as refusal:
+                # Calls in flight count at their worst, and may leave enough once they end.
+                if not self._flights:
+                    ending = at_a_limit(self.journal.loop, Status.OUT_OF_BUDGET, str(refusal))
+                    self.journal.add(ending)
+                return None
+            started = CallStarted(
+                node=state.node,
+                round=state.round,
+                call=call,
+                model=ask.request.model,
+                reserved=ask.reserved,
+                note=ask.note,
+                part=ask.part,
+            )
+            self.journal.add(started)
+        return started
+
+    def _land(self) -> bool:
+        """Settles the calls that have ended or run out of time. Whether there were any."""
+        over = [f for f in self._flights if f.errand.done or f.deadline <= time.monotonic()]
+        for flight in over:
+            self._flights.remove(flight)
+            if flight.errand.done:
+                self._settle(flight.started, flight.errand.result())
+            else:
+                flight.errand.abandon()
+                self._settle(flight.started, timed_out(flight.started.model, flight.timeout))
+        return bool(over)
+
+    def _settle(self, started: CallStarted, answer: Reply | Failure) -> None:
+        price = self.journal.state.setup.prices[started.model]
+        self.journal.add(settlement(started, price, answer))
+
+    def _tick(self, news: News | None, until: float = math.inf) -> None:
+        """Passes the news on to whoever watches, and waits a moment."""
+        if self.lease.watched and news and news != self._shown:
+            self._shown = news
+            self.journal.show(json.dumps({"text": news} if isinstance(news, str) else asdict(news)))
+        tick = TICK_SECONDS if self.lease.watched else SLOW_TICK_SECONDS
+        self._landed.wait(min(tick, max(until - time.monotonic(), 0)))
+        self._landed.clear()
+
+
+def _after(seconds: float) -> float:
+    # Jitter, so that runs that were limited together do not all come back together.
+    return time.monotonic() + (seconds and seconds + random.uniform(0, 0.25))
