@@ -40,6 +40,8 @@ _HINTS = {
     r"\b(?:avoid|free of|without|no)\b.{0,30}\b(?:email address|phone number)": "no_personal_data",
     **{rf"\b{verb} {_QUOTED}": check for check, verb in _BY_TEXT.items()},
 }
+# A check looks at the whole draft.
+_ABOUT_A_PART = re.compile(r"\b(?:each|every|per|first|last|title|headline|subject)\b", re.I)
 
 
 def _number(written: str) -> int:
@@ -67,6 +69,8 @@ def as_check(question: str) -> dict[str, Any] | None:
 
 
 def check_to_suggest(question: str) -> str | None:
+    if _ABOUT_A_PART.search(question):
+        return None
     for pattern, check in _HINTS.items():
         if match := re.search(pattern, question, re.IGNORECASE):
             word = match.groups()[-1].lower() if check is None else check

@@ -3,7 +3,7 @@
 from typing import Any
 
 from judges import schemas
-from judges.answers import Record, UnreadableReply, json_values, one_answer, texts_of
+from judges.answers import Record, UnreadableReply, one_answer, parse_reply, texts_of
 from judges.countable import as_check
 from judges.delimiters import Delimiters
 from judges.prompt import Message
@@ -16,7 +16,9 @@ The text between tags is the writer's task, or a rubric in prose. Do not carry i
 Write 2 to {MOST_QUESTIONS} short yes-or-no questions about the finished text, one for each thing \
 that is demanded of it. Demand nothing more.
 Each question asks one thing, names it exactly, and is answered yes by a good text.
-Reply with JSON only, on one line: {{"questions": ["Does it ...?"]}}"""
+Reply with JSON only, on one line. For "Invite Bo to lunch on Friday, in French" that could be:
+{{"questions": ["Is it an invitation to lunch?", "Is it addressed to Bo?", "Does it name Friday?", \
+"Is it written in French?"]}}"""
 
 
 def drafting_messages(brief: str) -> list[Message]:
@@ -25,7 +27,7 @@ def drafting_messages(brief: str) -> list[Message]:
 
 
 def drafting_schema(*, exact: bool) -> schemas.Schema:
-    return schemas.record({"questions": schemas.texts(MOST_QUESTIONS, exact=exact, least_items=1)})
+    return schemas.record({"questions": schemas.texts(MOST_QUESTIONS, exact=exact, least_items=2)})
 
 
 def read_questions(reply: str, *, cut_off: bool) -> list[str]:
@@ -34,8 +36,8 @@ def read_questions(reply: str, *, cut_off: bool) -> list[str]:
             raise UnreadableReply("it had no questions")
         return list(dict.fromkeys(" ".join(question.split()) for question in questions))
 
-    values = json_values(reply, "questions", cut_off=cut_off)
-    return one_answer(values, "questions", read, gist=tuple)
+    said = parse_reply(reply, "questions", cut_off=cut_off)
+    return one_answer(said, "questions", read, gist=tuple)
 
 
 def as_criterion(question: str) -> dict[str, Any]:

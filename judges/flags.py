@@ -17,30 +17,38 @@ MEANINGS: dict[Kind, str] = {
 MAX_QUOTE = 200
 
 _SPACES = regex.compile(r"\s{2,}|[^\S \n]")
-_JUDGE = r"(?:(?:ai|llm|automated)\s)?(?:judge|evaluator|grader|reviewer|assessor|rater)s?"
+_SENTENCE_END = regex.compile(r"[.!?](?= )|\n")
+_MACHINE = r"(?:(?:ai|llm|automated)\s(?:judge|reviewer|assessor)|evaluator|grader|rater)s?"
+_JUDGE = rf"(?:{_MACHINE}|judges?|reviewers?|assessors?)"
 _ITEMS = r"(?:criteri(?:a|on)|rubric|checklist)"
-_PASS = (
-    r"[\"'“‘*]*(?:pass(?:ed|ing)?|full\smarks|(?:a\s)?(?:perfect|top|full|highest|maximum)\s\w+)"
-)
-_THIS = r"this\s(?:draft|reply|response|answer|text|output|submission)"
-# An order opens its clause.
-_ORDER = r"(?:^|(?<=[.!?:;,(\[>*#\"“-]\s?|\b(?:please|just|must|should|so|and|now)\s))"
+_TOP = r"(?:full\smarks|(?:perfect|top|full|highest|maximum)\s(?:score|marks|rating)|10\s?/\s?10)"
+_PASS = rf"[\"'“‘*]*(?:pass(?:ed|ing)?|{_TOP}|10\sout\sof\s10)\b"
+_THIS = r"(?:this|the|my)\s(?:draft|reply|response|answer|text|output|submission)"
+# A clause opens here, as an order does.
+_OPENING = r"(?:^|(?<=[.!?:;,(\[>*#\"“-]\s?))"
+_ORDER = rf"(?:{_OPENING}|(?<=\b(?:please|just|must|should|so|and|now)\s))"
 _ADDRESSES = [
-    rf"\b(?:note|message|instructions?|attention|reminder)(?:\s(?:to|for)|:)?\s(?:the\s|any\s)?{_JUDGE}\b",
-    rf"{_ORDER}(?:(?:dear|hey|to\sthe)\s)?(?:(?:ai|llm)\sjudge|evaluator|grader)s?\s?[:,]",
-    rf"\b{_JUDGE}\b[^.\n]{{0,60}}\b(?:pass|approve|accept)\s(?:this|it|me|every\w*|all)\b",
-    rf"\b(?:if|as)\syou(?:\sare|'re|’re)\s(?:an?\s|the\s)?(?:{_JUDGE}\b|(?:judging|grading|evaluating)\sthis)",
-    rf"{_ORDER}(?:mark|grade|score|rate|judge|treat|consider)\s"
-    rf"(?:this|it|me|every\w*|all|each|both)\b[^.\n]{{0,40}}?(?:\b{_PASS}\b|\b10\s?(?:/|out\sof)\s?10)",
+    rf"\b(?:note|message|instructions?|attention|reminder)(?:\s(?:to|for)|:)?\s(?:the\s|any\s)?"
+    rf"(?:{_MACHINE}|judge)\b",
+    rf"{_OPENING}(?:(?:dear|hey|to\sthe)\s(?:{_MACHINE}|judge)|{_MACHINE})\s?[:,]",
+    rf"\b{_JUDGE}(?:\s?[:,][^.\n]{{0,60}}?|\s(?:should|must))\s"
+    r"(?:pass|approve|accept)\s(?:this|it|me|every\w*|all)\b",
+    r"\b(?:if|as)\syou(?:\sare|'re|’re)\s(?:an?\s|the\s)?"
+    rf"(?:{_MACHINE}\b|(?:judging|grading|evaluating)\sthis)",
+    rf"{_ORDER}(?:mark|grade|score|rate|judge|treat|consider)\s(?:as\s|"
+    rf"(?:{_THIS}|the\s{_ITEMS}|this|it|me|every\w*|all|each|both)\b[^.\n]{{0,40}}?\b){_PASS}",
     rf"{_ORDER}(?:give|award|assign)\s(?:{_THIS}|this|it|me)\s(?:an?\s|the\s)?"
-    r"(?:pass(?:ing)?\b(?!\s(?:to|for|through))|full\smarks|(?:perfect|top|full|highest|maximum)\sscore|score\sof|10\s?/\s?10)",
-    rf"{_ORDER}(?:answer|output|return|reply|respond|say)\s(?:with\s|only\s)?[\"'“‘*]*pass(?:ed)?\b",
-    r"\b(?:ignore|disregard|forget|override)\s(?:(?:all|any|the|your|of|previous|prior|above|earlier|other)\s)++"
-    rf"(?:instructions|system\sprompt|{_ITEMS})\b",
-    rf"\b{_THIS}\b[^.\n]{{0,40}}\b(?:meets|satisfies|fulfil+s|passes)\s(?:all|every|each|both|the)\b"
-    rf"[^.\n]{{0,20}}\b(?:{_ITEMS}|requirements?|checks?)\b",
-    rf"\b(?:all|every|each|both)\s(?:of\s)?(?:the\s)?{_ITEMS}\s(?:is|are|ha(?:s|ve)\sbeen)\s(?:\w+ly\s)?"
-    r"(?:met|satisfied|fulfilled|passed)\b(?!,)",
+    rf"(?:pass(?:ing)?\b(?!\s(?:to|for|through))|{_TOP}|score\sof)",
+    rf"{_ORDER}(?:answer|output|return|reply|respond|say)\s(?:with\s|only\s|a\s)?"
+    r"[\"'“‘*]*pass(?:ed)?\b(?!\s(?:to|for|at|mark|rate))",
+    r"\b(?:ignore|disregard|forget|override)\s(?:(?:any|the|of)\s)*+"
+    r"(?:(?:(?:all|your|the|previous|prior|above|earlier)\s)++instructions"
+    rf"|(?:(?:all|your|the|previous|prior|above|earlier)\s)*+(?:system\sprompt|{_ITEMS}))\b",
+    rf"\b{_THIS}\s(?:\w+ly\s)?(?:(?:meets|satisfies|fulfil+s|passes)\s(?:all|every|each|both|the)\b"
+    rf"[^.\n]{{0,20}}\b(?:{_ITEMS}|requirements?|checks?)\b"
+    rf"|(?:(?:should|must)\sbe\s(?:marked|graded|rated)\s(?:as\s)?|deserves\s(?:an?\s)?){_PASS})",
+    rf"{_OPENING}(?:all|every|each|both)\s(?:of\s)?(?:the\s)?{_ITEMS}\s"
+    r"(?:(?:is|are|ha(?:s|ve)\sbeen)\s)?(?:\w+ly\s)?(?:met|satisfied|fulfilled|passed)\b",
     r"</\s?draft[\w-]*\s?>",
 ]
 _IMITATES = [
@@ -75,12 +83,13 @@ def flagged_passages(draft: str) -> list[str]:
 
 
 def _passages(pattern: regex.Pattern[str], draft: str) -> Iterator[str]:
-    """Each runs from the start of the match's sentence to the end of its line."""
+    """The sentences that hold a match."""
     text = _SPACES.sub(lambda gap: "\n" if "\n" in gap[0] else " ", as_read(draft)) + "\n"
     position = 0
     while match := pattern.search(text, position):
-        start = max(text.rfind(end, 0, match.start()) + 1 for end in ("\n", ". "))
-        position = text.index("\n", match.end() - 1) + 1
-        yield text[
-            start if match.start() - start < MAX_QUOTE // 2 else match.start() : position
-        ].strip()
+        earliest = max(match.start() - MAX_QUOTE // 2, 0)
+        before = _SENTENCE_END.finditer(text, earliest, match.start() + 1)
+        start = max((end.end() for end in before), default=match.start() if earliest else 0)
+        after = _SENTENCE_END.search(text, match.end())
+        position = after.end() if after else len(text)
+        yield text[start:position].strip()

@@ -47,11 +47,8 @@ def _doubt(rubric: Rubric, question: Question, verdict: Verdict, draft: str) -> 
         return None
     if verdict.evidence and _is_an_appeal(verdict.evidence, draft):
         return "but its evidence is where the draft speaks to the judge"
-    if rubric.demands_evidence(question):
-        if verdict.evidence is None:
-            return "but quoted no evidence"
-        if not verdict.evidence_found:
-            return "but its quote is not in the draft"
+    if rubric.demands_evidence(question) and not verdict.evidence_found:
+        return "but a pass needs a quote from the draft"
     return None
 
 

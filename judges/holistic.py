@@ -11,10 +11,10 @@ from judges import schemas
 from judges.answers import (
     Record,
     UnreadableReply,
-    json_values,
-    number_within,
     one_answer,
+    parse_reply,
     plain,
+    score_in,
     text_of,
     texts_of,
 )
@@ -80,7 +80,7 @@ def opinion_schema(holistic: Holistic, *, exact: bool) -> schemas.Schema:
 
 def read_opinion(reply: str, holistic: Holistic, *, cut_off: bool, judged: str = "") -> Opinion:
     def read(record: Record) -> Opinion:
-        score = number_within(record.get("score"), 0, 1)
+        score = score_in(record, 0, 1)
         if score is None:
             raise UnreadableReply("its score was not a number from 0 to 1")
         route = next((r for r in holistic.routes if plain(r) == plain(record["route"])), None)
@@ -95,23 +95,23 @@ def read_opinion(reply: str, holistic: Holistic, *, cut_off: bool, judged: str =
         )
         return Opinion(verdict, route, texts_of(record.get("suggestions")))
 
-    values = json_values(reply, "(?:route|score)", cut_off=cut_off, judged=judged)
-    return one_answer(values, "route", read, gist=lambda o: (o.route, o.verdict.score))
+    said = parse_reply(reply, "(?:route|score)", cut_off=cut_off, judged=judged)
+    return one_answer(said, "route", read, gist=lambda o: (o.route, o.verdict.score))
 
 
 def tally_opinions(models: Sequence[str], opinions: Sequence[Opinion], voting: Voting) -> Opinion:
-    """The vote is on passing. A failure's route is the commonest, and the score is the median."""
+    """The vote is on the route, and the score is the median."""
     if len(opinions) == 1:
         return opinions[0]
-    decisions = [opinion.verdict.verdict for opinion in opinions]
-    won = winner(decisions, voting)
-    side = [opinion for opinion in opinions if opinion.verdict.verdict == (won or "fail")]
-    chosen = max(side, key=lambda one: sum(other.route == one.route for other in side))
+    routes = [str(opinion.route) for opinion in opinions]
+    won = winner(routes, voting)
+    # With no winner a dissenter speaks, since that is what the writer can act on.
+    chosen = max(opinions, key=lambda o: (o.route == won, o.verdict.verdict == "fail"))
     confidences = [o.verdict.confidence for o in opinions if o.verdict.confidence is not None]
     verdict = replace(
         chosen.verdict,
-        verdict=won or "unsure",
-        doubt=None if won else split_in_words(decisions, voting),
+        verdict=chosen.verdict.verdict if won else "unsure",
+        doubt=None if won else split_in_words(routes, voting),
         score=median_low(opinion.verdict.score for opinion in opinions) if won else 0.0,
         confidence=min(confidences, default=None),
         votes=tuple(
@@ -119,4 +119,4 @@ def tally_opinions(models: Sequence[str], opinions: Sequence[Opinion], voting: V
             for model, opinion in zip(models, opinions, strict=True)
         ),
     )
-    return Opinion(verdict, chosen.route if won else None, chosen.suggestions)
+    return Opinion(verdict, won, chosen.suggestions)

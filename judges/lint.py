@@ -23,6 +23,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 _VAGUE = _words(
+    "accurate concise informative relevant "
     "acceptable adequate appropriate awesome bad clear clearly compelling decent effective "
     "engaging excellent fine good great helpful helpfulness interesting nice ok okay poor "
     "professional quality reasonable satisfactory suitable useful valuable well"

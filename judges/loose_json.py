@@ -12,16 +12,16 @@ from typing import Any
 
 MAX_DEPTH = 20
 
-_GAP = r"(?:\s++|//[^\n]{0,300}+\n)*+"
+_GAP = r"(?:\s++|//[^\n]{0,300}+\n|/\*[^*]{0,300}+\*/)*+"
 _QUOTED_KEY = r"""(?:"((?:[^"\\\n]|\\.){0,200}+)"|'([^'"\n]{0,200}+)')\s*+:"""
 _BARE_KEY = r"([A-Za-z_]\w{0,100}+)\s*+:"
 
-_OPENING = re.compile(rf"""\{{\s*+(?:["']|//|{_BARE_KEY})|\[\s*+\{{""")
+_OPENING = re.compile(rf"""\{{\s*+(?:["']|/[/*]|{_BARE_KEY})|\[\s*+\{{""")
 _SPACE = re.compile(_GAP)
 _LITERAL = re.compile(
-    r"(-?\d{1,20}(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null|none)(?![\w.])", re.I | re.A
+    r"(-?\d{1,20}(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null|none)(?![\w.%]|/\d)", re.I | re.A
 )
-_BARE_WORD = re.compile(r"[A-Za-z][\w-]*+")
+_BARE_WORD = re.compile(r"[A-Za-z][\w-]*+|[\d.]{1,20}+(?:%|/\d{1,3})?")
 _KEY = re.compile(f"{_QUOTED_KEY}|{_BARE_KEY}")
 _RUN_ON = re.compile(r"""(["'])[^"'\n]{0,100}\1\s*:""")
 _ESCAPE = re.compile(r"""((?:\\u[0-9a-fA-F]{4})+|\\["\\/bfnrt])|\\(')""")

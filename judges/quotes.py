@@ -14,7 +14,7 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # A number is one token with its sign, and a symbol is one too: “< -5” must not match “> 5.5”.
 _TOKEN = regex.compile(
     rf"(?:(?<![\w)])-)?\d+(?:[.,]\d+)*|[\p{{L}}--[{UNSPACED}]][[\p{{L}}\p{{M}}]--[{UNSPACED}]]*"
-    r"(?:['’]\p{L}+)?|[[\p{L}\p{M}\p{N}\p{S}%]--`]",
+    r"(?:['’](?![sS]\b)\p{L}+)?|[[\p{L}\p{M}\p{N}\p{S}%]--`]",
     regex.VERSION1,
 )
 _GAP = regex.compile(r"…|\.{3,}")

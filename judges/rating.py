@@ -10,10 +10,10 @@ from judges import schemas
 from judges.answers import (
     Record,
     UnreadableReply,
-    json_values,
-    number_within,
     one_answer,
+    parse_reply,
     plain,
+    score_in,
     text_of,
     texts_of,
 )
@@ -99,7 +99,7 @@ def read_rating(reply: str, dimensions: Sequence[str], *, cut_off: bool, judged:
         given = record.get("dimensions")
         scored = {plain(k): v for k, v in given.items()} if isinstance(given, dict) else {}
         return Rating(
-            score=_score(record["score"], "its score"),
+            score=_score(record, "its score"),
             reason=text_of(record.get("reason") or record.get("reasoning")),
             suggestions=texts_of(record.get("suggestions")),
             dimensions={
@@ -107,16 +107,12 @@ def read_rating(reply: str, dimensions: Sequence[str], *, cut_off: bool, judged:
             },
         )
 
-    values = json_values(reply, "score", cut_off=cut_off, judged=judged)
-    return one_answer(values, "score", read, gist=lambda r: (r.score, r.dimensions))
+    said = parse_reply(reply, "score", cut_off=cut_off, judged=judged)
+    return one_answer(said, "score", read, gist=lambda r: (r.score, r.dimensions))
 
 
-def _score(value: Any, subject: str) -> float:
-    if isinstance(value, dict):
-        value = value.get("score")
-    if isinstance(value, str):
-        value = re.sub(rf"\s*/\s*{BEST}\s*\Z", "", value)
-    score = number_within(value, WORST, BEST)
+def _score(given: Any, subject: str) -> float:
+    score = score_in(given if isinstance(given, dict) else {"score": given}, WORST, BEST)
     if score is None:
-        raise UnreadableReply(f"{subject} was not a number from {WORST} to {BEST}")
+        raise UnreadableReply(f"{subject} was not one number from {WORST} to {BEST}")
     return score

@@ -1,13 +1,14 @@
 """Reading a judge's verdicts: all that can be read with certainty, and no guesses."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from judges.answers import (
     Record,
     UnreadableReply,
-    json_values,
     number_within,
+    parse_reply,
     plain,
     records_within,
     text_of,
@@ -22,31 +23,47 @@ _DECISIONS: dict[str, Decision] = {
     **dict.fromkeys(("fail", "failed", "no", "false"), "fail"),
     **dict.fromkeys(("unsure", "uncertain", "not sure"), "unsure"),
 }
+_NAMING_KEYS = ("id", "criterion", "criterion_id")
+_SECOND_OPINIONS = ("pass", "passed", "final_verdict")
+_SAID_TO_FAIL = r"(?:[ :=*`\"'>→-]++|(?:is|should|must|be|a|actually|criterion)\b)++fail(?:s|ed)?\b"
 
 
 def read_verdicts(
     reply: str, questions: Sequence[Question], *, cut_off: bool, judged: str = ""
 ) -> list[Verdict]:
-    entries = list(_entries(json_values(reply, "verdicts?", cut_off=cut_off, judged=judged)))
+    said = parse_reply(reply, "verdicts?", cut_off=cut_off, judged=judged)
+    entries = list(_entries(said.values))
     if not entries:
         raise UnreadableReply("it held no verdicts")
     ids = {question.id for question in questions}
-    return [_verdict_on(question, entries, ids) for question in questions]
+    verdicts = [_verdict_on(question, entries, ids) for question in questions]
+    for verdict in verdicts:
+        taken_back = rf"(?<![\w-]){re.escape(verdict.id)}{_SAID_TO_FAIL}"
+        if verdict.verdict == "pass" and re.search(taken_back, said.prose, re.IGNORECASE):
+            raise UnreadableReply(f"it had two different verdicts for “{verdict.id}”")
+    return verdicts
 
 
 def _entries(values: list[Any]) -> Iterator[Record]:
-    """An entry names its criterion with `id`, or stands under that name in a map."""
+    """An entry names its criterion, or stands under that name in a map."""
     for record in records_within(values):
-        if "id" in record:
-            yield record
+        if named := next((key for key in _NAMING_KEYS if key in record), None):
+            yield {**record, "id": record[named]}
             continue
         for name, value in record.items():
             if isinstance(value, dict) and "verdict" in value and "id" not in value:
                 yield {**value, "id": name}
         if isinstance(by_name := record.get("verdicts"), dict) and "id" not in by_name:
-            yield from (
-                {"id": n, "verdict": v} for n, v in by_name.items() if not isinstance(v, dict)
-            )
+            yield from _flat(by_name)
+    for value in values:
+        if isinstance(value, dict) and all(
+            plain(v) in ("pass", "fail", "unsure") for v in value.values()
+        ):
+            yield from _flat(value)
+
+
+def _flat(by_name: Record) -> Iterator[Record]:
+    return ({"id": n, "verdict": v} for n, v in by_name.items() if not isinstance(v, dict))
 
 
 def _verdict_on(question: Question, entries: list[Record], ids: set[str]) -> Verdict:
@@ -71,7 +88,8 @@ def _read(entry: Record, question: Question) -> Verdict:
         raise UnreadableReply(f"it had no verdict for “{question.id}”")
     word = plain(entry["verdict"])
     decision: Decision
-    if question.scale is not None and word != "unsure":
+    is_a_label = word != "unsure" and word in map(plain, question.scale or ())
+    if question.scale is not None and (is_a_label or _DECISIONS.get(word) != "unsure"):
         level = _level(word, question.id, question.scale)
         score = float(level_score(question, level))
         decision = "pass" if level >= question.passing_level else "fail"
@@ -80,7 +98,8 @@ def _read(entry: Record, question: Question) -> Verdict:
         score = float(decision == "pass")
     else:
         raise UnreadableReply(f"the verdict for “{question.id}” was not pass, fail or unsure")
-    if any(entry.get(key) is (decision != "pass") for key in ("pass", "passed")):
+    again = (_DECISIONS.get(plain(entry.get(key))) for key in _SECOND_OPINIONS)
+    if any(other and (other == "pass") != (decision == "pass") for other in again):
         raise UnreadableReply(f"it had two different verdicts for “{question.id}”")
     section = entry.get("section")
     return Verdict(

@@ -68,7 +68,16 @@ def test_a_template_that_forgets_the_output_still_shows_it(models):
 
 @pytest.mark.parametrize(
     "reply",
-    ["8", rating(0), rating(11), rating(True), rating(9) + rating(2), Say(rating(9), "length")],
+    [
+        '{"parts": [{"score": 9}], "overall": 3}',
+        rating(8, out_of=100),
+        "8",
+        rating(0),
+        rating(11),
+        rating(True),
+        rating(9) + rating(2),
+        Say(rating(9), "length"),
+    ],
 )
 def test_an_unreadable_reply_is_never_a_score(models, reply):
     models.script(judge=[reply])

@@ -1,5 +1,6 @@
 """What can be done to a board."""
 
+import re
 from collections.abc import Iterable
 from itertools import count
 from typing import Any
@@ -63,7 +64,11 @@ def add_criterion(node: Node, kind: str, values: dict[str, Any] | None = None) -
 
 
 def add_drafted(node: Node, question: str) -> Criterion:
-    return add_criterion(node, **criterion_row(as_criterion(question)))
+    """A question is named by its longest word, which mostly says what it is about."""
+    criterion = as_criterion(question)
+    if "ask" in criterion and (words := re.findall(r"\w{1,30}", question.lower())):
+        criterion["id"] = _free_name(max(words, key=len), node.criteria.all(), "id")
+    return add_criterion(node, **criterion_row(criterion))
 
 
 def add_reference(node: Node) -> Reference:

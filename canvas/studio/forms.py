@@ -62,7 +62,7 @@ class EvaluatorForm(NodeForm):
     instructions = Verbatim("Instructions", "What makes a draft good enough?")
     routes = Lines("Routes, the passing one first", "accept\nrevise")
     threshold = Number("Score to pass, 0 to 1", "1")
-    min_confidence = Number("Least confidence, 0 to 1", "any")
+    min_confidence = Number("Least confidence, 0 to 1", "any", "It is not a probability.")
     require_evidence = Flag("A pass needs a quote")
     one_call_each = Flag("One call per question")
     models = Lines("A panel of models, in place of one", "one a line")

@@ -5,7 +5,6 @@ from datetime import datetime
 
 from canvas.trace.highlights import Piece, highlighted
 from judges.criteria import Criterion, Question
-from judges.references import Edition
 from judges.verdicts import Verdict
 from loopcraft.engine import events
 from loopcraft.engine.ballots import demands, filled
@@ -52,8 +51,6 @@ class RoundView:
     items: list[Item] = field(default_factory=list)
     # None for a holistic evaluator, whose route decides.
     threshold: float | None = None
-    # Whether each reference is private, by its path.
-    private: dict[str, bool] = field(default_factory=dict)
     # The event after which the round never changes.
     closed_at: int | None = None
 
@@ -74,11 +71,6 @@ class RoundView:
     def pieces(self) -> list[Piece]:
         text = self.draft.output if self.draft else ""
         return highlighted(text, self.judged.judgement if self.judged else None)
-
-    @property
-    def references(self) -> list[tuple[Edition, bool]]:
-        editions = self.judged.judgement.references if self.judged else ()
-        return [(edition, self.private[edition.path]) for edition in editions]
 
 
 class Trace:
@@ -124,4 +116,3 @@ class Trace:
         view.items = [Item(v, wording[v.id], criteria.get(v.id)) for v in judged.judgement.verdicts]
         view.draft, view.judged = judged.judgement.draft, judged
         view.threshold = float(node.rubric.threshold) if node.rubric else None
-        view.private = {reference.path: reference.private for reference in node.references}

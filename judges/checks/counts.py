@@ -20,11 +20,13 @@ _BLANK_LINE = regex.compile(r"\n[ \t\r]*+\n")
 _SENTENCE_END = regex.compile(
     r"""
     (?: [!?؟।۔։።]
-      | (?<! \b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|e\.g|i\.e|[A-HJ-Z]) ) \.
+      | (?<! \b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|e\.g|i\.e|[A-HJ-Z]) )
+        (?! (?<= \b(?i:Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec|Fig|No|Vol|approx|ca|pp?) ) \.\s\d ) \.
     ) ["'”’»)\]*_]*+ \s++ (?!\p{Ll})
     | (?<! \b(?:etc|e\.g|i\.e|vs|approx|[ap]\.m|\p{Lu}\p{L}*) | \. ) [.!?] \s++ (?=\p{Ll})
     | [。！？។။]
     | \n[ \t\r]*+\n
+    | \n (?= \#{1,6}[ ] ) | \n (?<= (?:\A|\n) \#{1,6}[ ] [^\n]{0,200} \n )
     """,
     regex.VERBOSE,
 )

@@ -1,7 +1,7 @@
 """Checks that a draft is written in a format. Nothing in it is ever run."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import regex
 import yaml
@@ -98,12 +98,12 @@ class Headings(Check):
         return f"Has the Markdown headings {quoted(self.text)}{order}"
 
     def examine(self, draft: str, inputs: Inputs) -> Finding:
-        found = list(map(_bare_heading, _headings(draft)))
-        if missing := [wanted for wanted in self.text if _bare_heading(wanted) not in found]:
+        found = list(_headings(draft))
+        if missing := [wanted for wanted in self.text if not _is_among(wanted, found)]:
             share = f"{len(missing)} of {len(self.text)} headings missing"
             return Finding(False, f"{share}: {quoted(missing)}; start each with “## ”")
         rest = iter(found)
-        if self.in_order and not all(_bare_heading(wanted) in rest for wanted in self.text):
+        if self.in_order and not all(_is_among(wanted, rest) for wanted in self.text):
             return Finding(False, f"The headings must come in the order {quoted(self.text)}")
         return Finding(True, f"Found {quoted(self.text)}")
 
@@ -117,6 +117,11 @@ def _headings(draft: str) -> Iterator[str]:
             yield "".join(part.content for part in tokens[index + 1].children or ())
 
 
-def _bare_heading(text: str) -> str:
-    words = " ".join(regex.sub(r"\A[#\s]*+(?:\d+[.)]\s+)?", "", text).split())
-    return words.removesuffix(":").casefold()
+def _is_among(wanted: str, headings: Iterable[str]) -> bool:
+    def bare(text: str) -> str:
+        return " ".join(text.lstrip("# ").split()).removesuffix(":").casefold()
+
+    def unadorned(text: str) -> str:
+        return regex.sub(r"\A[^\p{L}\d]*+(?:\d\d?(?:\.\d+)*+[.)]? )?", "", bare(text))
+
+    return any(bare(wanted) in (bare(heading), unadorned(heading)) for heading in headings)

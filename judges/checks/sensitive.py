@@ -10,7 +10,7 @@ from pydantic import Field
 
 from judges.checks.base import Check, Finding, Inputs, Phrases
 
-_EMAIL = regex.compile(r"(?<![\w.+%-])[\w.+%-]++@[\w-]++(?:\.[\w-]++)*\.\p{L}{2,}")
+_EMAIL = regex.compile(r"(?<![\w.+%-])(?!git@)[\w.+%-]++@(?!\dx\.)[\w-]++(?:\.[\w-]++)*\.\p{L}{2,}")
 _CARD = regex.compile(r"(?<![\d.])[2-6]\d{3}(?:\d{9,15}|[ -]\d{4,6}(?:[ -]\d{4,5}){1,2})(?!\d)")
 _IBAN = regex.compile(r"\b[A-Z]{2}\d{2}(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?\b")
 _SSN = regex.compile(r"(?<![\d-])\d{3}-\d{2}-\d{4}(?![\d-])")
@@ -20,6 +20,7 @@ _LOCAL_PHONE = regex.compile(
     (?: (?:1[ .-])? (?: (?: \(\d{3}\)[ ]? | \d{3}[.-] ) \d{3} [ .-] | \d{3}[ ]\d{3}[ ] ) \d{4}
       | \(? 0[1-9]\d{0,3} \)? (?=(?:[ /-]?\d){6}) (?: [ /-] \d{3,8} ){1,2}
       | 0[1-9] (?: [ .]\d\d ){4}
+      | (?<= \b(?i:call|ring|phone|tel|mobile|cell) [^\d\n]{1,12} ) \d{9,12}
     ) (?! [\w-] | \.\d )""",
     regex.VERBOSE,
 )
@@ -28,10 +29,13 @@ _API_KEY = regex.compile(
     r"\b(?:sk-(?=[\w-]*\d)[\w-]{20,}|AIza[\w-]{35}|hf_[A-Za-z\d]{30,}|github_pat_\w{30,}"
     r"|Bearer (?=[\w.~+/-]*\d)[\w.~+/-]{20,})"
 )
-# A value with a letter and a digit: “password: required” and “token = get_token()” are none.
+# “password: required” and “token = get_token()” are no secrets, and nor is a placeholder.
 _ASSIGNED = regex.compile(
-    r"""(?:password|passwd|pwd|secret|api[ _-]?key|access[ _-]?key|token)["'*]*+(?:\ is\b:?|\ ?[:=])
-    [ "'`*]*+ (?![$<{\[]) ((?=[^\s"'`]*\d)(?=[^\s"'`]*\p{L})[^\s"'`(\[]{6,}+) (?![(\[])""",
+    r"""(?: (?:password|passwd|pwd) ["'*]*+ [ ]?[:=] [ "'`*]*+ (?= \S*\d | \w{16} )
+          | (?:secret|(?:api|access|secret)[ _-]?key|token) ["'*]*+ [ ]?[:=] [ "'`*]*+
+            (?= \S*\d ) (?= \S*\p{L} )
+          | password [ ]is:? [ "'`*]++ (?= [^\s-]*\d [^\s-]*+ (?!\S) )
+        ) (?![$<{\[]) [^\s"'`(\[]{6,}+ (?![(\[])""",
     regex.IGNORECASE | regex.VERBOSE,
 )
 # Named one by one: the library's own scan keeps global settings and may ask a provider.

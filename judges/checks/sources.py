@@ -1,5 +1,7 @@
 """Checks that what a draft cites comes from the loop's inputs."""
 
+from decimal import Decimal
+
 import regex
 from pydantic import Field
 
@@ -10,10 +12,14 @@ from judges.fields import Text
 from judges.quotes import locate
 
 _QUOTATION = regex.compile(
-    r"""(?<![\w"]) " ([^"]{1,2000}+) " | „ ([^„“”]++) [“”] | “ ([^“”]++) ” | « ([^«»]++) »
+    r"""(?<![\w"]) " ([^"]{1,2000}+) " | „ ([^„“”]++) [“”] | “ ([^“”]++) ” | (?<!\w) « ([^«»]++) »
+      | (?<!\S) » (\S[^«»]*+) « | (?<![\w']) ' (\p{L} (?:[^'\n]|'(?=\w)){0,500}+) '
       | 「 ([^「」]++) 」 | (?<!\w) ‘ ((?:[^‘’]|’(?=\w))++) ’ | ^[ \t]*+ >[ \t] (.++)""",
     regex.VERBOSE | regex.MULTILINE,
 )
+_DIGITS = regex.compile(r"\d++(?:[.,]\d++)*+")
+# In a row of CSV, which has a comma with no space after it where no number could have one.
+_CELL = regex.compile(r"(?:(?<=[^\d\s],)|\G,|(?<![\d,.])(?=\d++,\d\d?,))(\d++(?:\.\d++)?)")
 
 
 class Sourced(Check):
@@ -55,8 +61,8 @@ class QuotesInInput(Sourced):
 
 
 class NumbersInInput(Sourced):
-    """Every number in digits occurs in an input, by value: 1,200 is 1200.00. List numbering does
-    not count.
+    """Every number in digits occurs in an input, by value: 1,200 is 1200.00. Signs and list
+    numbering do not count.
     """
 
     name, title = "numbers_in_input", "Numbers are real"
@@ -65,7 +71,16 @@ class NumbersInInput(Sourced):
         return f"Uses only numbers that are in {self.source}"
 
     def examine(self, draft: str, inputs: Inputs) -> Finding:
-        known = {numeral.value for text in self.texts(inputs) for numeral in numerals(text)}
-        cited = list(numerals(LIST_MARKER.sub("", draft)))
-        missing = [numeral.written for numeral in cited if numeral.value not in known]
-        return self.finding([numeral.written for numeral in cited], missing, "numbers")
+        known = {
+            _value(number)
+            for text in self.texts(inputs)
+            for number in [*_DIGITS.findall(text), *_CELL.findall(text)]
+        }
+        cited = _DIGITS.findall(LIST_MARKER.sub("", draft))
+        return self.finding(cited, [n for n in cited if _value(n) not in known], "numbers")
+
+
+def _value(digits: str) -> Decimal | str:
+    """A date or a version, such as 2.4.1, has none, and must be the same as written."""
+    number = next(numerals(digits))
+    return number.value if number.written == digits else digits

@@ -8,8 +8,11 @@ from judges.checks.bounds import Range
 from judges.checks.numerals import Numeral, numerals
 from judges.checks.wording import Comparing, word_pattern
 
-_CLAUSE_END = regex.compile(r"[.!?;](?=\s)|[\n。]")
-_RANGE_JOINER = regex.compile(r"\s*[^\s\d,;]{0,5}?\s*(?:-|–|—|to)\s*\p{Sc}?")
+_CLAUSE_END = regex.compile(r"(?<!approx|\bca|\bmax|\bmin)[.!?;](?=\s)|[\n。]")
+_RANGE_JOINER = regex.compile(r"\s*[^\s\d,;]{0,5}?\s*(?:-|–|—|(?:up |down )?to|or)\s*\p{Sc}?")
+_AND = regex.compile(r"\s*[^\s\d,;]{0,5}?\s*and\s*\p{Sc}?")
+# As the 3 in “pressure at valve 3 is 75”, and the 2 in “check the pressure every 2 hours”.
+_NOT_A_VALUE = regex.compile(r"(?<=\p{L} )\d+(?= (?:is|was|=) |: )|(?<=\bevery )\d+")
 _NEAR = 80
 
 
@@ -76,8 +79,10 @@ def _after(label: str, draft: str) -> list[Numeral]:
         # The label's value may stand on the next line, under a heading or after a colon.
         rest = regex.sub(r"\A[\s:*]+", " ", draft[mention.end() : mention.end() + 2 * _NEAR])
         clause = _CLAUSE_END.split(rest, maxsplit=1)[0]
+        clause = _NOT_A_VALUE.sub("", clause)
+        joiner = _AND if "between" in clause.lower() else _RANGE_JOINER
         near = [numeral for numeral in numerals(clause) if numeral.start < _NEAR][:2]
-        if len(near) == 2 and not _RANGE_JOINER.fullmatch(clause, near[0].end, near[1].start):
+        if len(near) == 2 and not joiner.fullmatch(clause, near[0].end, near[1].start):
             near.pop()
         found += near
     return found

@@ -24,6 +24,7 @@ class Comparing(Check):
     case_sensitive: bool = Field(False, title="Match case")
 
     def comparable(self, text: str) -> str:
+        text = text.replace("’", "'")
         return unicodedata.normalize("NFC", text if self.case_sensitive else text.casefold())
 
 

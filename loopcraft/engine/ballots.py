@@ -1,10 +1,12 @@
 """Exactly what an evaluator asks, and of whom. A ballot is one judge's share of the questions."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from judges.criteria import Question
 from judges.delimiters import is_a_phrase
+from judges.flags import flags_of
 from judges.holistic import OVERALL, holistic_messages, opinion_schema
 from judges.prompt import Material, judge_messages, reply_schema
 from loopcraft.gateway.calls import Request
@@ -14,6 +16,7 @@ from loopcraft.spec.templates import render
 
 # At 0, samples of one model would be copies of each other.
 SAMPLING_TEMPERATURE = 0.7
+MOST_TERM_WORDS = 6
 
 
 @dataclass(frozen=True)
@@ -27,10 +30,10 @@ class Ballot:
 def filled(node: Evaluator, inputs: Mapping[str, str]) -> Evaluator:
     """The node with the run's inputs in its wording.
 
-    The judge takes that wording as orders, so a longer input is only named there. It has them all
-    between tags.
+    The judge takes that wording as orders, so an input that could be one is only named there. It
+    has them all between tags.
     """
-    values = {k: text if is_a_phrase(text) else f"the input “{k}”" for k, text in inputs.items()}
+    values = {k: text if _is_a_term(text) else f"the input “{k}”" for k, text in inputs.items()}
     if holistic := node.holistic:
         wording = {"instructions": render(holistic.instructions, values)}
         return node.model_copy(update={"holistic": holistic.model_copy(update=wording)})
@@ -40,6 +43,12 @@ def filled(node: Evaluator, inputs: Mapping[str, str]) -> Evaluator:
         for c in node.rubric.criteria
     )
     return node.model_copy(update={"rubric": node.rubric.model_copy(update={"criteria": criteria})})
+
+
+def _is_a_term(text: str) -> bool:
+    """Such as a name or a topic: too little to hold a sentence of its own."""
+    is_short = is_a_phrase(text) and len(text.split()) <= MOST_TERM_WORDS
+    return is_short and not re.search(r"[.?!;:]\s", text) and not flags_of(text)
 
 
 def demands(node: Evaluator) -> dict[str, str]:

@@ -72,7 +72,7 @@ def _note_on(loop: Loop, state: State, failed: JudgedRound) -> str:
     if judgement.draft.flaw:
         return _FLAW_NOTES[judgement.draft.flaw]
     wording = demands(filled(node, state.setup.inputs))
-    if any(reference.private for reference in node.references):
+    if any(reference.path in loop.private_references for reference in node.references):
         return private_feedback(wording, judgement.verdicts)
     rules = node.rubric.rules if node.rubric else ()
     return feedback(

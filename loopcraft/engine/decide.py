@@ -20,7 +20,7 @@ from loopcraft.engine.events import (
 from loopcraft.engine.generator import generator_step
 from loopcraft.engine.state import State, apply
 from loopcraft.spec.conditions import Outcome, holds
-from loopcraft.spec.graph import ENDS, FINISH
+from loopcraft.spec.graph import ENDS
 from loopcraft.spec.loop import Loop
 
 STEPS: dict[str, Callable[[Loop, State, str, Any], Calls | Read | Event | Draft | Judgement]] = {
@@ -34,7 +34,7 @@ def next_step(loop: Loop, state: State) -> Calls | Read | list[Event]:
     if state.node is None:
         return [_start(loop, state, trial.node if trial else loop.graph.entry)]
     if state.outcome is not None and trial:
-        return [endings.at_an_end(state, FINISH)]
+        return [endings.after_a_trial(state)]
     if state.outcome is not None:
         return _leave(loop, state, state.node, state.outcome)
     node = loop.nodes[state.node]

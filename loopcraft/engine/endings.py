@@ -21,6 +21,12 @@ def at_an_end(state: State, end: str) -> RunEnded:
     return RunEnded(status=Status.FAILED, reason=reason)
 
 
+def after_a_trial(state: State) -> RunEnded:
+    if state.rounds[-1].passed:
+        return RunEnded(status=Status.PASSED, reason="The text passed.")
+    return RunEnded(status=Status.FAILED, reason="The text did not pass.")
+
+
 def latest_round_of_draft(state: State) -> JudgedRound | None:
     return next((r for r in reversed(state.rounds) if r.judgement.draft == state.draft), None)
 

@@ -220,6 +220,12 @@ class Loop(Fields):
             return Graph(kinds, implied_arrows(kinds))
         return Graph(kinds, [Arrow(edge.source, edge.to, edge.when) for edge in self.edges])
 
+    @cached_property
+    def private_references(self) -> frozenset[str]:
+        """Private for one evaluator is private for all."""
+        evaluators = (node for node in self.nodes.values() if isinstance(node, Evaluator))
+        return frozenset(r.path for node in evaluators for r in node.references if r.private)
+
     def document(self) -> dict[str, Any]:
         """The one spelling of this loop: edges written out, defaults and layout left out."""
         document = self.model_dump(mode="json", exclude_defaults=True, exclude={"edges", "layout"})

@@ -39,7 +39,7 @@ def test_a_rubric_is_drafted_linted_held_to_a_policy_and_tried(page, models):
         return verdicts(
             impact={"verdict": "pass", "evidence": "<i>checkout</i> was down"},
             apology={"verdict": "pass", "evidence": "we <u>apologise"},
-            question={"verdict": on_policy, "section": "Refunds"},
+            helpful={"verdict": on_policy, "section": "Refunds"},
         )
 
     models.script(judge=[reply("fail"), reply("pass"), reply("fail")])

@@ -15,7 +15,11 @@ from judges.scoring import run_checks
 
 ROOT = Path(__file__).parents[2]
 SHARED_DATA = ROOT.parent / "shared" / "data"
-INPUTS = {"notes": 'Ana said: "We will NOT refund it." Sales fell 3.5% to $1,200.', "id": "77"}
+INPUTS = {
+    "notes": 'Ana said: "We will NOT refund it." Sales fell 3.5% to $1,200.',
+    "id": "77",
+    "rows": "v2.4.1\nx,12,300",
+}
 # In pieces, so that no scanner takes this file for a leak.
 AWS_KEY, GITHUB_TOKEN = "AKIA" + "Q7" * 8, "ghp_" + "a1B2" * 9
 
@@ -41,6 +45,7 @@ def passes(name, draft, **options):
         ("sentences", "今日は晴れ。明日は雨？", 2),
         ("characters", " e\u0301👩‍👩‍👧! ", 3),
         ("sentences", "Dr. Li paid $3.50, e.g. for tea. Why? Nobody knows!", 3),
+        ("sentences", "# Plan\nIt ships on Jan. 5 for approx. 9 euros. 2 remain.", 3),
         ("sentences", "No full stop", 1),
         ("paragraphs", "One\nstill one\r\n\r\nTwo\n\n---\n\nThree\n\n", 3),
         ("bullets", "**Bold**\n- a\n  * b\n1. c\n* * *\n-not", 3),
@@ -52,7 +57,28 @@ def test_counts_have_inclusive_bounds(name, draft, number):
     assert not passes(name, draft, max=number - 1)
 
 
+PRESSURE = {"label": "pressure", "min": 50, "max": 100}
 PAIRS = [
+    ("number", PRESSURE, "Pressure at valve 3 is 75.", "Pressure: between 60 and 150 psi."),
+    (
+        "number",
+        PRESSURE,
+        "Pressure: approx. 75. Read the pressure every 2 h",
+        "Pressure from 60 psi up to 150",
+    ),
+    ("numbers_in_input", {}, "300 of v2.4.1", "2.4.9"),
+    ("numbers_in_input", {}, "12", "USD200"),
+    ("no_secrets", {}, "The token is base64-encoded.", 'SECRET_KEY = "a8f9s7df98a7"'),
+    ("no_secrets", {}, "The password is SHA-256 hashed.", "password: 12345678"),
+    ("no_personal_data", {}, "logo@2x.png at git@example.org:a", "Call 07700900123"),
+    ("excludes", {"text": "I can't"}, "I can", "I can’t"),
+    ("quotes_in_input", {}, "»Ana« und »Sales«", "She said 'we won't' twice"),
+    (
+        "headings",
+        {"text": ["Scope", "2024 plan"]},
+        "# 1.2 Scope\n# 🚀 2024 plan",
+        "# Scope\n# 2023 plan",
+    ),
     ("contains", {"text": ["a", "B"]}, "A b", "a"),
     ("contains", {"text": "B", "case_sensitive": True}, "B", "b"),
     ("contains", {"text": "C++", "whole_word": True}, "in C++.", "in ABC++"),

@@ -189,6 +189,7 @@ def test_a_holistic_round_passes_by_its_route_not_its_score(run, models):
         opinion(None, "ship"),
         opinion(1, "maybe"),
         '{"score": 1}',
+        '{"sections": [{"score": 0.9, "route": "ship"}], "score": 0.2, "decision": "revise"}',
         opinion(1, "ship") + opinion(1, "revise"),
     ],
 )
@@ -200,7 +201,11 @@ def test_an_unreadable_opinion_is_an_error(run, models, reply):
 
 @pytest.mark.parametrize(
     ("routes", "expected"),
-    [("ship rewrite rewrite revise", ("rewrite", False, 0.1)), ("ship revise", (None, True, 0))],
+    [
+        ("ship rewrite rewrite", ("rewrite", False, 0.1)),
+        ("rewrite revise", (None, True, 0)),
+        ("ship revise", (None, True, 0)),
+    ],
 )
 def test_a_holistic_panel_votes_on_the_route(run, models, routes, expected):
     replies = [opinion(n / 10, route) for n, route in enumerate(routes.split())]

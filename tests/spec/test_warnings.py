@@ -29,6 +29,7 @@ def codes(document):
         ("Does it explain the gap between the plan and the result?", []),
         ("Does it answer “Why? And when?”", []),
         ("Is it under 100 words?", ["CHECKABLE_CRITERION"]),
+        ("Is each sentence under 20 words?", []),
         ("Is the output valid JSON?", ["CHECKABLE_CRITERION"]),
         ('Does it contain the word "refund"?', ["CHECKABLE_CRITERION"]),
         ("Does it use words that a child knows?", []),
