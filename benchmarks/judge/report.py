@@ -5,20 +5,14 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from judges.intervals import wilson
 from loopcraft.judge import THRESHOLD
 
 Record = dict[str, Any]
 # What people said, and what the judge said.
 Pair = tuple[bool, bool]
 
-Z_95 = 1.96
 RESAMPLES = 2000
-
-
-def wilson(hits: float, total: int) -> tuple[float, float]:
-    centre = hits + Z_95**2 / 2
-    reach = Z_95 * math.sqrt(hits * (total - hits) / total + Z_95**2 / 4)
-    return max(centre - reach, 0) / (total + Z_95**2), (centre + reach) / (total + Z_95**2)
 
 
 def kappa(pairs: Sequence[Pair]) -> float:

@@ -18,6 +18,7 @@ def test_a_rubric_is_drafted_linted_held_to_a_policy_and_tried(page, models):
     drafted = ["Is it helpful?", "Is it <b>unwanted</b>?", "Is it under 50 words?"]
     models.script(judge=[json.dumps({"questions": drafted})])
     page.goto("/")
+    page.get_by_label("Budget, in dollars").fill("")
     open_node(page, "review")
     page.get_by_role("button", name="Draft a checklist").click()
     page.get_by_role("button", name="Draft it").click()
@@ -68,6 +69,7 @@ def test_an_evaluator_turns_holistic_and_back_with_nothing_lost(page, models):
     opinion = {"score": 0.8, "route": "accept", "reason": "Calm.", "suggestions": ["Sign it."]}
     models.script(writer=["Sorry."], judge=[json.dumps(opinion)])
     page.goto("/")
+    page.get_by_label("Budget, in dollars").fill("")
     open_node(page, "review")
     page.get_by_label("Judges by").select_option("holistic")
     expect(page.locator("#items")).to_be_hidden()

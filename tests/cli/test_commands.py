@@ -10,7 +10,9 @@ import pytest
 from tests.support.loops import GOOD, contains, drafts, loop
 from tests.support.model_server import verdicts
 
-ECHO = loop(contains("a"), prompt="{{ task }}|{{ b }}|{{ c }}", inputs=["task", "b", "c"])
+ECHO = loop(contains("a"), prompt="{{ task }}|{{ b }}|{{ c }}") | {
+    "inputs": {"task": None, "b": None, "c": {"trusted": True}}
+}
 
 
 def test_a_run_prints_its_result_and_can_be_listed_and_replayed(program, models, loop_file):

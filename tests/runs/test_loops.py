@@ -101,7 +101,7 @@ def test_a_revision_is_given_the_draft_and_the_failed_items(run, models):
     run(loop(GOOD, contains("draft")))
     task, draft, feedback = (m["content"] for m in models.asked("writer")[1]["messages"])
     assert (task, draft) == ("Write.", "draft 1")
-    assert "Is it good?" in feedback and "about good" in feedback and "Contains" not in feedback
+    assert GOOD["ask"] in feedback and "about good" in feedback and "Contains" not in feedback
 
 
 def test_the_judge_sees_no_prompt_and_no_earlier_round(run, models):

@@ -1,6 +1,6 @@
 """Loop documents for tests."""
 
-GOOD = {"id": "good", "ask": "Is it good?"}
+GOOD = {"id": "good", "ask": "Does it name a date?"}
 
 
 def loop(*criteria, prompt="Write.", inputs=(), threshold=None, edges=None, room=None, **settings):

@@ -1,0 +1,13 @@
+"""How far a share that was counted in a sample may be from the truth."""
+
+import math
+
+_Z_95 = 1.96
+
+
+def wilson(hits: float, total: int) -> tuple[float, float]:
+    """Wilson's 95% interval, which stays honest for small samples and for shares near 0 or 1."""
+    centre = hits + _Z_95**2 / 2
+    reach = _Z_95 * math.sqrt(hits * (total - hits) / total + _Z_95**2 / 4)
+    scale = total + _Z_95**2
+    return max((centre - reach) / scale, 0), min((centre + reach) / scale, 1)
