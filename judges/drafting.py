@@ -1,10 +1,7 @@
 """Having a model turn a task, or a rubric in prose, into criteria for a person to accept."""
 
-from typing import Any
-
 from judges import schemas
 from judges.answers import Record, UnreadableReply, one_answer, parse_reply, texts_of
-from judges.countable import as_check
 from judges.delimiters import Delimiters
 from judges.prompt import Message
 
@@ -38,8 +35,3 @@ def read_questions(reply: str, *, cut_off: bool) -> list[str]:
 
     said = parse_reply(reply, "questions", cut_off=cut_off)
     return one_answer(said, "questions", read, gist=tuple)
-
-
-def as_criterion(question: str) -> dict[str, Any]:
-    """As a loop file would hold it, but for its id: a check where code can decide it."""
-    return as_check(question) or {"ask": question}

@@ -4,6 +4,7 @@ from judges.drafting import drafting_messages, drafting_schema, read_questions
 from loopcraft.consult import consult
 from loopcraft.engine.state import Spend
 from loopcraft.gateway.calls import Request
+from loopcraft.gateway.connections import Endpoint
 from loopcraft.gateway.names import takes_exact_schemas
 from loopcraft.gateway.prices import Price
 from loopcraft.spec.loop import Settings
@@ -12,9 +13,15 @@ ROOM = 600
 
 
 def draft_checklist(
-    brief: str, model: str, settings: Settings, price: Price | None
+    brief: str,
+    model: str,
+    settings: Settings,
+    price: Price | None,
+    endpoint: Endpoint | None = None,
 ) -> tuple[list[str], Spend]:
     """The questions and what they cost, within the budget. Raises JudgeError."""
     schema = drafting_schema(exact=takes_exact_schemas(model))
     request = Request(model, drafting_messages(brief), ROOM, 0, schema)
-    return consult(request, lambda r: read_questions(r.text, cut_off=r.cut_off), settings, price)
+    return consult(
+        request, lambda r: read_questions(r.text, cut_off=r.cut_off), settings, price, endpoint
+    )

@@ -13,6 +13,7 @@ from loopcraft.engine.state import Spend
 from loopcraft.errors import JudgeError, LoopCraftError
 from loopcraft.gateway import client
 from loopcraft.gateway.calls import Failure, Reply, Request
+from loopcraft.gateway.connections import Endpoint
 from loopcraft.gateway.errand import Errand
 from loopcraft.gateway.failures import timed_out
 from loopcraft.gateway.names import local_source
@@ -29,6 +30,7 @@ def consult(
     read: Callable[[CallCompleted], T],
     settings: Settings = NO_BUDGET,
     price: Price | None = None,
+    endpoint: Endpoint | None = None,
 ) -> tuple[T, Spend]:
     """What `read` makes of the reply, and what that took. Raises JudgeError."""
     if settings.budget_usd is not None and price is None:
@@ -42,7 +44,7 @@ def consult(
             raise JudgeError(reason)
         time.sleep(ask.wait_seconds)
         started = CallStarted(call=spent.calls + 1, model=request.model, reserved=ask.reserved)
-        attempt = settlement(started, price, _send(ask.request, settings))
+        attempt = settlement(started, price, send_once(ask.request, settings, endpoint))
         spent += Spend.of(attempt.charge)
         refused = exchange.refused_parameters
         if isinstance(attempt, CallFailed) and attempt.failure.parameter:
@@ -52,7 +54,7 @@ def consult(
     return reading.value, spent
 
 
-def _send(request: Request, settings: Settings) -> Reply | Failure:
+def send_once(request: Request, settings: Settings, endpoint: Endpoint | None) -> Reply | Failure:
     if not client.is_ready(request.model):
         try:
             client.prepare(request.model, lambda progress: None)
@@ -61,7 +63,9 @@ def _send(request: Request, settings: Settings) -> Reply | Failure:
     timeout = settings.timeout_seconds or client.default_timeout(request.model)
     # Closing a stream is what stops a local model.
     streams, done = local_source(request.model), threading.Event()
-    errand = Errand(lambda tell: client.send(request, timeout, tell if streams else None), done)
+    errand = Errand(
+        lambda tell: client.send(request, timeout, tell if streams else None, endpoint), done
+    )
     try:
         return errand.result() if done.wait(timeout) else timed_out(request.model, timeout)
     finally:

@@ -13,6 +13,10 @@ def home() -> Path:
     return Path(folder).expanduser().resolve()
 
 
+def database_file() -> Path:
+    return home() / "loopcraft.sqlite3"
+
+
 def models_folder() -> Path:
     """Apart from the rest on request, so that several workspaces can share one download."""
     folder = os.environ.get("LOOPCRAFT_MODELS_DIR") or home() / "models"

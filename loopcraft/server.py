@@ -6,7 +6,7 @@ import socket
 
 import uvicorn
 
-from loopcraft.runs.starter import add_starter
+from loopcraft.runs.adopting import add_starter
 from loopcraft.runs.tasks import stopping
 from loopcraft.runs.wakeups import deliver_on
 from loopcraft.runs.worker import embedded_worker

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from loopcraft.home import home, secret_key
+from loopcraft.home import database_file, home, secret_key
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
@@ -44,7 +44,7 @@ STATIC_ROOT = _ASSETS / "static"
 DATABASES = {
     "default": {
         "ENGINE": "django.db.backends.sqlite3",
-        "NAME": LOOPCRAFT_HOME / "loopcraft.sqlite3",
+        "NAME": database_file(),
         # A deferred transaction that turns to writing fails at once with “database is locked”.
         "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 30},
     }

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import DatabaseError, connection
 
 from loopcraft.errors import StorageError
-from loopcraft.home import first_start_lock, home
+from loopcraft.home import database_file, first_start_lock, home
 
 _opening = threading.Lock()
 _is_open = False
@@ -20,6 +20,10 @@ def can_open_here() -> bool:
     if settings.configured:
         return getattr(settings, "LOOPCRAFT_HOME", None) == home()
     return "DJANGO_SETTINGS_MODULE" not in os.environ
+
+
+def exists() -> bool:
+    return os.path.exists(database_file())
 
 
 def open_workspace() -> None:

@@ -20,7 +20,7 @@ def test_the_command_runs_a_loop_and_serves_it_with_every_asset(program, models)
     )
     for model in ("openai/writer", "openai/judge"):
         program("price", model, 1, 1)
-    run = program.json("run", STATIC.parent / "loopcraft" / "starter.yaml")["run"]
+    run = program.json("run", STATIC.parent / "loopcraft/gallery/status-update.yaml")["run"]
 
     _, address = program.serve()
     with httpx.Client(base_url=address, trust_env=False) as client:

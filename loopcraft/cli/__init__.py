@@ -8,7 +8,20 @@ from typing import Any
 
 import click
 
-from loopcraft.cli import cancel, checks, events, judge, price, resume, run, runs, serve, validate
+from loopcraft.cli import (
+    cancel,
+    checks,
+    events,
+    judge,
+    new,
+    price,
+    resume,
+    run,
+    runs,
+    schema,
+    serve,
+    validate,
+)
 from loopcraft.cli.terminal import BROKEN, INTERRUPTED, WRONG_CALL, print_json, say
 from loopcraft.errors import LoopCraftError, UsageError
 
@@ -35,7 +48,10 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         module.command
-        for module in (serve, run, judge, validate, checks, resume, cancel, runs, events, price)
+        for module in (
+            *(serve, new, run, judge, validate, checks, schema),
+            *(resume, cancel, runs, events, price),
+        )
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -10,8 +10,7 @@ def command(run: str) -> None:
     from loopcraft.workspace import open_workspace
 
     open_workspace()
-    from loopcraft.runs.history import events_after, find_run
+    from loopcraft.runs.history import as_json, events_after, find_run
 
     for row in events_after(find_run(run).id):
-        details = row.event.model_dump(mode="json")
-        print_json({"ts": row.ts.isoformat(), "seq": row.seq, "event": row.name, **details})
+        print_json(as_json(row))

@@ -8,7 +8,7 @@ from judges.prompt import Message
 from loopcraft.engine.ballots import demands, filled
 from loopcraft.engine.state import JudgedRound, State
 from loopcraft.gateway.calls import Request
-from loopcraft.spec.loop import Evaluator, Generator, Loop
+from loopcraft.spec.loop import Evaluator, Generator, Input, Loop
 from loopcraft.spec.templates import is_one_variable, output_variable, render, variables
 
 _FLAW_NOTES = {
@@ -20,21 +20,26 @@ _FLAW_NOTES = {
 def generator_request(loop: Loop, state: State, node_id: str, node: Generator) -> Request:
     """Raises RuleError."""
     outputs = {output_variable(name): state.outputs.get(name, "") for name in loop.nodes}
-    values = {**state.setup.inputs, **outputs}
+    messages = first_messages(node, loop.inputs, {**state.setup.inputs, **outputs})
+    if failed := _round_to_mend(state, node_id):
+        messages[-1:] = _with_feedback(messages[-1], loop, state, failed)
+    return Request(state.setup.models[node_id], messages, node.room, node.temperature)
+
+
+def first_messages(
+    node: Generator, inputs: Mapping[str, Input], values: Mapping[str, str]
+) -> list[Message]:
+    """All that it is sent while there is no feedback. `values` are its variables'."""
     used = {name: values[name] for name in variables(node.system) + variables(node.prompt)}
-    marked = _marked_off(used, [name for name, item in loop.inputs.items() if item.trusted])
+    marked = _marked_off(used, [name for name, item in inputs.items() if item.trusted])
 
     def message(role: str, template: str) -> Message:
         # A value that is the whole message has nothing to be told apart from.
         content = render(template, used if is_one_variable(template) else marked)
         return {"role": role, "content": content}
 
-    messages = [message("user", node.prompt)]
-    if failed := _round_to_mend(state, node_id):
-        messages = _with_feedback(messages[0], loop, state, failed)
-    if node.system.strip():
-        messages.insert(0, message("system", node.system))
-    return Request(state.setup.models[node_id], messages, node.room, node.temperature)
+    system = [message("system", node.system)] if node.system.strip() else []
+    return [*system, message("user", node.prompt)]
 
 
 def _marked_off(values: Mapping[str, str], trusted: Container[str]) -> dict[str, str]:

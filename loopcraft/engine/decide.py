@@ -1,6 +1,7 @@
 """The next step of a run: events to append, references to read, or calls to make."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from loopcraft.engine import endings
@@ -30,10 +31,10 @@ STEPS: dict[str, Callable[[Loop, State, str, Any], Calls | Read | Event | Draft 
 
 
 def next_step(loop: Loop, state: State) -> Calls | Read | list[Event]:
-    trial = state.setup.trial
     if state.node is None:
-        return [_start(loop, state, trial.node if trial else loop.graph.entry)]
-    if state.outcome is not None and trial:
+        given = state.setup.trial or state.setup.carried
+        return [_start(loop, state, given.node if given else loop.graph.entry)]
+    if state.outcome is not None and state.setup.trial:
         return [endings.after_a_trial(state)]
     if state.outcome is not None:
         return _leave(loop, state, state.node, state.outcome)
@@ -48,7 +49,10 @@ def next_step(loop: Loop, state: State) -> Calls | Read | list[Event]:
 
 def first_shortfall(loop: Loop, state: State) -> str | None:
     """For a run that has not begun: why its budget would end it before its first call."""
-    step = next_step(loop, apply(state, _start(loop, state, loop.graph.entry)))
+    while isinstance(step := next_step(loop, state), list):
+        state = reduce(apply, step, state)
+        if state.ended:
+            return None
     return shortfall(loop.settings, state.spend, step.asks[0]) if isinstance(step, Calls) else None
 
 
@@ -60,6 +64,10 @@ def _leave(loop: Loop, state: State, node: str, outcome: Outcome) -> list[Event]
     arrow = next((a for a in loop.graph.arrows_from(node) if holds(a.when, outcome)), None)
     if arrow is None:
         return [RunEnded(status=Status.ERROR, reason=f"No edge from “{node}” was true.")]
+    was_carried = state.setup.carried and not (state.own_rounds or state.authors_this_round)
+    if was_carried and outcome != Outcome.PASSED and arrow.target in ENDS:
+        # Its edge would only end this run as it ended the last.
+        return [_start(loop, state, state.author)]
     number = len(state.rounds) if node in loop.graph.evaluators else state.round
     taken = EdgeTaken(node=node, round=number, to=arrow.target, when=arrow.when)
     if arrow.target in ENDS:

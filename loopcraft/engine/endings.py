@@ -1,10 +1,13 @@
 """The ways a run ends, each with its status and one sentence."""
 
+from collections import Counter
+
 from loopcraft.engine.evaluator import FLAWS
 from loopcraft.engine.events import RunEnded, Status
 from loopcraft.engine.state import JudgedRound, State
 from loopcraft.spec.graph import BLOCK, ENDS
 from loopcraft.spec.loop import Loop
+from loopcraft.words import counted
 
 
 def at_an_end(state: State, end: str) -> RunEnded:
@@ -42,16 +45,19 @@ def out_of_rounds(loop: Loop, state: State, target: str) -> RunEnded | None:
     rounds: dict[str, list[JudgedRound]] = {}
     for judged in state.rounds:
         rounds.setdefault(judged.node, []).append(judged)
-    capped = {node for node, own in rounds.items() if cap and len(own) >= cap}
+    used = Counter(judged.node for judged in state.own_rounds)
+    capped = {node for node, count in used.items() if cap and count >= cap}
     stalled = {node for node, own in rounds.items() if patience and _without_gain(own) >= patience}
 
     def blocked_by(spent: set[str]) -> bool:
         return bool(spent) and not loop.graph.reached_from(target, spent).intersection(ENDS)
 
     if blocked_by(capped):
-        return at_a_limit(loop, Status.CAPPED, f"The run reached its cap of {_rounds(cap)}.")
+        most = counted(cap or 0, "more round" if state.setup.carried else "round")
+        return at_a_limit(loop, Status.CAPPED, f"The run reached its cap of {most}.")
     if blocked_by(capped | stalled):
-        return at_a_limit(loop, Status.STALLED, f"{_rounds(patience)} in a row brought no gain.")
+        reason = f"{counted(patience or 0, 'round')} in a row brought no gain."
+        return at_a_limit(loop, Status.STALLED, reason)
     return None
 
 
@@ -61,7 +67,3 @@ def _without_gain(rounds: list[JudgedRound]) -> int:
         streak = 0 if judged.passed or judged.merit > best else streak + 1
         best = max(best, judged.merit)
     return streak
-
-
-def _rounds(number: int | None) -> str:
-    return "1 round" if number == 1 else f"{number} rounds"

@@ -47,6 +47,8 @@ class Read:
 def evaluator_step(
     loop: Loop, state: State, node_id: str, node: Evaluator
 ) -> Read | Calls | ChecksCompleted | Judgement | RunEnded:
+    if state.setup.carried and not state.rounds:
+        return state.setup.carried.judgement
     draft = state.draft
     assert draft is not None
     if draft.flaw:

@@ -14,6 +14,7 @@ from judges.verdicts import Verdict
 from loopcraft.gateway.calls import Failure, Usage
 from loopcraft.gateway.prices import Price
 from loopcraft.spec.conditions import Outcome
+from loopcraft.spec.loop import Loop, Settings
 
 Dollars = Annotated[Decimal, PlainSerializer(plain_number, when_used="json")]
 Flaw = Literal["empty", "cut_off"]
@@ -80,6 +81,20 @@ class Trial:
     output: str
 
 
+@dataclass(frozen=True)
+class Carried:
+    """Another run's best round. It is this run's first, and costs it nothing."""
+
+    run: str
+    round: int
+    node: str
+    author: str
+    judgement: Judgement
+    outputs: dict[str, str]
+    # In place of the loop's own. The cap does not count the carried round.
+    settings: Settings
+
+
 class Event(BaseModel):
     model_config = ConfigDict(frozen=True)
     name: ClassVar[str]
@@ -101,6 +116,13 @@ class RunQueued(Event):
     folder: str | None = None
     reference_bytes: dict[str, int] = Field(default_factory=dict)
     trial: Trial | None = None
+    # For a model that is reached through a connection: the connection's name.
+    connections: dict[str, str] = Field(default_factory=dict)
+    carried: Carried | None = None
+
+    def limited(self, loop: Loop) -> Loop:
+        """The loop with the limits that hold for this run."""
+        return loop.model_copy(update={"settings": self.carried.settings}) if self.carried else loop
 
     def judges(self, node: str) -> tuple[str, ...]:
         return self.panels.get(node) or (self.models[node],)

@@ -81,15 +81,23 @@ class State:
         return len(self.rounds) + 1
 
     @property
+    def own_rounds(self) -> tuple[JudgedRound, ...]:
+        """Without one that was carried over from another run."""
+        return self.rounds[1:] if self.setup.carried else self.rounds
+
+    @property
     def ended(self) -> bool:
         return self.status not in events.UNENDED
 
 
 def begin(setup: events.RunQueued) -> State:
-    draft = None
+    state = State(setup, reference_bytes=setup.reference_bytes)
     if trial := setup.trial:
-        draft = Draft(trial.output, None if trial.output.strip() else "empty")
-    return State(setup, draft=draft, reference_bytes=setup.reference_bytes)
+        return replace(state, draft=Draft(trial.output, None if trial.output.strip() else "empty"))
+    if carried := setup.carried:
+        draft = carried.judgement.draft
+        return replace(state, draft=draft, author=carried.author, outputs=carried.outputs)
+    return state
 
 
 def fold(history: Iterable[Event]) -> State:

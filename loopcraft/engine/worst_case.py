@@ -1,6 +1,8 @@
 """The most that calls still to come can cost, before their texts exist."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from judges.prompt import WARNING, Material
 from loopcraft.engine.asking import MAX_ASKS, worst_charge
@@ -32,7 +34,8 @@ def until_judged(loop: Loop, state: State, generator: str, room: int) -> Spend:
     """What must follow a draft of `room` tokens for it to be judged, up to that evaluation."""
     later = loop.graph.reached_from(generator, stop_at=loop.graph.evaluators) - {generator, *ENDS}
     room = max([room, *(loop.nodes[n].room for n in later - loop.graph.evaluators)])
-    return sum((_one_visit(loop, state, node, room) for node in later), Spend())
+    feedback = cache(partial(_most_feedback, loop, state))
+    return sum((_one_visit(loop, state, feedback, node, room) for node in later), Spend())
 
 
 def worst_case(loop: Loop, state: State) -> WorstCase:
@@ -42,18 +45,20 @@ def worst_case(loop: Loop, state: State) -> WorstCase:
     if trial := state.setup.trial:
         room, most_visits = len(trial.output.encode()) // BYTES_PER_TOKEN + 1, {trial.node: 1}
     planned = with_retries = Spend()
+    visit = partial(_one_visit, loop, state, cache(partial(_most_feedback, loop, state)))
     for node, visits in most_visits.items():
-        planned += _one_visit(loop, state, node, room) * visits
+        planned += visit(node, room) * visits
         for repeat in range(MAX_ASKS):
-            call = _one_visit(loop, state, node, room * 2 ** (MAX_ASKS - 1), growth=2**repeat)
+            call = visit(node, room * 2 ** (MAX_ASKS - 1), growth=2**repeat)
             with_retries += call * (visits * (loop.settings.retries + 1))
-    return WorstCase(most_rounds(loop, state), planned, with_retries)
+    return WorstCase(most_rounds(loop, state) - bool(state.setup.carried), planned, with_retries)
 
 
 def most_rounds(loop: Loop, state: State) -> int:
     if state.setup.trial:
         return 1
-    return sum(_most_visits(loop, evaluator) for evaluator in loop.graph.evaluators)
+    own = sum(_most_visits(loop, evaluator) for evaluator in loop.graph.evaluators)
+    return own + bool(state.setup.carried)
 
 
 def _most_visits(loop: Loop, node: str) -> int:
@@ -68,7 +73,14 @@ def _most_visits(loop: Loop, node: str) -> int:
     return judged + bool(following.intersection(ENDS))
 
 
-def _one_visit(loop: Loop, state: State, node_id: str, draft_room: int, growth: int = 1) -> Spend:
+def _one_visit(
+    loop: Loop,
+    state: State,
+    most_feedback: Callable[[], int],
+    node_id: str,
+    draft_room: int,
+    growth: int = 1,
+) -> Spend:
     node, draft_bytes = loop.nodes[node_id], draft_room * BYTES_PER_TOKEN
     if isinstance(node, Generator):
         requests = [generator_request(loop, State(state.setup), node_id, node)]
@@ -76,8 +88,8 @@ def _one_visit(loop: Loop, state: State, node_id: str, draft_room: int, growth: 
         unknown = (draft_bytes + TAG_BYTES) * sum(
             name in outputs for name in variables(node.prompt + node.system)
         )
-        if loop.graph.sources(node_id) and loop.graph.evaluators:
-            unknown += draft_bytes + _most_feedback(loop, state)
+        if state.setup.carried or (loop.graph.sources(node_id) and loop.graph.evaluators):
+            unknown += draft_bytes + most_feedback()
     elif isinstance(node, Evaluator) and node.asks_a_model:
         paths = [reference.path for reference in node.references]
         material = Material("", state.setup.inputs, dict.fromkeys(paths, ""))

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from loopcraft.gateway.calls import Failure, Reply, Request, Usage
+from loopcraft.gateway.connections import Endpoint
 from loopcraft.gateway.failures import broke_off, failure_of
 from loopcraft.gateway.local.progress import Report
 from loopcraft.gateway.local.server import running_server, start_server
@@ -37,13 +38,18 @@ def default_timeout(model: str) -> float:
 
 
 def send(
-    request: Request, timeout: float, on_text: Callable[[str], None] | None = None
+    request: Request,
+    timeout: float,
+    on_text: Callable[[str], None] | None = None,
+    endpoint: Endpoint | None = None,
 ) -> Reply | Failure:
     """With `on_text` the reply is streamed, and it is given the text so far."""
     if on_text is None:
         request = replace(request, without=(*request.without, "stream"))
     arguments = _arguments(request) | {"timeout": timeout}
-    if source := local_source(request.model):
+    if endpoint:
+        arguments |= endpoint.arguments(request.model)
+    elif source := local_source(request.model):
         server = running_server(source)
         if server is None:
             return Failure("transient", f"{request.model} stopped running")

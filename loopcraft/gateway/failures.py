@@ -44,7 +44,7 @@ def failure_of(error: Exception, request: Request, timeout: float) -> Failure:
     if _NO_KEY.search(detail):
         return Failure("refused", f"{model} has no API key ({detail})")
     if "LLM Provider NOT provided" in detail:
-        message = f"{model} names no known provider; write it as provider/model (openai/gpt-4o)"
+        message = f"{model} names no connection or provider; write it as in openai/gpt-4o"
         return Failure("refused", message)
     status = getattr(error, "status_code", None)
     if isinstance(status, int) and 400 <= status < 500:

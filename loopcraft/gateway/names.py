@@ -12,9 +12,13 @@ def _setting(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
+def default_in_environment(*, judge: bool) -> str:
+    return (judge and _setting("LOOPCRAFT_JUDGE_MODEL")) or _setting("LOOPCRAFT_MODEL")
+
+
 def resolve_model(named: str | None, *, judge: bool) -> str:
     """The full name, which means the same model in any process and any folder."""
-    name = named or (judge and _setting("LOOPCRAFT_JUDGE_MODEL")) or _setting("LOOPCRAFT_MODEL")
+    name = named or default_in_environment(judge=judge)
     if name in ("", LOCAL):
         name = f"{LOCAL}/{_setting('LOOPCRAFT_LOCAL_MODEL') or DEFAULT_LOCAL_MODEL}"
     source = local_source(name)

@@ -2,16 +2,18 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from loopcraft.errors import UsageError
 from loopcraft.gateway.calls import Usage
 from loopcraft.gateway.names import local_source
-from loopcraft.money import round_up
+from loopcraft.money import dollars, round_up
 
 MILLION = 1_000_000
 
@@ -54,6 +56,20 @@ class Price:
 
     def _tiers_up_to(self, usage: Usage) -> list[Rates]:
         return [self.tiers[0], *(r for r in self.tiers[1:] if usage.input_tokens > r.above)]
+
+
+def typed_rate(text: str) -> Decimal:
+    """Dollars per million tokens, as a person wrote them. Raises UsageError."""
+    with suppress(InvalidOperation):
+        if 0 <= (amount := Decimal(text.strip().removeprefix("$"))) <= MILLION:
+            return amount
+    raise UsageError(f"“{text}” is not a number of dollars from 0 to {MILLION:,}, as 2.50 is.")
+
+
+def sample_call(price: Price) -> str:
+    """Shows up a price that was typed per token, or per thousand."""
+    cost = dollars(price.cost(Usage(1000, 500)))
+    return f"A call that reads 1,000 tokens and writes 500 costs {cost}."
 
 
 FREE = Price((Rates(Decimal(0), Decimal(0)),))

@@ -7,9 +7,18 @@ _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS)(_ID)?$", re.
 _SECRET_SHAPE = re.compile(r"\bsk-[\w*.-]{6,}|(?<=Bearer )\S{8,}|(?<=://)[^/\s]+(?=@)|(?<=key=)\S+")
 HIDDEN = "[hidden]"
 
+_stored_keys: list[str] = []
+
+
+def keep_secret(key: str) -> None:
+    """For a key that is not in the environment."""
+    if key not in _stored_keys:
+        _stored_keys.append(key)
+
 
 def _without_values(text: str, shortest: int) -> str:
     values = [os.environ[name].strip() for name in os.environ if _SECRET_NAME.search(name)]
+    values += _stored_keys
     for value in sorted(values, key=len, reverse=True):
         if len(value) >= shortest:
             text = text.replace(value, HIDDEN)

@@ -18,6 +18,7 @@ from loopcraft.gateway.errand import Errand, News
 from loopcraft.gateway.failures import timed_out
 from loopcraft.gateway.names import local_source
 from loopcraft.runs import ledger
+from loopcraft.runs.connections import endpoint_of
 from loopcraft.runs.journal import Journal
 
 TICK_SECONDS = 0.1
@@ -99,15 +100,20 @@ class Caller:
         return True
 
     def _start(self, ask: Ask) -> bool:
+        request = ask.request
+        if connection := self.journal.state.setup.connections.get(request.model):
+            # It may have been deleted, and the last reply must outlive that error.
+            self.journal.save()
+        endpoint = endpoint_of(connection)
         if self.must_stop() or not (started := self._reserve(ask)):
             return False
         del self._due[ask.part]
-        request = ask.request
         timeout = self.settings.timeout_seconds or client.default_timeout(request.model)
         # Closing a stream is what stops a local model, and a hosted one costs less CPU whole.
         streams = self.lease.watched or local_source(request.model)
         errand = Errand(
-            lambda tell: client.send(request, timeout, tell if streams else None), self._landed
+            lambda tell: client.send(request, timeout, tell if streams else None, endpoint),
+            self._landed,
         )
         self._flights.append(_Flight(started, errand, timeout, time.monotonic() + timeout))
         self._shown = None

@@ -1,5 +1,7 @@
 """Reading runs and their events."""
 
+from typing import Any
+
 from django.db.models import QuerySet
 
 from loopcraft.engine.events import RunQueued
@@ -30,6 +32,11 @@ def with_spend(runs: QuerySet[Run]) -> list[tuple[Run, Spend]]:
 
 def events_after(run_id: str, seq: int = 0) -> list[Event]:
     return list(Event.objects.filter(run_id=run_id, seq__gt=seq).order_by("seq"))
+
+
+def as_json(row: Event) -> dict[str, Any]:
+    details = row.event.model_dump(mode="json")
+    return {"ts": row.ts.isoformat(), "seq": row.seq, "event": row.name, **details}
 
 
 def setup_of(run_id: str) -> RunQueued:

@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from django.utils import timezone
 
 from loopcraft.engine import events
-from loopcraft.engine.result import best_round
+from loopcraft.engine.result import best_round, result_of
 from loopcraft.engine.state import Attempt, apply, fold
 from loopcraft.runs import ledger, statements
 from loopcraft.runs.history import events_after
 from loopcraft.runs.leases import Lease, LeaseLost, expiry
 from loopcraft.runs.models import Event, LoopVersion, Run
+from loopcraft.runs.search import index
 from loopcraft.runs.writing import writing
 
 
@@ -28,9 +29,9 @@ class Journal:
 
     def __init__(self, lease: Lease, on_change: Callable[[str], None]) -> None:
         self.lease = lease
-        self.loop = LoopVersion.objects.get(runs=lease.run_id).spec
         stored = events_after(lease.run_id)
         self.state = fold(row.event for row in stored)
+        self.loop = self.state.setup.limited(LoopVersion.objects.get(runs=lease.run_id).spec)
         self.seq = len(stored)
         self._unsaved: list[statements.Columns] = []
         self._unsettled: list[Attempt] = []
@@ -66,6 +67,8 @@ class Journal:
                 activity="",
             )
             statements.insert(Event, self._unsaved)
+            if self.state.ended and self._unsaved:
+                index(result_of(self.lease.run_id, self.loop, self.state), self.state.setup.inputs)
         self._unsaved, self._unsettled = [], []
         self._on_change(self.lease.run_id)
 

@@ -21,6 +21,8 @@ class Loop(models.Model):
     # The file that it is run from, for a loop that came from the terminal or from Python.
     file = models.TextField(null=True, unique=True)
     changed = models.DateTimeField(auto_now=True)
+    # A deleted loop is only hidden, so that it can be brought back and its runs still open.
+    deleted = models.DateTimeField(null=True)
 
 
 class LoopVersion(models.Model):
@@ -51,6 +53,9 @@ class Run(models.Model):
 
     # Copied from the events as they are written, so that a list need not read them.
     is_trial = models.BooleanField(default=False)
+    carries_on = models.ForeignKey("self", models.PROTECT, null=True, related_name="carried_on_by")
+    # The start of its first input.
+    title = models.TextField(default="")
     status = models.CharField(max_length=20, default=Status.QUEUED.value, db_index=True)
     last_seq = models.PositiveIntegerField(default=0)
     rounds = models.PositiveIntegerField(default=0)
@@ -67,6 +72,13 @@ class Run(models.Model):
     @property
     def ended(self) -> bool:
         return self.status not in UNENDED
+
+
+class SearchText(models.Model):
+    """An ended run's inputs, output and reason, with their case folded."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="search")
+    text = models.TextField()
 
 
 class Event(models.Model):
@@ -111,6 +123,23 @@ class Price(models.Model):
     input_nanos = models.BigIntegerField()
     output_nanos = models.BigIntegerField()
     cached_nanos = models.BigIntegerField(null=True)
+
+
+class Connection(models.Model):
+    name = models.CharField(max_length=64, unique=True)
+    provider = models.CharField(max_length=20)
+    address = models.TextField()
+    sealed_key = models.TextField(default="")
+    # What a loop gets that names only the connection.
+    model = models.TextField(default="")
+    is_free = models.BooleanField(default=False)
+    # Its models, when it was last tested.
+    listed = models.JSONField(default=list)
+
+
+class DefaultModel(models.Model):
+    role = models.CharField(primary_key=True, max_length=10)
+    model = models.TextField()
 
 
 class Document(models.Model):

@@ -1,11 +1,12 @@
-"""The validator, with the stages that look outside the document: prices, and references."""
+"""The validator, with the stages that look outside the document: models, and references."""
 
 import shlex
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
+from loopcraft import workspace
 from loopcraft.errors import UsageError
-from loopcraft.gateway.names import resolve_model
+from loopcraft.gateway.roster import Roster
 from loopcraft.runs.references import read_reference
 from loopcraft.spec.loop import Loop
 from loopcraft.spec.problems import Problem
@@ -17,41 +18,55 @@ from loopcraft.spec.validation.warnings import warnings_of
 
 def runnable(source: Source, folder: str | None = None) -> Loop:
     """The loop, or InvalidLoopError with all that keeps it from running here."""
-    return validate(source, _unpriced_models, partial(_missing_references, folder))
+    return validate(source, _unusable_models, partial(_missing_references, folder))
 
 
 def warnings_here(source: Source) -> list[Problem]:
-    """With this machine's default models. The loop need not be valid."""
-    return list(map(source.locate, warnings_of(Outline(source.data), resolve_model)))
+    """With this workspace's default models. The loop need not be valid."""
+    return list(map(source.locate, warnings_of(Outline(source.data), _roster().resolve)))
+
+
+def _roster() -> Roster:
+    """Validating a file makes no workspace."""
+    if not workspace.exists():
+        return Roster()
+    workspace.open_workspace()
+    from loopcraft.runs.roster import read_roster
+
+    return read_roster()
 
 
 def _missing_references(folder: str | None, outline: Outline) -> Iterator[Problem]:
     hint = "Its path starts from the loop file." if folder else "Add it under Documents."
+
+    @cache
+    def fault_of(path: str) -> str | None:
+        try:
+            read_reference(path, folder)
+        except UsageError as error:
+            return str(error)
+        return None
+
     for node in outline.nodes:
         for place, path in outline.references(node):
-            try:
-                read_reference(path, folder)
-            except UsageError as error:
-                yield Problem("MISSING_REFERENCE", str(error), hint, place)
+            if fault := fault_of(path):
+                yield Problem("MISSING_REFERENCE", fault, hint, place)
 
 
-def _unpriced_models(outline: Outline) -> Iterator[Problem]:
-    if outline.settings.get("budget_usd") is None:
-        return
-    # Only now, so that validating a loop without a budget touches no database.
-    from loopcraft.workspace import open_workspace
-
-    open_workspace()
-    from loopcraft.runs.prices import price_of
-
+def _unusable_models(outline: Outline) -> Iterator[Problem]:
+    roster, has_budget = _roster(), outline.settings.get("budget_usd") is not None
     for node, kind in outline.kinds.items():
         for place, named in outline.models(node):
-            model = resolve_model(named, judge=kind == "evaluator")
-            if price_of(model) is None:
+            model = roster.resolve(named, judge=kind == "evaluator")
+            if model in roster.connections:
+                message = f"The connection “{model}” has no model of its own."
+                hint = f"Give it one under Settings, or write {model}/MODEL."
+                yield Problem("MISSING_VALUE", message, hint, place)
+            elif has_budget and roster.price(model) is None:
                 yield Problem(
                     "UNPRICED_MODEL",
-                    f"The loop has a dollar budget, but {model} has no known price. Set one with "
-                    f"`loopcraft price {shlex.quote(model)} IN OUT`.",
-                    "IN and OUT are dollars per million tokens; 0 is a price.",
+                    f"The loop has a dollar budget, but {model} has no known price.",
+                    f"Set one under Settings, or with `loopcraft price {shlex.quote(model)} IN OUT`"
+                    ", in dollars per million tokens. 0 is a price.",
                     place,
                 )

@@ -3,44 +3,56 @@
 from collections.abc import Mapping
 
 from loopcraft.engine.events import RunQueued, Trial
-from loopcraft.gateway.names import resolve_model
+from loopcraft.gateway.roster import Roster
 from loopcraft.runs import statements
 from loopcraft.runs.journal import event_row
 from loopcraft.runs.models import Event, LoopVersion, Run
-from loopcraft.runs.prices import price_of
 from loopcraft.runs.references import read_reference
+from loopcraft.runs.roster import read_roster
 from loopcraft.runs.writing import writing
 from loopcraft.spec.loop import Evaluator, Loop, Node
+
+TITLE_LENGTH = 120
 
 
 def run_setup(
     loop: Loop, inputs: Mapping[str, str], folder: str | None = None, trial: Trial | None = None
 ) -> RunQueued:
     """`folder` holds the loop's file, if it has one."""
+    roster = read_roster()
     nodes = {trial.node: loop.nodes[trial.node]} if trial else loop.nodes
-    asked = {name: _models_of(node) for name, node in nodes.items() if node.asks_a_model}
+    asked = {name: _models_of(node, roster) for name, node in nodes.items() if node.asks_a_model}
+    used = dict.fromkeys(model for models in asked.values() for model in models)
     evaluators = [node for node in nodes.values() if isinstance(node, Evaluator)]
-    paths = [reference.path for node in evaluators for reference in node.references]
+    paths = dict.fromkeys(reference.path for node in evaluators for reference in node.references)
     return RunQueued(
         inputs=dict(inputs),
         models={name: models[0] for name, models in asked.items()},
         panels={name: models for name, models in asked.items() if len(models) > 1},
-        prices={model: price_of(model) for models in asked.values() for model in set(models)},
+        prices={model: roster.price(model) for model in used},
+        connections={model: name for model in used if (name := roster.connection_of(model))},
         folder=folder if paths else None,
         reference_bytes={path: len(read_reference(path, folder).encode()) for path in paths},
         trial=trial,
     )
 
 
-def _models_of(node: Node) -> tuple[str, ...]:
+def _models_of(node: Node, roster: Roster) -> tuple[str, ...]:
     if not isinstance(node, Evaluator):
-        return (resolve_model(node.model, judge=False),)
+        return (roster.resolve(node.model, judge=False),)
     named = node.panel.models or (node.model,)
-    return tuple(resolve_model(m, judge=True) for m in named for _ in range(node.panel.samples))
+    return tuple(roster.resolve(m, judge=True) for m in named for _ in range(node.panel.samples))
 
 
 def create_run(version: LoopVersion, setup: RunQueued) -> Run:
+    first = setup.trial.output if setup.trial else next(iter(setup.inputs.values()), "")
     with writing():
-        run = Run.objects.create(version=version, last_seq=1, is_trial=setup.trial is not None)
+        run = Run.objects.create(
+            version=version,
+            last_seq=1,
+            is_trial=setup.trial is not None,
+            carries_on_id=setup.carried.run if setup.carried else None,
+            title=" ".join(first[:TITLE_LENGTH].replace("\0", " ").split()),
+        )
         statements.insert(Event, [event_row(run.id, 1, setup)])
     return run

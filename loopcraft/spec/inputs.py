@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from judges.fields import suggest
 from loopcraft.errors import UsageError
+from loopcraft.spec import limits
 from loopcraft.spec.loop import Evaluator, Input, Loop
 
 
@@ -41,6 +42,9 @@ def text_of(name: str, value: object) -> str:
         raise UsageError(f"The input “{name}” is missing.")
     if not isinstance(value, str | int | float):
         raise UsageError(f"The input “{name}” must be text, not {type(value).__name__}.")
+    if (length := len(str(value))) > limits.INPUT_CHARACTERS:
+        most = f"{limits.INPUT_CHARACTERS:,}"
+        raise UsageError(f"The input “{name}” has {length:,} characters; the limit is {most}.")
     try:
         # Also turns a subclass of str, such as Django's SafeString, into a plain one.
         return str(value).encode().decode()

@@ -6,15 +6,14 @@ numbers where it wants numbers.
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import yaml
 
+from loopcraft.spec import limits
 from loopcraft.spec.problems import InvalidLoopError, Place, Problem
-
-MAX_DEPTH = 40
-MAX_VALUES = 100_000
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _LITERAL_TEXT = ("text", "pattern", "equals")
@@ -39,6 +38,7 @@ class Source:
 
 def parse(text: str) -> Source:
     """Raises InvalidLoopError for text that is neither YAML nor JSON."""
+    _measure(text)
     try:
         root = yaml.compose(_json_as_yaml(text), Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
@@ -59,6 +59,36 @@ def parse(text: str) -> Source:
     return builder.source
 
 
+def _measure(text: str) -> None:
+    """With libyaml, which is quick. The reader in Python words its errors better, but is slow."""
+    size, depth = _Size(), 0
+    with suppress(yaml.YAMLError, UnicodeError):
+        for event in yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if isinstance(event, yaml.NodeEvent):
+                size.count(depth, 0, event.start_mark.line + 1 if event.start_mark else None)
+            depth += isinstance(event, yaml.CollectionStartEvent)
+
+
+class _Size:
+    values = characters = 0
+
+    def count(self, depth: int, characters: int, line: int | None) -> None:
+        self.values += 1
+        self.characters += characters
+        if depth > limits.DEPTH:
+            _too_deep(line)
+        if self.values > limits.VALUES:
+            _too_much(f"{limits.VALUES:,} values", line)
+        if self.characters > limits.CHARACTERS:
+            _too_much(f"{limits.CHARACTERS:,} characters", line)
+
+
+def _too_much(amount: str, line: int | None) -> NoReturn:
+    message = f"The file holds more than {amount}, with aliases expanded."
+    _refuse("TOO_LARGE", message, "Make the loop smaller.", line)
+
+
 def _hint(text: str, line: int | None) -> str:
     """Names what an editor does not show."""
     for number, written in enumerate(text.split("\n")[:line], start=1):
@@ -72,7 +102,7 @@ def _refuse(code: str, message: str, hint: str, line: int | None = None) -> NoRe
 
 
 def _too_deep(line: int | None = None) -> NoReturn:
-    _refuse("TOO_LARGE", f"Values are nested more than {MAX_DEPTH} deep.", "Flatten them.", line)
+    _refuse("TOO_LARGE", f"Values are nested more than {limits.DEPTH} deep.", "Flatten them.", line)
 
 
 def _json_as_yaml(text: str) -> str:
@@ -88,7 +118,7 @@ def _json_as_yaml(text: str) -> str:
 class _Builder:
     def __init__(self) -> None:
         self.source = Source(None, {(): 1})
-        self.values = 0
+        self.size = _Size()
 
     def build(self, node: yaml.Node, place: Place, typed: bool = False) -> Any:
         self._count(node, len(place))
@@ -101,12 +131,8 @@ class _Builder:
         return _json_value(node.value) if typed and _is_plain(node) else _text(node)
 
     def _count(self, node: yaml.Node, depth: int) -> None:
-        self.values += 1
-        if depth > MAX_DEPTH:
-            _too_deep(node.start_mark.line + 1)
-        if self.values > MAX_VALUES:
-            message = f"The file holds more than {MAX_VALUES:,} values, with aliases expanded."
-            _refuse("TOO_LARGE", message, "Make the loop smaller.", node.start_mark.line + 1)
+        characters = len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        self.size.count(depth, characters, node.start_mark.line + 1)
 
     def _mapping(self, node: yaml.MappingNode, place: Place, typed: bool) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
@@ -131,8 +157,9 @@ class _Builder:
             if not isinstance(key_node, yaml.ScalarNode):
                 hint = 'Put quotes around text that starts with a variable: "{{ name }}".'
                 _refuse("SYNTAX_ERROR", "A key must be text.", hint, line)
+            self._count(key_node, depth)
             key = _text(key_node)
-            if key == "<<" and isinstance(value, yaml.MappingNode):
+            if key == "<<" and _is_plain(key_node) and isinstance(value, yaml.MappingNode):
                 merged = self._members(value, place, depth + 1) | merged
             elif key in own:
                 message = f"“{key}” is already set on line {own[key][0]}."

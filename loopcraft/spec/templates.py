@@ -21,3 +21,11 @@ def render(template: str, values: Mapping[str, str]) -> str:
 
 def is_one_variable(template: str) -> bool:
     return bool(_VARIABLE.fullmatch(template.strip()))
+
+
+def renamed(template: str, names: Mapping[str, str]) -> str:
+    def anew(match: re.Match[str]) -> str:
+        name = match[1].strip()
+        return match[0].replace(name, names.get(name, name))
+
+    return _VARIABLE.sub(anew, template)

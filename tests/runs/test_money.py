@@ -17,7 +17,7 @@ from loopcraft.gateway.prices import Rates
 from loopcraft.runs import ledger
 from loopcraft.runs.history import events_after, find_run, newest_runs, setup_of, with_spend
 from loopcraft.runs.models import Call
-from loopcraft.runs.prices import set_price
+from loopcraft.runs.roster import set_price
 from loopcraft.runs.writing import writing
 from loopcraft.spec.loop import Settings
 from tests.support.loops import drafts, loop

@@ -17,7 +17,7 @@ from loopcraft.runs.control import cancel
 from loopcraft.runs.foreground import judge_text
 from loopcraft.runs.history import find_run, newest_runs, setup_of
 from loopcraft.runs.models import Call
-from loopcraft.runs.prices import set_price
+from loopcraft.runs.roster import set_price
 from tests.support.loops import drafts, loop, reviewed
 from tests.support.model_server import Say, prompt_of, refuse, verdicts
 from tests.support.program import wait_until

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from judges.drafting import as_criterion
+from judges.lists import as_criterion
 from loopcraft.runs.preflight import warnings_here
 from loopcraft.spec.source import parse
 from tests.support.loops import loop, reviewed

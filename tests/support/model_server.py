@@ -55,13 +55,20 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests = []
         self.scripts = {}
+        # The path and the headers of every request, for a list of models too.
+        self.heard = []
+        self.listing = None
         self.gates = []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     @property
+    def address(self):
+        return f"http://127.0.0.1:{self.server_port}/v1"
+
+    @property
     def environment(self):
         return {
-            "OPENAI_API_BASE": f"http://127.0.0.1:{self.server_port}/v1",
+            "OPENAI_API_BASE": self.address,
             "OPENAI_API_KEY": KEY,
             "LOOPCRAFT_MODEL": "openai/writer",
             "LOOPCRAFT_JUDGE_MODEL": "openai/judge",
@@ -86,12 +93,20 @@ class ModelServer(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.heard.append((self.path, self.headers))
+        listed = json.dumps({"data": [{"id": model} for model in self.server.scripts]})
+        self._send(self.server.listing or Raw(200, listed))
+
     def do_POST(self):
+        self.server.heard.append((self.path, self.headers))
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path.endswith("/api/show"):
             # litellm asks an Ollama server about its model before a call.
             self._send(Raw(200, "{}"))
             return
+        # Gemini names the model in the path.
+        request.setdefault("model", self.path.rpartition("/")[2].partition(":")[0])
         script = self.server.scripts[request["model"]]
         reply = script.pop(0) if len(script) > 1 else script[0]
         self.server.requests.append(request | {"at": time.monotonic()})

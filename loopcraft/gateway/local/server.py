@@ -14,9 +14,7 @@ from loopcraft.environment import whole_number
 from loopcraft.gateway.local.progress import LocalModelError, Progress, Report
 from loopcraft.gateway.local.store import gguf_file
 
-_WAY_OUT = (
-    "Use Ollama (LOOPCRAFT_MODEL=ollama_chat/NAME), or set a provider's key and name its model."
-)
+_WAY_OUT = "Connect Ollama or a provider under Settings, or name a model in LOOPCRAFT_MODEL."
 
 
 @dataclass(frozen=True)
@@ -44,6 +42,13 @@ def start_server(source: str, report: Report) -> Server:
     except OSError as error:
         raise LocalModelError(f"Could not store the local model {source}: {error}.") from None
     return _servers[source]
+
+
+def stop_server(source: str) -> None:
+    with _starting:
+        if server := _servers.pop(source, None):
+            server.process.kill()
+            server.process.communicate()
 
 
 def _start(path: Path) -> Server:

@@ -5,11 +5,12 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from loopcraft.errors import UsageError
 from loopcraft.gateway.local.progress import LocalModelError, Progress, Report
 from loopcraft.home import models_folder
 
@@ -20,6 +21,28 @@ _TOKENIZER_FILES = {"tokenizer.json", "tokenizer_config.json", "chat_template.ji
 def is_stored(source: str) -> bool:
     """Whether using the model takes no download."""
     return os.path.isabs(source) or _stored_path(source).exists()
+
+
+def stored_bytes(source: str) -> int:
+    """What it takes up in the models' folder, an unfinished download included."""
+    target = _stored_path(source)
+    size = 0
+    for path in [target, *target.with_suffix(".download").glob("*")]:
+        with suppress(OSError):
+            size += path.stat().st_size
+    return size
+
+
+def remove_stored(source: str) -> None:
+    """Only our own copy: never a file or a folder that a user named."""
+
+    def refuse(progress: Progress) -> None:
+        raise UsageError("It is being downloaded. Stop that first.")
+
+    target = _stored_path(source)
+    with _only_process(target, refuse):
+        target.unlink(missing_ok=True)
+        shutil.rmtree(target.with_suffix(".download"), ignore_errors=True)
 
 
 def gguf_file(source: str, report: Report) -> Path:

@@ -12,13 +12,16 @@ from loopcraft.spec.source import Source
 from loopcraft.spec.validation.outline import Outline
 from loopcraft.spec.validation.paths import path_problems
 from loopcraft.spec.validation.schema import read_schema
+from loopcraft.spec.validation.size import size_problems
 from loopcraft.spec.validation.structure import structure_problems
 
 
 def validate(source: Source, *more_stages: Callable[[Outline], Iterable[Problem]]) -> Loop:
     """The loop, or InvalidLoopError with all its problems in the order of the file."""
-    loop, problems = read_schema(source.data)
     outline = Outline(source.data)
+    if too_large := list(size_problems(outline)):
+        raise InvalidLoopError(list(map(source.locate, too_large)))
+    loop, problems = read_schema(source.data)
     problems += source.problems
     for stage in (structure_problems, path_problems, *more_stages):
         problems += stage(outline)

@@ -34,7 +34,7 @@ _MISSING_HINTS = {
     "loopcraft": "Start the file with “loopcraft: 1”.",
     "prompt": "Tell the model what to write.",
     "instructions": "Tell the judge what makes a draft good enough.",
-    "ask": "Write a question for the judge, or name a “check”.",
+    "ask": "Write a question for the judge, or use a check.",
 }
 
 

@@ -1,0 +1,40 @@
+loopcraft: 1
+name: Support reply
+description: Answers a customer's ticket, and holds the answer to your refund policy.
+inputs:
+  ticket:
+    description: What the customer wrote
+    default: |-
+      My kettle arrived 12 days ago and the lid is cracked. I want my money back. This is the
+      second time that an order has gone wrong. - Priya
+settings:
+  max_rounds: 4
+  max_tokens: 80000
+nodes:
+  write:
+    kind: generator
+    max_output_tokens: 400
+    system: |-
+      You answer tickets for a kitchen shop. Goods that arrive damaged are refunded in full within
+      30 days of delivery, once the customer sends a photo. Never offer vouchers or discounts.
+    prompt: |-
+      Write a reply of under 100 words to this ticket. Sign it "Customer care".
+
+      {{ ticket }}
+  review:
+    kind: evaluator
+    rubric:
+      # The judge reads the policy afresh every round, so editing it changes what passes.
+      references: [support-policy.md]
+      criteria:
+        - {id: short, check: words, max: 130}
+        - {id: no-blanks, check: regex, pattern: '\[[^\]]+\]', max: 0, min: 0}
+        - {id: no-secrets, check: no_secrets, required: true}
+        - id: remedy
+          ask: Is the remedy that it offers the one that the policy gives for this case?
+          required: true
+          weight: 3
+        - id: next-step
+          ask: Does it tell the customer what to do next?
+        - id: apology
+          ask: Does it apologise?

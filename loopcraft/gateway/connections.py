@@ -1,0 +1,80 @@
+"""Connections: who can be connected to, and what a call needs to get there."""
+
+from dataclasses import dataclass, field
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from loopcraft.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Provider:
+    title: str
+    address: str
+    # litellm's name for it. Without one, it speaks OpenAI's protocol and has no listed prices.
+    prefix: str = ""
+    is_self_hosted: bool = False
+
+
+PROVIDERS = {
+    "openai": Provider("OpenAI", "https://api.openai.com/v1", "openai"),
+    "anthropic": Provider("Anthropic", "https://api.anthropic.com", "anthropic"),
+    "gemini": Provider("Gemini", "https://generativelanguage.googleapis.com/v1beta", "gemini"),
+    "mistral": Provider("Mistral", "https://api.mistral.ai/v1", "mistral"),
+    "groq": Provider("Groq", "https://api.groq.com/openai/v1", "groq"),
+    "openrouter": Provider("OpenRouter", "https://openrouter.ai/api/v1", "openrouter"),
+    "ollama": Provider("Ollama", "http://localhost:11434/v1", is_self_hosted=True),
+    "lm-studio": Provider("LM Studio", "http://localhost:1234/v1", is_self_hosted=True),
+    "vllm": Provider("vLLM", "", is_self_hosted=True),
+    "other": Provider("OpenAI-compatible", ""),
+}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: str
+    address: str
+    key: str = field(repr=False)
+
+    def arguments(self, model: str) -> dict[str, str]:
+        """For litellm. `model` is the connection's name, a slash, and the model's.
+
+        Neither the address nor the key is ever left out: litellm would take it from the
+        environment, and so send a key to a server that it was not meant for.
+        """
+        return {
+            "model": f"{PROVIDERS[self.provider].prefix or 'openai'}/{model.partition('/')[2]}",
+            "api_base": self.address,
+            "api_key": self.key or "no-key",
+        }
+
+
+def checked_address(typed: str) -> str:
+    address = typed.strip().rstrip("/").removesuffix("/chat/completions")
+    try:
+        parts = urlsplit(address)
+        is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_whole = False
+    if not is_whole or not address.isprintable() or " " in address:
+        raise UsageError("Give the whole address, such as http://localhost:11434/v1.")
+    if parts.username is not None or "?" in address or "#" in address:
+        raise UsageError("An address is shown and stored openly, so it holds no password or “?”.")
+    if _is_link_local(parts.hostname or ""):
+        raise UsageError("That is a link-local address, which no model is served from.")
+    return address
+
+
+def _is_link_local(host: str) -> bool:
+    try:
+        return ip_address(host).is_link_local
+    except ValueError:
+        return False
+
+
+def checked_key(typed: str) -> str:
+    """It goes into a header."""
+    key = typed.strip()
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise UsageError("A key has no spaces, line breaks or accents. Copy it again.")
+    return key

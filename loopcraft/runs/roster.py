@@ -1,0 +1,57 @@
+"""Reading and changing the workspace's prices and default models."""
+
+from loopcraft.errors import UsageError
+from loopcraft.gateway.prices import Price, Rates
+from loopcraft.gateway.roster import Connected, Roster
+from loopcraft.money import NANO, from_nanos, to_nanos
+from loopcraft.runs import models
+from loopcraft.runs.writing import writing
+
+ROLES = ("writer", "judge")
+
+
+def read_roster() -> Roster:
+    connections = models.Connection.objects.values_list("name", "provider", "model", "is_free")
+    return Roster(
+        connections={row[0]: Connected(*row[1:]) for row in connections},
+        defaults=dict(models.DefaultModel.objects.values_list("role", "model")),
+        prices={row.model: _price(row) for row in models.Price.objects.order_by("model")},
+    )
+
+
+def _price(row: models.Price) -> Price:
+    rates = Rates(row.input_nanos * NANO, row.output_nanos * NANO, from_nanos(row.cached_nanos))
+    return Price((rates,))
+
+
+def set_price(named: str, rates: Rates) -> str:
+    """Returns the model's full name."""
+    nanos = {
+        "input_nanos": to_nanos(rates.input),
+        "output_nanos": to_nanos(rates.output),
+        "cached_nanos": to_nanos(rates.cached),
+    }
+    with writing():
+        model = _full_name(named)
+        models.Price.objects.update_or_create(model=model, defaults=nanos)
+    return model
+
+
+def set_default(role: str, named: str) -> None:
+    """No name means none: the local model writes, and the writer judges."""
+    with writing():
+        models.DefaultModel.objects.filter(role=role).delete()
+        if named.strip():
+            _full_name(named)
+            models.DefaultModel.objects.create(role=role, model=named.strip())
+
+
+def _full_name(named: str) -> str:
+    name = named.strip()
+    if not name or not name.isprintable() or "://" in name or len(name) > 500:
+        raise UsageError("Name a model as a loop does, such as openai/gpt-4o.")
+    roster = read_roster()
+    model = roster.resolve(name, judge=False)
+    if model in roster.connections:
+        raise UsageError(f"The connection “{name}” has no model yet. Write {name}/MODEL.")
+    return model

@@ -1,0 +1,68 @@
+"""The loop file as a JSON Schema, for editors. It comes from the classes that read the file.
+
+It says what keys and values there are. What a schema cannot say is left to the validator.
+"""
+
+from typing import Any
+
+from judges.checks.manual import as_schemas
+from judges.criteria import Question
+from loopcraft.spec.conditions import CONDITIONS
+from loopcraft.spec.loop import FORMAT, NODE_KINDS, Loop
+
+Schema = dict[str, Any]
+
+
+def loop_schema() -> Schema:
+    checks = as_schemas()
+    kinds = {kind: node.model_json_schema() for kind, node in NODE_KINDS.items()}
+    schema, parts = Loop.model_json_schema(), {"Question": Question.model_json_schema()}
+    for owner in (schema, *kinds.values(), *checks.values()):
+        parts |= owner.pop("$defs", {})
+    for kind, node in kinds.items():
+        node["properties"]["kind"] = {"const": kind}
+    parts["Node"] = _told_by("kind", kinds)
+    question = {"$ref": "#/$defs/Question"}
+    parts["Criterion"] = {
+        "if": {"required": ["check"]},
+        "then": _told_by("check", checks),
+        "else": question,
+    }
+    parts["Reference"] = {"anyOf": [{"type": "string"}, parts["Reference"]]}
+    parts["Edge"]["properties"]["when"] = {"type": "string", "examples": list(CONDITIONS)}
+    top = schema["properties"]
+    top["loopcraft"] = {"const": FORMAT}
+    top["inputs"] = {"anyOf": [{"type": "array", "items": {"type": "string"}}, top["inputs"]]}
+    draft = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": draft, **_as_typed(schema | {"title": "LoopCraft loop", "$defs": parts})}
+
+
+def _told_by(key: str, choices: dict[str, Schema]) -> Schema:
+    """With `if` in place of `oneOf`, an editor reports the one fault and not every choice's."""
+    cases = [
+        {"if": {"properties": {key: {"const": name}}, "required": [key]}, "then": choice}
+        for name, choice in choices.items()
+    ]
+    named = {key: {"enum": list(choices)}}
+    return {"type": "object", "required": [key], "properties": named, "allOf": cases}
+
+
+def _as_typed(schema: Any) -> Any:
+    """An editor reads `502` as a number and `no` as false, where a loop file means the text.
+
+    A key with no value counts as left out, and a list of one text may be written as that text.
+    """
+    if isinstance(schema, list):
+        return list(map(_as_typed, schema))
+    if not isinstance(schema, dict):
+        return schema
+    schema = {key: _as_typed(value) for key, value in schema.items()}
+    for key, value in schema.get("properties", {}).items():
+        if key not in schema.get("required", ()) and {"type": "null"} not in value.get("anyOf", ()):
+            schema["properties"][key] = {"anyOf": [value, {"type": "null"}]}
+    if schema.get("type") in ("string", ["array", "string"]) and "pattern" not in schema:
+        others = ["array"] if schema["type"] != "string" else []
+        schema["type"] = ["string", "number", "boolean", *others]
+    elif schema.get("type") == "object" and "required" not in schema:
+        schema["type"] = ["object", "null"]
+    return schema

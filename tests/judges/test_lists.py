@@ -1,0 +1,27 @@
+import pytest
+
+from judges.lists import list_items
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- One thing\n- Two",
+        "Checklist:\n\n1. One\n   thing\n2. Two\n",
+        "# Rubric\n* [ ] One thing\n* [x] Two",
+        "\ufeff•\tOne thing\r\n•\tTwo",
+        "(a) One thing\n(b) Two",
+        "1、One thing\n2、Two",
+        "One  thing\n\nTwo",
+        "- One thing\n-\n\nTwo",
+    ],
+)
+def test_a_list_is_read_however_it_is_marked(text):
+    assert list_items(text) == ["One thing", "Two"]
+
+
+def test_a_number_that_starts_an_item_is_no_mark():
+    assert list_items("3.5 stars or more\n-5 is the least") == [
+        "3.5 stars or more",
+        "-5 is the least",
+    ]
