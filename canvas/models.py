@@ -24,12 +24,16 @@ class Board(Row):
 
     loop = models.OneToOneField(Loop, models.CASCADE, primary_key=True, related_name="board")
     revision = models.PositiveIntegerField(default=0)
-    # The last save's id and the row it made: one whose answer was lost is not made twice.
-    last_save = models.CharField(max_length=100, default="")
+    # The last save's id and the rows it made: one whose answer was lost is not made twice.
+    last_save = models.TextField(default="")
     # Until it is first edited, a board keeps up with the versions that its file adds.
     mirrors = models.ForeignKey(LoopVersion, models.SET_NULL, null=True, related_name="+")
     # The positions of `finish` and `block`.
     ends = models.JSONField(default=dict)
+    # YAML as it was typed or imported, until the next edit on the canvas.
+    text = models.TextField(default="")
+    # Its errors keep it from the rows, which are then behind it.
+    text_has_errors = models.BooleanField(default=False)
 
     @property
     def name(self) -> str:
@@ -82,3 +86,20 @@ class Edge(OrderedRow):
     source = models.ForeignKey(Node, models.CASCADE, related_name="+")
     target = models.ForeignKey(Node, models.CASCADE, null=True, related_name="+")
     end = models.CharField(max_length=10, default="")
+
+
+class Copy(models.Model):
+    """A board as it was before something replaced it. Unlike a version, it need not be valid."""
+
+    board = models.ForeignKey(Board, models.CASCADE, related_name="copies")
+    note = models.TextField()
+    text = models.TextField()
+    snapshot = models.TextField()
+    created = models.DateTimeField(auto_now_add=True)
+
+
+class SavedRubric(models.Model):
+    name = models.CharField(max_length=200, unique=True)
+    # As in the loop document, in JSON.
+    rubric = models.TextField()
+    created = models.DateTimeField(auto_now_add=True)

@@ -1,32 +1,61 @@
 from typing import Any
 
 from django.urls import include, path
+from django.views.decorators.http import require_POST, require_safe
 
 from canvas.trace.consumer import TraceConsumer
-from canvas.views import checklist, documents, edits, health, launch, loops, runs, studio, trial
+from canvas.views import (
+    checklist,
+    connections,
+    documents,
+    edits,
+    files,
+    health,
+    launch,
+    local_model,
+    loops,
+    overview,
+    preview,
+    reruns,
+    rubrics,
+    run_list,
+    runs,
+    settings,
+    studio,
+    trial,
+    versions,
+)
+
+
+def _steps(view: Any, name: str) -> list[Any]:
+    return [
+        path("", require_safe(view), {"step": "dialog"}, name=name),
+        *(path(f"{step}/", require_POST(view), {"step": step}) for step in ("estimate", "start")),
+    ]
+
 
 _loop = [
     path("", studio.page, name="studio"),
     path("panel/", studio.panel, name="panel"),
-    path("edit/change/", edits.change),
-    path("edit/delete/", edits.delete),
-    path("edit/add-input/", edits.add_input),
-    path("edit/add-criterion/", edits.add_criterion),
-    path("edit/add-drafted/", edits.add_drafted),
-    path("edit/add-reference/", edits.add_reference),
-    path("edit/add-rule/", edits.add_rule),
-    path("edit/add-node/", edits.add_node),
-    path("edit/make-entry/", edits.make_entry),
-    path("edit/connect/", edits.connect),
-    path("edit/move/", edits.move),
+    path("edit/<slug:action>/", edits.edit),
+    path("conflict/", edits.conflict),
     path("launch/", launch.dialog, name="launch"),
-    path("launch/estimate/", launch.estimate, name="estimate"),
-    path("launch/start/", launch.start, name="start"),
+    path("launch/estimate/", launch.estimate),
+    path("launch/start/", launch.start),
     path("try/<slug:key>/", trial.dialog, name="trial"),
     path("try/<slug:key>/start/", trial.start, name="start-trial"),
     path("checklist/<slug:key>/", checklist.dialog, name="checklist"),
     path("checklist/<slug:key>/draft/", checklist.draft, name="draft-checklist"),
-    path("runs/", runs.index, name="runs"),
+    path("rubrics/<slug:key>/", rubrics.dialog, name="rubrics"),
+    path("preview/<slug:key>/", preview.dialog, name="preview"),
+    path("overview/", overview.page, name="overview"),
+    path("runs/", run_list.index, name="runs"),
+    path("versions/", versions.index, name="versions"),
+    path("versions/save/", versions.save, name="save-version"),
+    path("versions/restore/", versions.restore, name="restore-version"),
+    path("export/", files.export, name="export-loop"),
+    path("delete/", loops.delete, name="delete-loop"),
+    path("undelete/", loops.undelete, name="undelete-loop"),
 ]
 _documents = [
     path("", documents.index, name="documents"),
@@ -42,17 +71,35 @@ _run = [
     path("calls/<int:number>/", runs.call, name="call"),
     path("trial/", trial.outcome, name="trial-outcome"),
     path("compare/", runs.compare, name="compare"),
+    path("export/", runs.export, name="export-run"),
+    path("again/", include(_steps(reruns.again, "again"))),
+    path("carry-on/", include(_steps(reruns.carry_on, "carry-on"))),
+]
+_settings = [
+    path("", settings.page, name="settings"),
+    path("defaults/", settings.defaults, name="defaults"),
+    path("price/", settings.price, name="price"),
+    path("price/sample/", settings.sample, name="sample-price"),
+    path("local/", local_model.card, name="local-model"),
+    path("connections/new/<slug:provider>/", connections.new, name="new-connection"),
+    path("connections/<int:connection_id>/", connections.edit, name="connection"),
+    path("connections/<int:connection_id>/test/", connections.test, name="test-connection"),
+    path("connections/<int:connection_id>/delete/", connections.delete, name="delete-connection"),
 ]
 
 urlpatterns = [
     path("", loops.home, name="home"),
     path("healthz", health.healthz),
+    path("schema.json", files.schema, name="schema"),
     path("loops/", loops.index, name="loops"),
     path("loops/new/", loops.create, name="new-loop"),
+    path("loops/templates/", loops.templates, name="templates"),
+    path("loops/import/", files.import_loop, name="import-loop"),
     path("loops/<int:loop_id>/", include(_loop)),
-    path("runs/", runs.index, name="runs"),
+    path("runs/", run_list.index, name="runs"),
     path("runs/<slug:run_id>/", include(_run)),
     path("documents/", include(_documents)),
+    path("settings/", include(_settings)),
 ]
 
 _consumer: Any = TraceConsumer.as_asgi()

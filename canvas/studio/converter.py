@@ -4,21 +4,29 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from canvas.drawing import positions
-from canvas.models import Board, Criterion, Edge, Input, Node, Row
+from canvas.layout import positions
+from canvas.models import Board, Criterion, Edge, Input, Node, Reference, Row, Rule
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.loop import FORMAT, Loop
 from loopcraft.spec.problems import Place, Problem
 from loopcraft.spec.source import Source
 
+UNAPPLIED = "UNAPPLIED_YAML"
+# The lists of a rubric, each a table of its own.
+PARTS: dict[str, type[Criterion | Reference | Rule]] = {
+    "criteria": Criterion,
+    "references": Reference,
+    "rules": Rule,
+}
+
 _TOP_KEYS = ("name", "description")
 # An evaluator's row is flat, and its part of the document is not.
-_METHOD_KEYS = {
+METHOD_KEYS = {
     "rubric": ("threshold", "min_confidence", "require_evidence"),
     "holistic": ("instructions", "routes"),
 }
 _PANEL_KEYS = ("models", "samples", "vote")
-_NESTED_KEYS = (*_METHOD_KEYS["rubric"], *_METHOD_KEYS["holistic"], *_PANEL_KEYS)
+_NESTED_KEYS = (*METHOD_KEYS["rubric"], *METHOD_KEYS["holistic"], *_PANEL_KEYS)
 # A scale with no levels yet must not pass for a plain question.
 _QUESTION_MARKS: dict[str, dict[str, Any]] = {"ask": {}, "scale": {"scale": []}}
 
@@ -44,12 +52,15 @@ def to_document(board: Board) -> Document:
     document = Document(Source(data), {(): board})
     for item in board.inputs.all():
         data["inputs"][_name(document, "inputs", item, data["inputs"])] = _without(item, "name")
+    if board.text_has_errors:
+        message, hint = "The YAML has errors.", "Mend them, or discard the text."
+        document.source.problems.append(Problem(UNAPPLIED, message, hint))
     names = {}
-    for node in board.nodes.prefetch_related("criteria", "references", "rules"):
+    for node in board.nodes.prefetch_related(*PARTS):
         name = names[node.pk] = _name(document, "nodes", node, {*data["nodes"], *ENDS})
         data["nodes"][name] = _node(document, name, node)
         data["layout"][name] = {"x": node.x, "y": node.y}
-    for index, edge in enumerate(board.edges.all()):
+    for index, edge in enumerate(board.edges.select_related("source")):
         target = edge.end if edge.target_id is None else names[edge.target_id]
         data["edges"].append({"from": names[edge.source_id], "to": target, **edge.values})
         document.rows["edges", index] = edge
@@ -86,7 +97,7 @@ def _node(document: Document, name: str, node: Node) -> dict[str, Any]:
         return data
     # The other method's rows stay on the board, so that switching back loses nothing.
     key = "holistic" if node.values.get("method") == "holistic" else "rubric"
-    method = data[key] = _only(node, _METHOD_KEYS[key])
+    method = data[key] = _only(node, METHOD_KEYS[key])
     data["panel"] = _only(node, _PANEL_KEYS)
     parts: dict[str, Iterable[Row]] = {"references": node.references.all()}
     if key == "rubric":
@@ -116,9 +127,13 @@ def fill_board(board: Board, loop: Loop, layout: dict[str, Any]) -> None:
         for order, (name, details) in enumerate(data.get("inputs", {}).items())
     )
     nodes = {
-        name: _node_rows(Node(board=board, order=order, **places[name]), {"name": name, **details})
+        name: Node(board=board, order=order, kind=details["kind"], **places[name])
         for order, (name, details) in enumerate(data["nodes"].items())
     }
+    for name, node in nodes.items():
+        node.values = {"name": name, **_flat(data["nodes"][name])}
+    Node.objects.bulk_create(nodes.values())
+    add_parts([(node, _method(data["nodes"][name])) for name, node in nodes.items()])
     Edge.objects.bulk_create(
         Edge(
             board=board,
@@ -132,24 +147,35 @@ def fill_board(board: Board, loop: Loop, layout: dict[str, Any]) -> None:
     )
 
 
-def _node_rows(node: Node, values: dict[str, Any]) -> Node:
-    if "holistic" in values:
-        values["method"] = "holistic"
-    node.kind, panel = values.pop("kind"), values.pop("panel", {})
-    method = values.pop(values.get("method", "rubric"), {})
-    criteria, references, rules = (method.pop(k, []) for k in ("criteria", "references", "rules"))
-    node.values = values | method | panel
-    node.save()
-    for order, criterion in enumerate(criteria):
-        node.criteria.create(order=order, **criterion_row(criterion))
-    for order, reference in enumerate(references):
-        in_full = {"path": reference} if isinstance(reference, str) else reference
-        node.references.create(order=order, values=in_full)
-    for order, rule in enumerate(rules):
-        node.rules.create(order=order, values=rule)
-    return node
+def _method(details: dict[str, Any]) -> dict[str, Any]:
+    return details.get("rubric") or details.get("holistic") or {}
 
 
-def criterion_row(criterion: dict[str, Any]) -> dict[str, Any]:
-    kind = criterion.get("check", "scale" if "scale" in criterion else "ask")
-    return {"kind": kind, "values": {k: value for k, value in criterion.items() if k != "check"}}
+def _flat(details: dict[str, Any]) -> dict[str, Any]:
+    values = details | _method(details) | details.get("panel", {})
+    nested = ("kind", "panel", *METHOD_KEYS, *PARTS)
+    method = {"method": "holistic"} if "holistic" in details else {}
+    return {key: value for key, value in values.items() if key not in nested} | method
+
+
+def add_parts(methods: list[tuple[Node, dict[str, Any]]]) -> None:
+    """Gives each node the criteria, references and rules of a rubric in the document's form."""
+    for part, table in PARTS.items():
+        rows: Any = [
+            table(node=node, order=order, **part_row(part, item))
+            for node, method in methods
+            for order, item in enumerate(method.get(part, ()))
+        ]
+        table.objects.bulk_create(rows)
+
+
+def part_row(part: str, item: Any) -> dict[str, Any]:
+    if part != "criteria":
+        return {"values": {"path": item} if isinstance(item, str) else item}
+    kind = item.get("check", "scale" if "scale" in item else "ask")
+    return {"kind": kind, "values": {key: value for key, value in item.items() if key != "check"}}
+
+
+def node_data(node: Node) -> dict[str, Any]:
+    """One node's part of the document."""
+    return _node(Document(Source({}), {}), node.name, node)

@@ -18,6 +18,7 @@ class CriterionForm(RowForm):
     # Shown as it is only for a check whose plug-in has gone.
     title = "Check"
     folded = ("id", "weight", "required")
+    can_be_reordered = True
 
     id = Line("Name")
     weight = Number("Weight", "1")

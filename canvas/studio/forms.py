@@ -12,6 +12,13 @@ from loopcraft.runs.models import Document
 from loopcraft.spec.conditions import ALWAYS
 from loopcraft.spec.loop import UNTITLED
 
+WHEN_IN_WORDS = {
+    "passed": "When the round passed",
+    "failed": "When the round failed",
+    "unsure": "When the judge was unsure",
+    ALWAYS: "Always",
+}
+
 
 class BoardForm(RowForm):
     folded = ("description", "max_tokens", "patience", "on_limit", "retries", "timeout_seconds")
@@ -38,7 +45,8 @@ class InputForm(RowForm):
 
 class NodeForm(RowForm):
     name = Line("Name")
-    model = Line("Model", help_text="A litellm name, such as openai/gpt-4o-mini, or local.")
+    model = Line("Model", help_text="A connection, a litellm name such as openai/gpt-4o, or local.")
+    model.widget.attrs["list"] = "models"
     max_output_tokens = Number("Most tokens per reply", "automatic")
     temperature = Number("Temperature", "automatic")
 
@@ -93,15 +101,7 @@ class RuleForm(RowForm):
 
 
 class EdgeForm(RowForm):
-    when = Choice(
-        "Taken",
-        {
-            "passed": "When the round passed",
-            "failed": "When the round failed",
-            "unsure": "When the judge was unsure",
-            ALWAYS: "Always",
-        },
-    )
+    when = Choice("Taken", WHEN_IN_WORDS)
 
 
 NODE_FORMS: dict[str, type[RowForm]] = {"generator": GeneratorForm, "evaluator": EvaluatorForm}
@@ -114,9 +114,13 @@ _ROW_FORMS: dict[type[Row], type[RowForm]] = {
 }
 
 
-def form_of(row: Row, data: Mapping[str, Any] | None = None) -> RowForm:
+def form_class(row: Row) -> type[RowForm]:
     if isinstance(row, Node):
-        return NODE_FORMS[row.kind](row, data)
+        return NODE_FORMS[row.kind]
     if isinstance(row, Criterion):
-        return criterion_forms().get(row.kind, CriterionForm)(row, data)
-    return _ROW_FORMS[type(row)](row, data)
+        return criterion_forms().get(row.kind, CriterionForm)
+    return _ROW_FORMS[type(row)]
+
+
+def form_of(row: Row, data: Mapping[str, Any] | None = None) -> RowForm:
+    return form_class(row)(row, data)

@@ -13,6 +13,7 @@ class RowForm(forms.Form):
     about: ClassVar[str] = ""
     # Shown only on request, or when one has a problem.
     folded: ClassVar[tuple[str, ...]] = ()
+    can_be_reordered: ClassVar[bool] = False
 
     def __init__(self, row: Row, data: Mapping[str, Any] | None = None) -> None:
         super().__init__(data, initial=row.values, auto_id=f"{row.key}-%s", label_suffix="")

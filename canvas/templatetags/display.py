@@ -7,13 +7,19 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.timesince import timesince
 
+from canvas.markdown import rendered
+from judges.fields import plain_number
 from loopcraft import words
 from loopcraft.gateway.local.progress import size_in_words
 from loopcraft.gateway.names import short_name
+from loopcraft.gateway.prices import sample_call
 from loopcraft.money import dollars
 
 register = template.Library()
 register.filter(dollars)
+register.filter(plain_number)
+register.filter(sample_call)
+register.filter("markdown", rendered)
 register.filter(short_name)
 register.filter(size_in_words)
 register.filter(words.counted)

@@ -6,12 +6,15 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
+from canvas.trace import charts
 from canvas.trace.rounds import Trace
+from canvas.trace.story import sentence, ways
 from judges.thinking import without_thinking
 from loopcraft.engine.events import Status
 from loopcraft.engine.result import result_of
 from loopcraft.engine.worst_case import most_rounds
 from loopcraft.errors import StorageError
+from loopcraft.runs.carrying import can_carry_on
 from loopcraft.runs.control import watch
 from loopcraft.runs.models import Run
 
@@ -23,14 +26,27 @@ def live_context(trace: Trace, after: int = 0) -> dict[str, Any]:
     activity = json.loads(run.activity) if run.activity and run.last_seq == trace.seq else {}
     running = state.node if state.status == Status.RUNNING else None
     judging = running in trace.loop.graph.evaluators
+    result, most = result_of(run.id, trace.loop, state), most_rounds(trace.loop, state)
+    slots = charts.slots_of(trace, most)
     return {
         "trace": trace,
         "run": run,
         "state": state,
         "after": after,
         "settings": trace.loop.settings,
-        "result": result_of(run.id, trace.loop, state),
-        "most_rounds": most_rounds(trace.loop, state),
+        "result": result,
+        "most_rounds": most,
+        "sentence": sentence(trace, result),
+        "ways": json.dumps(ways(trace)),
+        "best": result.best_round if len(result.rounds) > 1 else None,
+        # A page changes the line breaks of plain text, and a copy must be exact.
+        "output_json": json.dumps(result.output),
+        "can_carry_on": can_carry_on(state),
+        "slots": slots,
+        "scores": charts.score_chart(trace, slots),
+        "spend": charts.spend_chart(trace, slots),
+        "grid": charts.grid(trace, slots),
+        "timeline": charts.timeline(trace),
         "running": running,
         "judging": judging,
         "progress": activity if "label" in activity else None,

@@ -9,10 +9,11 @@ from judges.verdicts import Verdict
 from loopcraft.engine import events
 from loopcraft.engine.ballots import demands, filled
 from loopcraft.engine.evaluator import FLAWS
-from loopcraft.engine.state import Attempt, JudgedRound, State, apply, begin
+from loopcraft.engine.state import Attempt, JudgedRound, Spend, State, apply, begin
 from loopcraft.runs.history import events_after
 from loopcraft.runs.models import Event, Run
-from loopcraft.spec.loop import Evaluator
+from loopcraft.spec.graph import Arrow
+from loopcraft.spec.loop import Evaluator, Loop
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,14 @@ class RoundView:
     threshold: float | None = None
     # The event after which the round never changes.
     closed_at: int | None = None
+    # The way that it took through the graph.
+    nodes: list[str] = field(default_factory=list)
+    arrows: list[Arrow] = field(default_factory=list)
+
+    @property
+    def spend(self) -> Spend:
+        attempts = (call.attempt for call in self.calls.values())
+        return sum((Spend.of(attempt.charge) for attempt in attempts if attempt), Spend())
 
     @property
     def flaw(self) -> str | None:
@@ -76,7 +85,7 @@ class RoundView:
 class Trace:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.loop = run.version.spec
+        self.loop: Loop
         self.rounds: dict[int, RoundView] = {}
         self.state: State
         self.seq = 0
@@ -85,9 +94,10 @@ class Trace:
     def catch_up(self) -> None:
         for row in events_after(self.run.id, self.seq):
             event, self.seq = row.event, row.seq
-            self.state = (
-                begin(event) if isinstance(event, events.RunQueued) else apply(self.state, event)
-            )
+            if isinstance(event, events.RunQueued):
+                self.state, self.loop = begin(event), event.limited(self.run.version.spec)
+            else:
+                self.state = apply(self.state, event)
             if event.round is not None:
                 self._add(self.rounds.setdefault(event.round, RoundView(event.round)), row)
 
@@ -97,6 +107,10 @@ class Trace:
 
     def _add(self, view: RoundView, row: Event) -> None:
         match row.event:
+            case events.NodeStarted(node=str(node)):
+                view.nodes.append(node)
+            case events.EdgeTaken(node=str(node)) as taken:
+                view.arrows.append(Arrow(node, taken.to, taken.when))
             case events.CallStarted() as started:
                 view.calls[started.call] = CallView(started, row.ts)
             case events.CallCompleted() | events.CallFailed() as attempt:

@@ -1,23 +1,21 @@
 """Draft a checklist: the evaluator's model proposes criteria, and the person picks from them."""
 
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
 
+from canvas.launching import downloads
 from canvas.models import Board, Node
 from canvas.studio.converter import to_document
-from canvas.studio.edits import find_evaluator
 from canvas.studio.fields import with_unix_newlines
-from canvas.studio.launching import downloads
+from canvas.studio.rows import find_evaluator
 from canvas.views.errors import error_page
 from judges.checks import find_check
-from judges.countable import as_check
+from judges.lists import as_criterion
 from loopcraft.checklist import draft_checklist
 from loopcraft.errors import JudgeError, UsageError
-from loopcraft.gateway.names import resolve_model
-from loopcraft.runs.prices import price_of
+from loopcraft.runs.connections import endpoint_of
+from loopcraft.runs.roster import read_roster
 from loopcraft.spec.loop import Settings
 
 
@@ -43,17 +41,21 @@ def draft(request: HttpRequest, loop_id: int, key: str) -> HttpResponse:
     brief = with_unix_newlines(request.POST.get("brief", ""))
     if not brief.strip():
         raise UsageError("Write the task, or paste a rubric, first.")
+    roster = read_roster()
+    price, endpoint = roster.price(model), endpoint_of(roster.connection_of(model))
     try:
-        questions, spent = draft_checklist(brief, model, _limits(board), price_of(model))
+        questions, spent = draft_checklist(brief, model, _limits(board), price, endpoint)
     except JudgeError as error:
         return error_page(request, 502, "No checklist was drafted", str(error))
-    drafted = [(question, _check_title(as_check(question))) for question in questions]
-    return render(request, "studio/_drafted.html", {"key": key, "drafted": drafted, "spent": spent})
+    drafted = [
+        (question, _check_title(as_criterion(question).get("check"))) for question in questions
+    ]
+    return render(request, "studio/_drafted.html", {"drafted": drafted, "spent": spent})
 
 
 def _model(node: Node) -> str:
     named = node.values.get("model") or next(iter(node.values.get("models", ())), "")
-    return resolve_model(named.strip(), judge=True)
+    return read_roster().resolve(named.strip(), judge=True)
 
 
 def _limits(board: Board) -> Settings:
@@ -64,5 +66,5 @@ def _limits(board: Board) -> Settings:
         raise UsageError("Mend the loop's settings first, since its budget applies.") from None
 
 
-def _check_title(check: dict[str, Any] | None) -> str | None:
-    return find_check(check["check"]).title if check else None
+def _check_title(check: str | None) -> str | None:
+    return find_check(check).title if check else None

@@ -1,145 +1,69 @@
 """Saving the studio's edits. Each is one POST that names the revision it started from."""
 
-import math
-from collections.abc import Callable, Container
-from functools import partial, wraps
+from contextlib import suppress
 from typing import Any
 
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST
 
-from canvas.models import Board, Edge, Node, Row
-from canvas.studio import edits
-from canvas.studio.boards import board_state
-from canvas.studio.criterion_forms import criterion_forms
-from canvas.studio.forms import NODE_FORMS, form_of
+from canvas.line_diff import line_diff
+from canvas.models import Board, Node
+from canvas.studio import snapshots
+from canvas.studio.actions import ONLY_MOVES, perform
+from canvas.studio.boards import record_change
+from canvas.studio.forms import form_of
+from canvas.studio.keeping import copy_of, keep
+from canvas.studio.rows import find_row
+from canvas.studio.state import board_state
+from canvas.studio.text import remarks_on
 from loopcraft.errors import UsageError
 from loopcraft.runs.writing import writing
-from loopcraft.spec.conditions import CONDITIONS
-from loopcraft.spec.loop import MOST_COORDINATE
 
 STALE = "This loop was changed in another tab, or by its file."
 
 
-def _edit(
-    change: Callable[[Board, QueryDict], Row | None], *, only_moves: bool = False
-) -> Callable[[HttpRequest, int], HttpResponse]:
-    """`change` returns the row that it made, if it made one. A move is no change to the loop."""
-
-    @require_POST
-    @wraps(change)
-    def view(request: HttpRequest, loop_id: int) -> HttpResponse:
-        save = request.headers.get("X-Save", "")[:64]
-        with writing():
-            board = get_object_or_404(Board, pk=loop_id)
-            last, _, made = board.last_save.partition(" ")
-            if not save or save != last:
-                if request.headers.get("X-Revision") != str(board.revision):
-                    return JsonResponse({"message": STALE, "revision": board.revision}, status=409)
-                made = row.key if (row := change(board, request.POST)) else ""
-                _record(board, f"{save} {made}", only_moved=only_moves)
-            return JsonResponse(board_state(board) | _describe(board, made))
-
-    return view
+@require_POST
+def edit(request: HttpRequest, loop_id: int, action: str) -> HttpResponse:
+    save = request.headers.get("X-Save", "")[:64]
+    with writing():
+        board = get_object_or_404(Board, pk=loop_id)
+        last, *made = board.last_save.split(" ")
+        if not save or save != last:
+            if request.headers.get("X-Revision") != str(board.revision):
+                return JsonResponse({"message": STALE}, status=409)
+            made = [row.key for row in perform(board, action, request.POST)]
+            record_change(board, " ".join([save, *made]), only_moved=action in ONLY_MOVES)
+        answer = board_state(board) | _describe(board, made)
+    return JsonResponse(answer | ({"remarks": remarks_on(board.text)} if action == "yaml" else {}))
 
 
-def _record(board: Board, save: str, *, only_moved: bool) -> None:
-    board.refresh_from_db()
-    board.revision += 1
-    board.last_save = save
-    if not only_moved:
-        board.mirrors = None
-        board.loop.name = board.name[:200]
-        board.loop.save()
-    board.save()
+def _describe(board: Board, made: list[str]) -> dict[str, Any]:
+    items = (row for key in made if not isinstance(row := find_row(board, key), Node))
+    html = "".join(render_to_string("studio/_item.html", {"form": form_of(row)}) for row in items)
+    return {"made": made, "html": html}
 
 
-def _describe(board: Board, made: str) -> dict[str, Any]:
-    if made and not isinstance(row := edits.find_row(board, made), Node | Edge):
-        return {"made": made, "html": render_to_string("studio/_item.html", {"form": form_of(row)})}
-    return {"made": made}
-
-
-def _one_of(data: QueryDict, name: str, allowed: Container[str]) -> str:
-    value = data.get(name, "")
-    if value not in allowed:
-        raise UsageError(f"There is no {name} “{value}”.")
-    return value
-
-
-def _point(data: QueryDict) -> tuple[float, float]:
-    try:
-        x, y = float(data.get("x", "")), float(data.get("y", ""))
-    except ValueError:
-        x = y = math.inf
-    if not (abs(x) <= MOST_COORDINATE and abs(y) <= MOST_COORDINATE):
-        raise UsageError("That position is not on the canvas.")
-    return x, y
-
-
-@_edit
-def change(board: Board, data: QueryDict) -> None:
-    row = edits.find_row(board, data.get("row", ""))
-    form_of(row, data).save()
-    if isinstance(row, Edge):
-        edits.fit_in(row)
-
-
-@_edit
-def delete(board: Board, data: QueryDict) -> None:
-    row = edits.find_row(board, data.get("row", ""))
-    if isinstance(row, Board):
-        raise Http404
-    row.delete()
-
-
-@_edit
-def add_input(board: Board, data: QueryDict) -> Row:
-    return edits.add_input(board)
-
-
-@_edit
-def add_criterion(board: Board, data: QueryDict) -> Row:
-    node = edits.find_node(board, data.get("row", ""))
-    return edits.add_criterion(node, _one_of(data, "kind", criterion_forms()))
-
-
-@_edit
-def add_drafted(board: Board, data: QueryDict) -> Row:
-    return edits.add_drafted(
-        edits.find_evaluator(board, data.get("row", "")), data.get("question", "")
-    )
-
-
-@_edit
-def add_reference(board: Board, data: QueryDict) -> Row:
-    return edits.add_reference(edits.find_evaluator(board, data.get("row", "")))
-
-
-@_edit
-def add_rule(board: Board, data: QueryDict) -> Row:
-    return edits.add_rule(edits.find_evaluator(board, data.get("row", "")))
-
-
-@_edit
-def add_node(board: Board, data: QueryDict) -> Row:
-    place = _point(data) if "x" in data else edits.free_place(board)
-    return edits.add_node(board, _one_of(data, "kind", NODE_FORMS), *place)
-
-
-@_edit
-def make_entry(board: Board, data: QueryDict) -> None:
-    edits.make_entry(edits.find_node(board, data.get("row", "")))
-
-
-@_edit
-def connect(board: Board, data: QueryDict) -> Row:
-    when = _one_of(data, "when", CONDITIONS)
-    return edits.connect(board, data.get("source", ""), when, data.get("target", ""))
-
-
-@partial(_edit, only_moves=True)
-def move(board: Board, data: QueryDict) -> None:
-    edits.move(board, data.get("row", ""), *_point(data))
+@require_POST
+def conflict(request: HttpRequest, loop_id: int) -> HttpResponse:
+    """Keeps the board as it is, and as the stale page would have it. The board does not change."""
+    base = snapshots.unsealed(request.POST.get("snapshot", ""))
+    with writing():
+        board = get_object_or_404(Board, pk=loop_id)
+        theirs = copy_of(board, "In a conflict: as it was saved first")
+        with transaction.atomic():
+            snapshots.put_back(board, base)
+            for sent in request.POST.getlist("edit"):
+                action, _, values = sent.partition("?")
+                with suppress(Http404, UsageError), transaction.atomic():
+                    perform(board, action, QueryDict(values))
+                board.refresh_from_db()
+            mine = copy_of(board, "In a conflict: as the later tab had it")
+            transaction.set_rollback(True)
+        keep(theirs)
+        keep(mine)
+    context = {"board": board, "message": STALE, "lines": line_diff(theirs.text, mine.text)}
+    html = render_to_string("studio/_conflict.html", context)
+    return JsonResponse({"revision": board.revision, "html": html})

@@ -1,3 +1,5 @@
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
@@ -12,6 +14,13 @@ def error_page(request: HttpRequest, status: int, title: str, message: str) -> H
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return error_page(request, 404, "Not found", "There is nothing at this address.")
+
+
+def unreadable(request: HttpRequest, exception: Exception) -> HttpResponse:
+    message = "The request could not be read."
+    if isinstance(exception, RequestDataTooBig):
+        message = f"It is larger than {settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 1_000_000} MB."
+    return error_page(request, 400, "That did not work", message)
 
 
 def forbidden(request: HttpRequest, reason: str = "") -> HttpResponse:

@@ -2,31 +2,31 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from canvas import launching
 from canvas.models import Board
 from canvas.studio.converter import to_document
-from canvas.studio.launching import dialog_context, launch, suggested_inputs, typed_inputs
 from canvas.views.edits import STALE
 from canvas.views.errors import error_page
 from loopcraft.runs.preflight import runnable
 from loopcraft.runs.starting import run_setup
+from loopcraft.runs.versions import save_version
 from loopcraft.spec.loop import Loop
 
 
 @require_safe
 def dialog(request: HttpRequest, loop_id: int) -> HttpResponse:
     board, loop = _runnable(loop_id)
-    setup = run_setup(loop, suggested_inputs(board, loop))
-    return render(request, "studio/_launch.html", dialog_context(board, loop, setup))
+    setup = run_setup(loop, launching.suggested_inputs(board.loop, loop.inputs))
+    return render(request, "runs/_launch.html", launching.dialog_context(loop, setup))
 
 
 @require_POST
 def estimate(request: HttpRequest, loop_id: int) -> HttpResponse:
-    board, loop = _runnable(loop_id)
-    setup = run_setup(loop, typed_inputs(request, loop.inputs))
-    return render(request, "studio/_estimate.html", dialog_context(board, loop, setup))
+    _, loop = _runnable(loop_id)
+    setup = run_setup(loop, launching.typed_inputs(request, loop.inputs))
+    return render(request, "runs/_estimate.html", launching.dialog_context(loop, setup))
 
 
 @require_POST
@@ -34,8 +34,9 @@ def start(request: HttpRequest, loop_id: int) -> HttpResponse:
     board, loop = _runnable(loop_id)
     if request.POST.get("revision") != str(board.revision):
         return error_page(request, 409, "Not started", f"{STALE} Reload to see what would run.")
-    run = launch(board, loop, run_setup(loop, typed_inputs(request, loop.inputs)))
-    return HttpResponse(headers={"HX-Redirect": reverse("run", args=[run.id])})
+    setup = run_setup(loop, launching.typed_inputs(request, loop.inputs))
+    launching.check_inputs(loop, setup)
+    return launching.to_the_trace(launching.launch(save_version(board.loop, loop), setup))
 
 
 def _runnable(loop_id: int) -> tuple[Board, Loop]:

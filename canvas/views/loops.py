@@ -1,16 +1,24 @@
+"""The list of loops, the gallery, and making and deleting a loop."""
+
 from django.db.models import Count, OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from canvas.studio.boards import new_board
+from loopcraft import gallery
+from loopcraft.runs.adopting import adopt
 from loopcraft.runs.models import Loop, Run
+from loopcraft.runs.writing import writing
+from loopcraft.spec.loop import Evaluator
 
 
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
     """With one loop there is nothing to choose, so a newcomer lands on its canvas."""
-    loops = Loop.objects.values_list("pk", flat=True)[:2]
+    loops = Loop.objects.filter(deleted=None).values_list("pk", flat=True)[:2]
     return redirect("studio", loops[0]) if len(loops) == 1 else redirect("loops")
 
 
@@ -20,9 +28,40 @@ def index(request: HttpRequest) -> HttpResponse:
     loops = Loop.objects.order_by("-changed").annotate(
         run_count=Count("versions__runs"), last_status=Subquery(latest.values("status")[:1])
     )
-    return render(request, "loops.html", {"loops": loops})
+    deleted = list(Loop.objects.exclude(deleted=None).order_by("-deleted"))
+    just_deleted = [loop for loop in deleted if str(loop.pk) == request.GET.get("deleted")]
+    context = {"loops": loops.filter(deleted=None), "deleted": deleted, "undoable": just_deleted}
+    return render(request, "loops/index.html", context)
+
+
+@require_safe
+def templates(request: HttpRequest) -> HttpResponse:
+    cards = [(template, _criteria(template)) for template in map(gallery.template, gallery.NAMES)]
+    return render(request, "loops/templates.html", {"cards": cards})
+
+
+def _criteria(template: gallery.Template) -> list[str]:
+    nodes = [node for node in template.loop.nodes.values() if isinstance(node, Evaluator)]
+    return [criterion.id for node in nodes if node.rubric for criterion in node.rubric.criteria]
 
 
 @require_POST
 def create(request: HttpRequest) -> HttpResponse:
-    return redirect("studio", new_board().pk)
+    template = request.POST.get("template")
+    return redirect("studio", adopt(template).pk if template else new_board().pk)
+
+
+@require_POST
+def delete(request: HttpRequest, loop_id: int) -> HttpResponse:
+    with writing():
+        Loop.objects.filter(pk=get_object_or_404(Loop, pk=loop_id).pk).update(
+            deleted=timezone.now()
+        )
+    return redirect(f"{reverse('loops')}?deleted={loop_id}")
+
+
+@require_POST
+def undelete(request: HttpRequest, loop_id: int) -> HttpResponse:
+    with writing():
+        Loop.objects.filter(pk=get_object_or_404(Loop, pk=loop_id).pk).update(deleted=None)
+    return redirect("studio", loop_id)

@@ -1,6 +1,7 @@
+"""A run's page, and what it leads to."""
+
 import json
 
-from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
@@ -9,11 +10,12 @@ from canvas.drawing import drawing
 from canvas.trace.compare import verdict_changes, word_diff
 from canvas.trace.live import Feed, live_context
 from canvas.trace.rounds import Trace
+from canvas.views.files import download
+from loopcraft.engine.result import result_of
 from loopcraft.runs import control
-from loopcraft.runs.history import newest_runs, with_spend
-from loopcraft.runs.models import Loop, Run
-
-RUNS_PER_PAGE = 50
+from loopcraft.runs.history import as_json, events_after
+from loopcraft.runs.models import Run
+from loopcraft.spec.validation.outline import Outline
 
 
 def _run(run_id: str) -> Run:
@@ -28,22 +30,16 @@ def _number(request: HttpRequest, name: str, default: int) -> int:
 
 
 @require_safe
-def index(request: HttpRequest, loop_id: int | None = None) -> HttpResponse:
-    loop = None if loop_id is None else get_object_or_404(Loop, pk=loop_id)
-    runs = newest_runs().filter(version__loop=loop) if loop else newest_runs()
-    page = Paginator(runs, RUNS_PER_PAGE).get_page(request.GET.get("page"))
-    rows = with_spend(runs[(page.number - 1) * RUNS_PER_PAGE : page.number * RUNS_PER_PAGE])
-    context = {"loop": loop, "page": page, "rows": rows}
-    return render(request, "runs/index.html", context)
-
-
-@require_safe
 def page(request: HttpRequest, run_id: str) -> HttpResponse:
     trace = Trace(_run(run_id))
     document = trace.loop.document() | {"layout": trace.run.version.layout}
     setup = trace.state.setup
-    picture = drawing(document, models={node: setup.judges(node) for node in setup.models})
-    context = {"drawing": picture, "inputs": list(setup.inputs.items())}
+    picture = drawing(Outline(document), {node: setup.judges(node) for node in setup.models})
+    context = {
+        "drawing": picture,
+        "inputs": list(setup.inputs.items()),
+        "later": trace.run.carried_on_by.order_by("created"),
+    }
     return render(request, "runs/page.html", context | live_context(trace))
 
 
@@ -51,6 +47,21 @@ def page(request: HttpRequest, run_id: str) -> HttpResponse:
 def updates(request: HttpRequest, run_id: str) -> HttpResponse:
     """What the websocket would send, for a page that cannot have one."""
     return JsonResponse(Feed(_run(run_id), _number(request, "after", 0)).next_update())
+
+
+@require_safe
+def export(request: HttpRequest, run_id: str) -> HttpResponse:
+    trace = Trace(_run(run_id))
+    run = trace.run
+    whole = {
+        "loop": json.loads(run.version.document),
+        "version": run.version.number,
+        "result": result_of(run.id, trace.loop, trace.state).to_dict(),
+        "events": [as_json(row) for row in events_after(run.id) if row.seq <= trace.seq],
+        "requests": {c.number: json.loads(c.request) for c in run.calls.order_by("number")},
+    }
+    text = json.dumps(whole, indent=2, ensure_ascii=False)
+    return download(text, f"trace-{run.id}.json", "application/json")
 
 
 @require_POST

@@ -1,56 +1,90 @@
+"""The studio's page, and the panel beside its canvas."""
+
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from canvas.models import Board, Edge, Node, Row
-from canvas.studio.boards import board_state, open_board
-from canvas.studio.edits import find_row
-from canvas.studio.forms import form_of
+from canvas.models import Board, Edge, Node
+from canvas.studio.boards import open_board
+from canvas.studio.forms import WHEN_IN_WORDS, form_of
+from canvas.studio.rows import find_row
+from canvas.studio.state import board_state
+from canvas.studio.text import remarks_on, text_of
 from canvas.views.edits import STALE
 from canvas.views.errors import error_page
 from judges.checks import catalogue
 from judges.checks.manual import summary
-from loopcraft.gateway.names import resolve_model, short_name
+from loopcraft.gateway.names import short_name
+from loopcraft.runs.connections import model_names
+from loopcraft.runs.roster import read_roster
+from loopcraft.spec.conditions import ALWAYS
+from loopcraft.spec.graph import ENDS
+from loopcraft.spec.templates import output_variable
 
 
 @require_safe
 def page(request: HttpRequest, loop_id: int) -> HttpResponse:
     board = open_board(loop_id)
-    context = {"state": board_state(board), **_panel(board, board)}
-    return render(request, "studio/page.html", context)
+    key = "yaml" if board.text_has_errors else board.key
+    context = {"state": board_state(board), "loop": board.loop, "models": model_names()}
+    return render(request, "studio/page.html", context | _panel(board, key))
 
 
 @require_safe
 def panel(request: HttpRequest, loop_id: int) -> HttpResponse:
     board = get_object_or_404(Board, pk=loop_id)
     try:
-        context = _panel(board, find_row(board, request.GET.get("row", "")))
+        context = _panel(board, request.GET.get("row", ""))
     except Http404:
         return error_page(request, 409, "It is gone", f"{STALE} Reload to see it as it is now.")
-    return render(request, context["panel"], context)
+    return render(request, "studio/_panel.html", context)
 
 
-def _panel(board: Board, row: Row) -> dict[str, Any]:
-    if not isinstance(row, Node | Edge):
-        inputs = list(map(form_of, board.inputs.all()))
-        return {
-            "panel": "studio/_loop.html",
-            "board": board,
-            "form": form_of(board),
-            "items": inputs,
-        }
-    context: dict[str, Any] = {"board": board, "form": form_of(row), "row": row}
+def _panel(board: Board, key: str) -> dict[str, Any]:
+    kind, context = _contents(board, key)
+    return {"board": board, "key": key, "panel": f"studio/_{kind}.html", **context}
+
+
+def _contents(board: Board, key: str) -> tuple[str, dict[str, Any]]:
+    if key == "yaml":
+        text = text_of(board)
+        return "yaml", {"text": text, "remarks": remarks_on(text)}
+    if key in ("several", *ENDS):
+        return "end" if key in ENDS else key, {}
+    row = find_row(board, key)
     if isinstance(row, Edge):
-        return context | {"panel": "studio/_edge.html"}
-    default = short_name(resolve_model(None, judge=row.kind == "evaluator"))
-    context["form"].fields["model"].widget.attrs["placeholder"] = default
-    return context | {
-        "panel": "studio/_node.html",
-        "is_entry": board.nodes.first() == row,
-        "items": list(map(form_of, row.criteria.all())),
-        "references": list(map(form_of, row.references.all())),
-        "rules": list(map(form_of, row.rules.all())),
+        return "edge", {"form": form_of(row), "row": row}
+    if isinstance(row, Node):
+        return "node", _node(board, row)
+    return "loop", {"form": form_of(board), "items": list(map(form_of, board.inputs.all()))}
+
+
+def _node(board: Board, node: Node) -> dict[str, Any]:
+    form, nodes = form_of(node), list(board.nodes.all())
+    default = read_roster().resolve(None, judge=node.kind == "evaluator")
+    form.fields["model"].widget.attrs["placeholder"] = short_name(default)
+    others = [other for other in nodes if other != node]
+    inputs = [item.values.get("name", "") for item in board.inputs.all()]
+    outputs = [output_variable(o.name) for o in others if o.kind == "generator" and o.name]
+    return {
+        "form": form,
+        "row": node,
+        "is_entry": nodes[0] == node,
+        "variables": [*filter(None, inputs), *outputs],
+        "ways": _ways_on(board, node),
+        "targets": [(other.key, other.name) for other in others] + [(end, end) for end in ENDS],
+        "items": list(map(form_of, node.criteria.all())),
+        "references": list(map(form_of, node.references.all())),
+        "rules": list(map(form_of, node.rules.all())),
         "checks": [(name, check.title, summary(check)) for name, check in catalogue().items()],
     }
+
+
+def _ways_on(board: Board, node: Node) -> list[tuple[str, str]]:
+    """The conditions that its edges have or could have, each with its label."""
+    own = {edge.values.get("when") for edge in board.edges.filter(source=node)}
+    if node.kind == "generator":
+        return [(ALWAYS, "Its draft goes to")]
+    return [(when, words) for when, words in WHEN_IN_WORDS.items() if when != ALWAYS or when in own]

@@ -4,11 +4,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
 
+from canvas.launching import check_inputs, dialog_context, launch, suggested_inputs, typed_inputs
 from canvas.models import Board
 from canvas.studio.converter import to_document
-from canvas.studio.edits import find_evaluator
 from canvas.studio.fields import with_unix_newlines
-from canvas.studio.launching import dialog_context, launch, suggested_inputs, typed_inputs
+from canvas.studio.rows import find_evaluator
 from canvas.trace.live import live_context
 from canvas.trace.rounds import Trace
 from loopcraft.engine.events import Trial
@@ -17,7 +17,8 @@ from loopcraft.runs.history import newest_runs, setup_of
 from loopcraft.runs.models import Run
 from loopcraft.runs.preflight import runnable
 from loopcraft.runs.starting import run_setup
-from loopcraft.spec.inputs import inputs_of
+from loopcraft.runs.versions import save_version
+from loopcraft.spec.inputs import inputs_of, text_of
 from loopcraft.spec.loop import Loop
 
 
@@ -27,18 +28,20 @@ def dialog(request: HttpRequest, loop_id: int, key: str) -> HttpResponse:
     last = newest_runs().filter(version__loop=board.loop, is_trial=True).first()
     tried = last and setup_of(last.id).trial
     trial = Trial(node, tried.output if tried else "")
-    suggested = suggested_inputs(board, loop)
+    suggested = suggested_inputs(board.loop, loop.inputs)
     inputs = {name: suggested[name] for name in inputs_of(loop, node)}
-    context = dialog_context(board, loop, run_setup(loop, inputs, trial=trial))
+    context = dialog_context(loop, run_setup(loop, inputs, trial=trial)) | {"board": board}
     return render(request, "studio/_trial.html", context | {"trial": trial, "key": key})
 
 
 @require_POST
 def start(request: HttpRequest, loop_id: int, key: str) -> HttpResponse:
     board, loop, node = _evaluator(loop_id, key)
-    trial = Trial(node, with_unix_newlines(request.POST.get("output", "")))
+    trial = Trial(node, text_of("text", with_unix_newlines(request.POST.get("output", ""))))
     inputs = typed_inputs(request, inputs_of(loop, node))
-    return _outcome(request, launch(board, loop, run_setup(loop, inputs, trial=trial)))
+    setup = run_setup(loop, inputs, trial=trial)
+    check_inputs(loop, setup)
+    return _outcome(request, launch(save_version(board.loop, loop), setup))
 
 
 @require_safe

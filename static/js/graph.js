@@ -1,8 +1,9 @@
 // Drawing a loop. The studio makes the drawing editable, and a trace lights it up.
 
 import { byId } from "./page.js";
+import { routes } from "./routes.js";
 
-export const CARD = { width: 240, height: 100 };
+const CARD = { width: 240, height: 100 };
 const END = { width: 120, height: 40 };
 export const GRID = 20;
 
@@ -14,12 +15,17 @@ const PORT_TITLES = {
   failed: "Drag to where a failed draft goes",
 };
 
+const ICON_OF_OUTCOME = { passed: "pass", failed: "fail", unsure: "unsure" };
+
 export const whenOf = (port) => WHEN_OF_PORT[port];
 
 function cardOf(cell) {
   const data = cell.getData();
   const card = byId("card").content.firstElementChild.cloneNode(true);
   card.classList.add(`is-${data.kind}`);
+  card.classList.toggle("is-pending", Boolean(data.isPending));
+  card.dataset.outcome = data.outcome ?? "";
+  card.querySelector(".score use").setAttribute("href", `#icon-${ICON_OF_OUTCOME[data.outcome] ?? "none"}`);
   card.querySelector("use").setAttribute("href", `#icon-${data.kind}`);
   for (const part of card.querySelectorAll("[data-part]")) {
     const value = data[part.dataset.part];
@@ -32,19 +38,19 @@ function cardOf(cell) {
 X6.Shape.HTML.register({ shape: "card", effect: ["data"], html: cardOf });
 
 export function newGraph(options) {
-  return new X6.Graph({
+  const graph = new X6.Graph({
     container: byId("graph"),
     autoResize: true,
     async: false,
     panning: true,
     grid: { size: GRID, visible: false },
-    mousewheel: { enabled: true, minScale: 0.2, maxScale: 2, factor: 1.06 },
+    scaling: { min: 0.05, max: 2 },
+    mousewheel: { enabled: true, minScale: 0.05, maxScale: 2, factor: 1.06 },
     ...options,
   });
-}
-
-export function fit(graph, padding = 40) {
-  graph.zoomToFit({ padding, maxScale: 1, useCellGeometry: false });
+  // The dots behind the cards move with them.
+  graph.on("translate", ({ tx, ty }) => graph.container.closest(".stage").style.setProperty("--shift", `${tx}px ${ty}px`));
+  return graph;
 }
 
 export function nodeOptions({ id, x, y, ...data }, withPorts) {
@@ -54,7 +60,7 @@ export function nodeOptions({ id, x, y, ...data }, withPorts) {
     markup: [
       { tagName: "circle", selector: "dot", children: [{ tagName: "title", textContent: PORT_TITLES[name] }] },
     ],
-    attrs: { dot: { r: 7, magnet: true, class: `x6-port-body port port-${name}` } },
+    attrs: { dot: { r: 7, magnet: true, "aria-hidden": true, class: `x6-port-body port port-${name}` } },
   });
   return {
     id,
@@ -71,8 +77,9 @@ export function nodeOptions({ id, x, y, ...data }, withPorts) {
   };
 }
 
-export function edgeOptions(when) {
+export function edgeOptions(when, labelPlace = 0.5) {
   const label = {
+    position: labelPlace,
     markup: [
       { tagName: "rect", selector: "box", className: "edge-box" },
       { tagName: "text", selector: "label", className: "edge-label" },
@@ -97,44 +104,48 @@ export function edgeOptions(when) {
   };
 }
 
-const isFailure = ({ when }) => when === "failed" || when === "unsure";
-
-// A failure leaves by the side and goes back by the side, so that it stays clear of the cards.
-// Each such edge has a lane of its own, so that two do not merge.
-function wiring(graph, { source, target, when }, lane) {
-  const from = isFailure({ when }) ? "right" : "bottom";
-  const leadsBack = graph.getCellById(target).position().y <= graph.getCellById(source).position().y;
-  const to = from === "right" && leadsBack ? "right" : "top";
+function wiring({ source, target }, { from, to, corners }) {
+  const aroundAll = { name: "manhattan", args: { startDirections: [from], endDirections: [to], step: 10, padding: 20 } };
   return {
     source: { cell: source, anchor: from, connectionPoint: "anchor" },
     target: { cell: target, anchor: to, connectionPoint: { name: "anchor", args: { offset: -2 } } },
-    router: {
-      name: "manhattan",
-      args: { startDirections: [from], endDirections: [to], step: 10, padding: { vertical: 20, horizontal: 50 + 40 * lane } },
-    },
+    ...(corners ? { vertices: corners } : { router: aroundAll }),
   };
 }
 
-// Makes the graph show `drawing`, keeping the nodes that it already has.
-export function draw(graph, drawing, withPorts = false) {
-  const wanted = new Set(drawing.nodes.map((node) => node.id));
-  graph.removeCells(graph.getCells().filter((cell) => !wanted.has(cell.id)));
-  for (const node of drawing.nodes) {
-    const options = nodeOptions(node, withPorts);
-    const cell = graph.getCellById(node.id) ?? graph.addNode(options);
-    cell.position(node.x, node.y);
-    if (JSON.stringify(cell.getData()) !== JSON.stringify(options.data)) cell.replaceData(options.data);
-  }
-  const failures = drawing.edges.filter(isFailure);
-  for (const edge of drawing.edges) {
-    const lane = Math.max(failures.filter((other) => other.target === edge.target).indexOf(edge), 0);
-    graph.addEdge({ id: edge.id, ...edgeOptions(edge.when), ...wiring(graph, edge, lane) });
-  }
+// Draws these edges between the nodes as they now stand, keeping those whose way is the same.
+export function wire(graph, edges, { keepOthers = false } = {}) {
+  const boxes = new Map(graph.getNodes().map((node) => [node.id, node.getBBox().toJSON()]));
+  const drawable = edges.filter(({ source, target }) => boxes.has(source) && boxes.has(target));
+  const ways = routes(drawable, boxes);
+  const looks = new Map(drawable.map((edge) => [edge.id, JSON.stringify([edge, ways.get(edge.id)])]));
+  const isStale = (cell) => (looks.has(cell.id) ? looks.get(cell.id) !== cell.getProp("look") : !keepOthers);
+  graph.removeCells(graph.getEdges().filter(isStale));
+  graph.addEdges(
+    drawable.filter(({ id }) => !graph.hasCell(id)).map((edge) => {
+      const way = ways.get(edge.id);
+      return { id: edge.id, look: looks.get(edge.id), ...edgeOptions(edge.when, way.label), ...wiring(edge, way) };
+    }),
+  );
 }
 
-// Gives the class to that cell alone.
-export function single(graph, className, id) {
-  for (const cell of graph.getCells()) {
-    graph.findViewByCell(cell)?.container.classList.toggle(className, cell.id === id);
+// Makes the graph show `drawing`, keeping the cells that it already has.
+export function draw(graph, drawing, withPorts = false) {
+  const wanted = new Map(drawing.nodes.map((node) => [node.id, nodeOptions(node, withPorts)]));
+  graph.removeCells(graph.getNodes().filter((cell) => !wanted.has(cell.id)));
+  for (const cell of graph.getNodes()) {
+    const { x, y, data } = wanted.get(cell.id);
+    cell.position(x, y);
+    if (JSON.stringify(cell.getData()) !== JSON.stringify(data)) cell.replaceData(data);
   }
+  graph.addNodes([...wanted.values()].filter(({ id }) => !graph.hasCell(id)));
+  wire(graph, drawing.edges);
+}
+
+export const elementOf = (graph, id) => graph.findViewByCell(id)?.container;
+
+// Gives the class to those cells alone.
+export function markOnly(graph, className, ids) {
+  const chosen = new Set(ids);
+  for (const { id } of graph.getCells()) elementOf(graph, id)?.classList.toggle(className, chosen.has(id));
 }

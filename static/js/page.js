@@ -1,4 +1,4 @@
-// What every page has: the CSRF token on htmx requests, the dialog, and word of a lost server.
+// What every page has: the CSRF token on htmx requests, the dialog, menus, and dropped files.
 
 export const csrfToken = document.querySelector("meta[name=csrf-token]").content;
 export const byId = (id) => document.getElementById(id);
@@ -16,13 +16,62 @@ document.addEventListener("htmx:error", ({ detail }) => {
   if (detail.error instanceof TypeError) showOffline(true);
 });
 
-const dialog = byId("dialog");
-new MutationObserver(() => dialog.open || dialog.showModal()).observe(byId("dialog-body"), {
-  childList: true,
+let announcing;
+
+// A few words that show for a moment, and that a screen reader reads out.
+export function announce(words) {
+  byId("announcement").textContent = words;
+  clearTimeout(announcing);
+  announcing = setTimeout(() => byId("announcement").replaceChildren(), 3000);
+}
+
+export const dialog = byId("dialog");
+
+// For HTML that the server rendered. Whatever is put in the dialog opens it.
+export function showDialog(html) {
+  byId("dialog-body").innerHTML = html;
+}
+
+new MutationObserver(() => {
+  dialog.returnValue = "";
+  if (!dialog.open) dialog.showModal();
+}).observe(byId("dialog-body"), { childList: true });
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".dropdown[open]")) menu.open = menu === except;
+}
+
+document.addEventListener("click", ({ target }) => {
+  const closer = target.closest("[data-close]");
+  if (closer) dialog.close(closer.value);
+  const filler = target.closest("[data-fills]");
+  if (filler) Object.assign(byId(filler.dataset.fills), { value: filler.value }).focus();
+  closeMenus(target.closest(".dropdown > summary")?.parentElement);
 });
-dialog.addEventListener("click", (event) => {
-  if (event.target.closest("[data-close]")) dialog.close();
+document.addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  document.querySelector(".dropdown[open] > summary")?.focus();
+  closeMenus();
 });
+
+const dropInput = document.querySelector("[data-takes-drops]");
+if (dropInput) {
+  const withFiles = (act) => (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    byId("drop").textContent = dropInput.dataset.takesDrops;
+    byId("drop").hidden = event.type !== "dragover";
+    act?.(event.dataTransfer.files);
+  };
+  addEventListener("dragover", withFiles());
+  byId("drop").addEventListener("dragleave", withFiles());
+  addEventListener("drop", withFiles((files) => {
+    dropInput.files = files;
+    dropInput.form.requestSubmit();
+  }));
+}
+
+for (const zone of document.getElementsByName("zone")) zone.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 document.addEventListener("change", ({ target }) => {
   target.closest("form[data-submit-on-change]")?.requestSubmit();

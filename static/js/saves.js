@@ -1,21 +1,22 @@
 // Sending edits one at a time and in order. None is dropped: a failed one is sent again.
 
-import { byId, csrfToken } from "./page.js";
+import { byId, csrfToken, dialog, showDialog } from "./page.js";
 
 const TYPING_PAUSE_MS = 350;
 const RETRY_MS = 2000;
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const once = (target, name) => new Promise((resolve) => target.addEventListener(name, resolve, { once: true }));
 
 export class Saves {
   #queue = [];
-  #typing = new Map();
+  #soon = new Map();
   #timer;
   #sending = null;
 
-  // `onSaved` is given the board's state after each save.
-  constructor(revision, onSaved) {
-    this.revision = revision;
+  // `onSaved` is given each save, and the board's state from before it. `state` is then the new one.
+  constructor(state, onSaved) {
+    this.state = state;
     this.onSaved = onSaved;
     addEventListener("beforeunload", (event) => {
       if (!this.idle) event.preventDefault();
@@ -23,14 +24,12 @@ export class Saves {
   }
 
   get idle() {
-    return this.#queue.length === 0 && this.#typing.size === 0;
+    return this.#queue.length === 0 && this.#soon.size === 0;
   }
 
-  // Saves the field once typing pauses.
-  typed(field) {
-    const { row } = field.form.dataset;
-    const value = field.type === "checkbox" && !field.checked ? "" : field.value;
-    this.#typing.set(row, { ...this.#typing.get(row), [field.name]: value });
+  // Of a series of edits, such as the typing in one field, only the last before a pause is sent.
+  soon(series, action, values) {
+    this.#soon.set(series, { series, action, values });
     this.#show("Saving…");
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.settled(), TYPING_PAUSE_MS);
@@ -38,16 +37,16 @@ export class Saves {
 
   // Resolves to the board's state after this edit, or to null if it was refused.
   send(action, values) {
-    this.#queueTyping();
+    this.#queueSeries();
     return new Promise((resolve) => {
-      this.#enqueue(action, new URLSearchParams(values), resolve);
+      this.#enqueue({ action, values, resolve });
       this.settled();
     });
   }
 
   // Resolves once everything is saved.
   settled() {
-    this.#queueTyping();
+    this.#queueSeries();
     this.#sending ??= this.#drain().finally(() => {
       this.#sending = null;
       if (this.#queue.length) this.settled();
@@ -55,85 +54,93 @@ export class Saves {
     return this.#sending;
   }
 
-  #queueTyping() {
-    for (const [row, values] of this.#typing) {
-      this.#enqueue("change", new URLSearchParams({ row, ...values }), () => {});
-    }
-    this.#typing.clear();
+  #queueSeries() {
+    for (const save of this.#soon.values()) this.#enqueue(save);
+    this.#soon.clear();
   }
 
-  #enqueue(action, body, resolve) {
-    this.#queue.push({ action, body, resolve, id: crypto.randomUUID() });
+  #enqueue({ values, ...save }) {
+    this.#queue.push({ ...save, body: new URLSearchParams(values), id: crypto.randomUUID() });
   }
 
   async #drain() {
     while (this.#queue.length) {
       this.#show("Saving…");
       const state = await this.#deliver(this.#queue[0]);
-      const { resolve } = this.#queue.shift();
+      const save = this.#queue.shift();
       if (state) {
-        this.revision = state.revision;
-        this.onSaved(state);
+        const before = this.state;
+        this.state = state;
+        this.onSaved(save, before);
       }
-      resolve(state);
+      save.resolve?.(state);
       if (this.idle) this.#show(state ? "Saved" : "Not saved");
     }
   }
 
   async #deliver(save) {
+    let { revision } = this.state;
     for (;;) {
-      const { status, answer } = await this.#post(save);
-      if (status === 200) {
-        byId("save-trouble").hidden = true;
-        return answer;
-      }
-      if (status === 409) {
-        this.#trouble(`${answer.message} Your last edits are not saved.`, true);
-        await this.#choice();
-        this.revision = answer.revision;
-      } else if (status === 400 || status === 404) {
+      const headers = { "X-Revision": revision, "X-Save": save.id };
+      const { status, answer } = await this.#post(`edit/${save.action}/`, save.body, headers);
+      if (status === 200) return answer;
+      if (status !== 409) {
         this.#trouble(`That edit was not saved. ${answer.message}`);
         return null;
-      } else {
-        this.#trouble(`${answer.message} Your edits are kept on this page, which keeps trying.`);
-        await sleep(RETRY_MS);
+      }
+      revision = (await this.#settleConflict(answer.message)) ?? revision;
+      save.isOnTop = true;
+    }
+  }
+
+  // Tries until the server has given its answer, for or against.
+  async #post(url, body, headers) {
+    for (;;) {
+      let status = 0;
+      let answer = { message: "LoopCraft does not answer." };
+      try {
+        const all = { Accept: "application/json", "X-CSRFToken": csrfToken, ...headers };
+        const response = await fetch(url, { method: "POST", headers: all, body });
+        [answer, status] = [await response.json(), response.status];
+      } catch {
+        // Tried again below.
+      }
+      if ([200, 400, 404, 409].includes(status)) {
+        byId("save-trouble").hidden = true;
+        return { status, answer };
+      }
+      this.#trouble(`${answer.message} Your edits are kept on this page, which keeps trying.`);
+      await sleep(RETRY_MS);
+    }
+  }
+
+  // Has both versions kept, and asks which to go on with. Resolves to the revision to save on top of.
+  async #settleConflict(message) {
+    const { status, answer } = await this.#keepBoth();
+    this.#trouble(status === 200 ? `${message} Nothing more is saved until you choose.` : answer.message, true);
+    if (status === 200) {
+      showDialog(answer.html);
+      await once(dialog, "close");
+      if (dialog.returnValue === "mine") return answer.revision;
+      if (dialog.returnValue === "theirs" && (await this.#keepBoth()).status === 200) {
+        this.#queue = [];
+        location.reload();
       }
     }
+    await once(byId("save-trouble").querySelector("button"), "click");
+    return null;
   }
 
-  async #post({ action, body, id }) {
-    const headers = {
-      Accept: "application/json",
-      "X-CSRFToken": csrfToken,
-      "X-Revision": this.revision,
-      "X-Save": id,
-    };
-    try {
-      const response = await fetch(`edit/${action}/`, { method: "POST", headers, body });
-      return { status: response.status, answer: await response.json() };
-    } catch {
-      return { status: 0, answer: { message: "LoopCraft does not answer." } };
-    }
-  }
-
-  // Resolves if the person keeps their edits. Otherwise the page reloads.
-  #choice() {
-    return new Promise((resolve) => {
-      byId("save-trouble").onclick = ({ target }) => {
-        if (target.dataset.resolve === "mine") resolve();
-        if (target.dataset.resolve === "theirs") {
-          this.#queue = [];
-          this.#typing.clear();
-          location.reload();
-        }
-      };
-    });
+  #keepBoth() {
+    this.#queueSeries();
+    const edits = this.#queue.map(({ action, body }) => ["edit", `${action}?${body}`]);
+    return this.#post("conflict/", new URLSearchParams([["snapshot", this.state.snapshot], ...edits]));
   }
 
   #trouble(message, isConflict = false) {
     const box = byId("save-trouble");
     box.querySelector("p").textContent = message;
-    box.querySelector("[data-conflict]").hidden = !isConflict;
+    box.querySelector("button").hidden = !isConflict;
     box.hidden = false;
     this.#show("Not saved");
   }

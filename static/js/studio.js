@@ -1,148 +1,263 @@
 // The studio: the canvas and the side panel, joined by the queue of saves.
 
 import { Editor } from "./editor.js";
-import { byId } from "./page.js";
-import { listProblems, markFields } from "./problems.js";
+import { History } from "./history.js";
+import { announce, byId, dialog, showDialog } from "./page.js";
+import { Panel } from "./panel.js";
+import { listProblems } from "./problems.js";
+import { takeRubricGestures } from "./rubric.js";
 import { Saves } from "./saves.js";
+import { takeShortcuts } from "./shortcuts.js";
+import { reveal, zoom } from "./viewport.js";
 
-const panel = byId("panel");
-const board = panel.querySelector("[data-row]").dataset.row;
-let state = JSON.parse(byId("state").textContent);
-let selected = board;
+const CLIPBOARD = "loopcraft clipboard";
+const LEAVING_MS = 2000;
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+const { board } = byId("panel").dataset;
 // What was typed in a dialog outlives its closing.
 const typedInputs = new Map();
 
-const saves = new Saves(state.revision, show);
-const editor = new Editor({ edit, select });
+const saves = new Saves(JSON.parse(byId("state").textContent), (save, before) => {
+  history.record(save, before);
+  show();
+  if (save.isOnTop) reloadPanel();
+});
+const history = new History(saves);
+const panel = new Panel(saves);
+const editor = new Editor({ edit, editSoon, onSelect: (ids) => panel.open(panelFor(ids)) });
+const { selection, graph } = editor;
 
-const isEmpty = () => state.drawing.nodes.every((node) => node.kind === "end");
+const panelFor = (ids) => (ids.length > 1 ? "several" : (ids[0] ?? board));
 
-function show(newState) {
-  state = newState;
-  byId("loop-name").textContent = state.name;
+function show() {
+  const { name, drawing, problems, warnings } = saves.state;
+  byId("loop-name").textContent = name;
   // With edits on their way, this state is already behind the page.
   if (!saves.idle) return;
-  for (const node of state.drawing.nodes) {
-    node.problems = state.problems.filter((problem) => problem.panel === node.id).length;
-    node.warnings = state.warnings.filter((warning) => warning.panel === node.id && warning.row !== node.id).length;
+  for (const node of drawing.nodes) {
+    node.problems = problems.filter((problem) => problem.panel === node.id).length;
+    node.warnings = warnings.filter((warning) => warning.panel === node.id && warning.row !== node.id).length;
   }
-  editor.show(state.drawing);
-  // An empty canvas is a beginning, not a fault.
-  byId("first-step").hidden = !isEmpty();
-  listProblems(isEmpty() ? [] : state.problems, goTo);
-  annotatePanel();
+  editor.show(drawing);
+  const isEmpty = drawing.nodes.every((node) => node.kind === "end");
+  byId("first-step").hidden = !isEmpty || problems[0].panel === "yaml";
+  listProblems(isEmpty ? [] : problems, goTo);
+  panel.refresh();
 }
 
-function annotatePanel() {
-  markFields(isEmpty() ? [] : state.problems, state.warnings);
-  const names = state.inputs.map((name) => `{{ ${name} }}`).join(", ");
-  if (byId("variables")) {
-    byId("variables").textContent = names ? `Inputs to use: ${names}` : "Add inputs under Settings.";
-  }
-}
-
-async function select(key) {
-  key ??= board;
-  if (key === selected) return;
-  selected = key;
-  editor.mark(key);
-  // Nothing may be typed into a panel that is about to go, nor a panel loaded from stale rows.
-  panel.inert = true;
+async function reloadPanel() {
   await saves.settled();
-  if (key !== selected) return;
-  await htmx.ajax("GET", `${panel.dataset.url}?row=${key}`, { source: panel, target: panel });
-  if (key !== selected) return;
-  if (!byId(key)) {
-    // It did not load. The last row's panel must not pass for this one's.
-    if (panel.querySelector("[data-row]")) panel.replaceChildren();
-    editor.mark((selected = null));
-  }
-  panel.inert = false;
-  panel.scrollTop = 0;
-  annotatePanel();
+  const hadFocus = panel.element.contains(document.activeElement);
+  await panel.open(panel.key === "yaml" ? "yaml" : panelFor(selection.ids), { anew: true });
+  if (hadFocus) panel.element.focus();
 }
 
 async function goTo(problem) {
-  await select(problem.panel);
-  byId(problem.field)?.focus();
-  byId(problem.row)?.scrollIntoView({ block: "nearest" });
+  selection.show(graph.hasCell(problem.panel) ? [problem.panel] : []);
+  reveal(graph, problem.panel);
+  await panel.open(problem.panel);
+  const remedies = [...panel.element.querySelectorAll(`[data-mends~="${problem.code}"]`)];
+  const field = byId(problem.field) ?? remedies.find(({ value }) => !value) ?? remedies[0];
+  (field ?? byId(problem.row)?.querySelector("input, textarea, select"))?.focus();
+}
+
+function editSoon(series, action, values) {
+  editor.forgetWaiting();
+  saves.soon(series, action, values);
 }
 
 async function edit(action, values) {
   editor.forgetWaiting();
   const saved = await saves.send(action, values);
-  if (!saved) show(state);
-  else if (action === "add-node") await select(saved.made);
+  // A slow save must not take the panel away from someone who is typing in it.
+  const isTyping = panel.element.contains(document.activeElement) && document.activeElement.matches("input, textarea");
+  if (!saved) show();
+  else if (["add-node", "paste"].includes(action) && saved.made.length && !isTyping) await selection.choose(saved.made);
+  if (panel.key === "yaml" && !isTyping) reloadPanel();
   return saved;
 }
 
-async function remove(key) {
-  if (key !== selected) byId(key)?.remove();
-  const saved = edit("delete", { row: key });
-  if (key === selected) select(board);
-  await saved;
+async function remove(keys) {
+  if (!keys.length) return;
+  const isOnCanvas = graph.hasCell(keys[0]);
+  const focusLeft = panel.element.contains(document.activeElement);
+  if (isOnCanvas) editor.remove(keys);
+  else byId(keys[0]).remove();
+  const saved = edit("delete", { row: keys.join(" ") });
+  if (isOnCanvas) selection.choose([]);
+  if (focusLeft) (isOnCanvas ? graph.container : panel.element).focus({ preventScroll: true });
+  if (await saved) announce("Deleted. Undo brings it back.");
 }
 
+// Resolves to the first of the items that the edit made.
 async function addTo(items, action, values) {
   const saved = await edit(action, values);
   if (!saved?.html || !items.isConnected) return null;
   items.insertAdjacentHTML("beforeend", saved.html);
-  return items.lastElementChild;
+  panel.refresh();
+  byId(saved.made[0]).scrollIntoView({ block: "nearest" });
+  return byId(saved.made[0]);
+}
+
+async function addList(text, instead) {
+  const values = { row: panel.key, text, ...(instead && { instead: instead.dataset.row }) };
+  const first = await addTo(byId("items"), "add-list", values);
+  if (first) instead?.remove();
+  first?.querySelector("input, textarea, select").focus();
+  return first;
 }
 
 async function press(button) {
   const { edit: action, key = "", into = "items" } = button.dataset;
-  if (action === "delete") return remove(key);
+  if (action === "delete") return remove([key]);
   button.closest("[data-menu]")?.removeAttribute("open");
   const added = await addTo(byId(into), action, { row: key, kind: button.value });
-  if (action === "make-entry") button.remove();
+  if (action === "make-entry") reloadPanel();
   added?.querySelector("input, textarea, select").focus();
 }
 
-async function acceptDrafted(form) {
-  const items = byId("items");
-  const chosen = [...form.querySelectorAll("li:has(:checked) textarea")].filter(({ value }) => value.trim());
-  byId("dialog").close();
-  const added = await Promise.all(
-    chosen.map(({ value }) => addTo(items, "add-drafted", { row: form.dataset.key, question: value })),
-  );
-  annotatePanel();
-  added[0]?.scrollIntoView({ block: "nearest" });
+async function submit(form, submitter) {
+  dialog.close();
+  if (form.id === "list") {
+    if (await addList(form.elements.text.value)) typedInputs.delete(form.elements.text.id);
+  } else if (form.id === "drafted") {
+    const chosen = [...form.querySelectorAll("li:has(:checked) textarea")].filter(({ value }) => value.trim());
+    addTo(byId("items"), "add-drafted", [["row", panel.key], ...chosen.map(({ value }) => ["question", value])]);
+  } else if (await edit("use-rubric", new FormData(form, submitter))) reloadPanel();
 }
 
 async function openDialog(button) {
-  await saves.settled();
-  if ("needsValid" in button.dataset) {
-    listProblems(state.problems, goTo);
-    if (state.problems.length) return goTo(state.problems[0]);
+  if (button.dataset.template) showDialog(byId(button.dataset.template).innerHTML);
+  else {
+    await saves.settled();
+    const { problems, revision } = saves.state;
+    if ("needsValid" in button.dataset && problems.length) {
+      listProblems(problems, goTo);
+      return goTo(problems[0]);
+    }
+    await htmx.ajax("GET", `${button.dataset.dialog}?revision=${revision}`, { source: button, target: byId("dialog-body") });
   }
-  const url = `${button.dataset.dialog}?revision=${saves.revision}`;
-  await htmx.ajax("GET", url, { source: button, target: byId("dialog-body") });
-  for (const field of byId("dialog").querySelectorAll("textarea[id]")) {
+  for (const field of dialog.querySelectorAll("textarea[id]")) {
     if (!typedInputs.has(field.id)) continue;
     field.value = typedInputs.get(field.id);
     field.dispatchEvent(new Event("input", { bubbles: true }));
   }
 }
 
-panel.addEventListener("input", ({ target }) => saves.typed(target));
-panel.addEventListener("submit", (event) => event.preventDefault());
-document.addEventListener("click", ({ target }) => {
-  const button = target.closest("button");
-  if (button?.dataset.edit) press(button);
-  if (button?.dataset.select) select(button.dataset.select);
-  if (button?.dataset.dialog) openDialog(button);
-});
-byId("graph").addEventListener("keydown", ({ key }) => {
-  if (["Delete", "Backspace"].includes(key) && selected && selected !== board) remove(selected);
-});
-byId("dialog").addEventListener("input", ({ target }) => typedInputs.set(target.id, target.value));
-byId("dialog").addEventListener("submit", (event) => {
-  if (event.target.id !== "drafted") return;
-  event.preventDefault();
-  acceptDrafted(event.target);
-});
-byId("fit").addEventListener("click", () => editor.fit());
+async function addNode(kind) {
+  const saved = await edit("add-node", { kind });
+  if (!saved) return;
+  editor.fit({ readably: true });
+  reveal(graph, saved.made[0] ?? kind);
+  if (!panel.element.contains(document.activeElement)) editor.focus(saved.made[0] ?? kind);
+}
 
-show(state);
-editor.fit();
+// What a paste needs, or null if no node is selected.
+async function copied() {
+  const row = selection.nodes.filter((node) => node.getData().kind !== "end").map((node) => node.id).join(" ");
+  await saves.settled();
+  return row ? { row, snapshot: saves.state.snapshot } : null;
+}
+
+async function copy() {
+  const nodes = await copied();
+  if (!nodes) return;
+  localStorage.setItem(CLIPBOARD, JSON.stringify(nodes));
+  announce("Copied. Paste it here, or in another loop.");
+}
+
+async function paste(nodes) {
+  const saved = nodes && (await edit("paste", nodes));
+  if (!saved) return;
+  editor.fit({ readably: true });
+  reveal(graph, saved.made[0]);
+  editor.focus(saved.made[0]);
+}
+
+async function travel(way) {
+  editor.forgetWaiting();
+  if (await history.go(way)) reloadPanel();
+}
+
+const commands = {
+  "add-generator": () => addNode("generator"),
+  "add-evaluator": () => addNode("evaluator"),
+  "add-block": () => addNode("block"),
+  open: async () => {
+    await selection.choose(selection.targets);
+    panel.focus();
+  },
+  toggle: () => selection.focused && selection.toggle(selection.focused),
+  "select-all": () => selection.choose(graph.getNodes().map((node) => node.id)),
+  leave: ({ target }) => (graph.container.contains(target) ? (selection.choose([]), editor.focus()) : editor.focus()),
+  nudge: ({ key, shiftKey }) => editor.nudge(...ARROWS[key].map((step) => step * (shiftKey ? 5 : 1))),
+  delete: () => remove(selection.targets),
+  copy,
+  cut: async () => {
+    const { targets } = selection;
+    await copy();
+    remove(targets);
+  },
+  paste: () => paste(JSON.parse(localStorage.getItem(CLIPBOARD))),
+  duplicate: async () => paste(await copied()),
+  undo: () => travel("undo"),
+  redo: () => travel("redo"),
+  tidy: () => edit("tidy", {}).then(() => editor.fit({ readably: true })),
+  snap: () => {
+    editor.snaps = byId("snap").ariaPressed === "false";
+    byId("snap").ariaPressed = byId("snap").ariaPressed === "false";
+  },
+  fit: () => editor.fit(),
+  "zoom-in": () => zoom(graph, 1),
+  "zoom-out": () => zoom(graph, -1),
+  settings: () => selection.choose([]),
+  yaml: async () => {
+    selection.show([]);
+    await panel.open(panel.key === "yaml" ? board : "yaml");
+    editor.fit({ readably: true });
+  },
+  run: () => openDialog(byId("run")),
+  shortcuts: () => showDialog(byId("shortcuts").innerHTML),
+};
+
+// Leaves for another page once the last keystrokes are saved. If they cannot be, the browser asks.
+async function leave(event, go) {
+  if (saves.idle) return;
+  event.preventDefault();
+  await Promise.race([saves.settled(), new Promise((resolve) => setTimeout(resolve, LEAVING_MS))]);
+  go();
+}
+
+panel.element.addEventListener("input", ({ target }) => {
+  if (target.id === "yaml") return editSoon("yaml", "yaml", { text: target.value });
+  if (target.dataset.when) return edit("connect", { source: panel.key, when: target.dataset.when, target: target.value });
+  const { row } = target.form.dataset;
+  const value = target.type === "checkbox" && !target.checked ? "" : target.value;
+  editSoon(`${row} ${target.name}`, "change", { row, [target.name]: value });
+});
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]:not([target])");
+  if (link && !event.ctrlKey && !event.metaKey) leave(event, () => location.assign(link.href));
+  const button = event.target.closest("button");
+  const { edit: action, command, dialog: url, template, insert } = button?.dataset ?? {};
+  if (action) press(button);
+  if (command) commands[command](event);
+  if (url || template) openDialog(button);
+  if (insert) {
+    byId(`${panel.key}-prompt`).focus();
+    document.execCommand("insertText", false, `{{ ${insert} }}`);
+  }
+});
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.getAttribute("method") === "post") return leave(event, () => form.submit());
+  if (panel.element.contains(form) || "edits" in form.dataset) event.preventDefault();
+  if ("edits" in form.dataset) submit(form, event.submitter);
+});
+dialog.addEventListener("input", ({ target }) => typedInputs.set(target.id, target.value));
+takeShortcuts(commands);
+takeRubricGestures({ edit, addList });
+
+show();
+editor.fit({ readably: true });

@@ -18,7 +18,10 @@ expect.set_options(timeout=45_000)
 
 @pytest.fixture
 def tabs(program, unavailable):
-    """A browser on a real server. Any error in a page's script or console fails the test."""
+    """A browser on a real server.
+
+    An error in a page's script or console fails the test, and so does a request to another host.
+    """
     path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
     if path is None:
         unavailable("Chromium is not on PATH, nor named in CHROMIUM.")
@@ -29,13 +32,14 @@ def tabs(program, unavailable):
         # The browser also logs the failures of the network that tests cause on purpose.
         is_network = re.search("Failed to (load resource|fetch)|WebSocket connection", message.text)
         if message.type == "error" and (not is_network or "404" in message.text):
-            errors.append(message.text)
+            errors.append((message.text, message.location))
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=QUIET)
         context = browser.new_context(base_url=address, viewport={"width": 1280, "height": 800})
         context.on("console", note)
         context.on("weberror", lambda error: errors.append(error.error))
+        context.on("request", lambda sent: sent.url.startswith(address) or errors.append(sent.url))
         yield context
         browser.close()
     assert errors == []

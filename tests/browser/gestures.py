@@ -18,6 +18,10 @@ def node(page, name):
     return page.locator("#graph .x6-node").filter(has=page.get_by_text(name, exact=True))
 
 
+def names(page, which=""):
+    return page.locator(f"#graph .x6-node{which} [data-part=name]")
+
+
 def open_node(page, name):
     node(page, name).click()
     expect(page.locator("#panel > form").get_by_label("Name")).to_have_value(name)
@@ -25,3 +29,16 @@ def open_node(page, name):
 
 def saved(page):
     expect(page.locator("#save-state")).to_have_text("Saved")
+
+
+def drop_file(page, name, text):
+    files = page.evaluate_handle(
+        """([name, text]) => {
+            const files = new DataTransfer();
+            files.items.add(new File([text], name));
+            return files;
+        }""",
+        [name, text],
+    )
+    for event in ("dragover", "drop"):
+        page.dispatch_event("main", event, {"dataTransfer": files})

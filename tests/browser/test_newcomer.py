@@ -65,5 +65,5 @@ def test_from_the_starter_loop_to_two_rounds_compared(page, program, models):
     page.get_by_label("Round on the right").select_option("1")
     expect(page.locator("del")).to_have_count(0)
 
-    page.get_by_role("link", name="Runs").click()
+    page.get_by_role("link", name="Runs").first.click()
     expect(page.locator("tbody tr")).to_contain_text(["Passed"])

@@ -1,7 +1,9 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.gestures import centre, drag, node, open_node, saved
+from tests.browser.gestures import centre, drag, names, node, open_node, saved
 
 
 def drop(page, kind, x, y):
@@ -66,37 +68,6 @@ def test_moves_and_deletions_are_saved(page):
     expect(page.locator("#graph .node")).to_have_count(2)
 
 
-def test_edits_wait_for_a_failing_save_and_none_is_lost(page):
-    page.goto("/")
-    page.route("**/edit/**", lambda route: route.abort())
-    page.get_by_label("Round cap").fill("7")
-    expect(page.locator("#save-state")).to_have_text("Not saved")
-    page.locator(".palette [data-kind=generator]").click()
-    page.unroute("**/edit/**")
-    expect(node(page, "write-2")).to_be_visible()
-    page.reload()
-    expect(page.get_by_label("Round cap")).to_have_value("7")
-    expect(page.locator("#graph .node")).to_have_count(4)
-
-
-def test_a_stale_tab_overwrites_nothing_unasked(page, tabs):
-    stale = tabs.new_page()
-    for tab in (page, stale):
-        tab.goto("/")
-    page.get_by_label("Budget, in dollars").fill("0.01")
-    page.get_by_label("Round cap").fill("7")
-    saved(page)
-    stale.get_by_label("Round cap").fill("9")
-    expect(stale.locator("#save-trouble")).to_contain_text("changed in another tab")
-    page.reload()
-    expect(page.get_by_label("Round cap")).to_have_value("7")
-    stale.get_by_role("button", name="Save my edits on top").click()
-    saved(stale)
-    page.reload()
-    expect(page.get_by_label("Round cap")).to_have_value("9")
-    expect(page.get_by_label("Budget, in dollars")).to_have_value("0.01")
-
-
 def test_the_delete_key_acts_only_on_what_was_last_touched_on_the_canvas(page):
     page.goto("/")
     open_node(page, "review")
@@ -135,3 +106,125 @@ def test_closing_the_run_dialog_keeps_what_was_typed(page):
     run.click()
     expect(page.locator("dialog textarea")).to_be_visible()
     expect(page.locator("dialog textarea")).to_have_value("mine")
+
+
+def test_several_nodes_are_moved_copied_and_deleted_and_each_step_is_undone(page):
+    def middle(name):
+        return centre(node(page, name).locator(".node"))[0]
+
+    page.goto("/")
+    (x, top), (_, bottom) = centre(node(page, "write")), centre(node(page, "review"))
+    page.keyboard.down("Shift")
+    drag(page, (x + 200, bottom + 60), (x - 140, top - 70))
+    page.keyboard.up("Shift")
+    expect(names(page, ".is-selected")).to_have_text(["write", "review"])
+    drag(page, (x, top), (x + 63, top))
+    assert middle("review") == middle("write") > x + 30
+    page.keyboard.press("Control+c")
+    expect(page.locator("#announcement")).to_contain_text("Copied")
+    page.keyboard.press("Control+d")
+    expect(names(page, ".is-selected")).to_have_text(["write-2", "review-2"])
+    page.keyboard.press("Control+a")
+    page.keyboard.press("Delete")
+    expect(names(page)).to_have_text(["finish"])
+    for key, cards in (("z", 5), ("z", 3), ("Shift+z", 5), ("z", 3)):
+        page.keyboard.press(f"Control+{key}")
+        expect(names(page)).to_have_count(cards)
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_role("button", name="Undo")).to_have_attribute("aria-disabled", "true")
+    assert middle("review") == pytest.approx(middle("finish"), abs=1)
+
+    page.goto("/loops/")
+    page.get_by_role("button", name="New loop").click()
+    page.locator("#graph").press("Control+v")
+    expect(node(page, "review")).to_contain_text("4 criteria")
+    expect(page.locator(".x6-edge")).to_have_count(3)
+
+
+def test_the_view_is_panned_zoomed_and_fitted(page):
+    page.goto("/")
+    first = x, y = centre(node(page, "write"))
+    drag(page, (x + 280, y + 60), (x + 240, y + 80))
+    assert centre(node(page, "write")) == pytest.approx((x - 40, y + 20), abs=1)
+    page.mouse.wheel(0, 100)
+    expect(page.locator("#zoom")).to_have_text(re.compile(r"^\d\d%"))
+    page.locator("#minimap").click(position={"x": 10, "y": 10})
+    assert centre(node(page, "write"))[0] > x + 100
+    page.get_by_role("button", name="Fit the loop in view").click()
+    assert centre(node(page, "write")) == pytest.approx(first, abs=1)
+
+
+def test_a_loop_is_built_and_run_from_the_keyboard_alone(page, models):
+    def tab_to(target, key="Tab"):
+        expect(target).to_be_visible()
+        for _ in range(60):
+            if target.evaluate("element => element === document.activeElement"):
+                return
+            page.keyboard.press(key)
+        raise AssertionError(f"Tab never reaches {target}")
+
+    def press(name, key="Tab"):
+        tab_to(page.get_by_role("button", name=name, exact=True), key)
+        page.keyboard.press("Enter")
+
+    models.script(writer=["one two three", "one two"])
+    page.goto("/loops/")
+    press("New loop")
+    tab_to(page.locator("#graph"))
+    page.keyboard.press("g")
+    expect(page.get_by_role("button", name="write Start")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Prompt", exact=True)).to_be_focused()
+    page.keyboard.type("About ")
+    press("{{ task }}")
+    page.keyboard.press("Escape")
+    page.keyboard.press("e")
+    expect(node(page, "review")).to_be_focused()
+    page.keyboard.press("ArrowRight")
+    press("Paste a list")
+    page.keyboard.type("- At most 2 words\n- At least 1 sentence")
+    press("Add to the rubric")
+    expect(page.locator("#passing")).to_have_text("To pass, a draft must meet both criteria.")
+    press("Move down: Word count", "Shift+Tab")
+    tab_to(page.get_by_label("When the round passed"))
+    page.keyboard.press("End")
+    expect(node(page, "review")).to_have_accessible_description(re.compile("if passed, block"))
+    page.keyboard.press("ArrowUp")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("dialog textarea")).to_be_focused()
+    page.keyboard.type("cats")
+    press("Start the run")
+    expect(page.locator("#summary")).to_contain_text("passed in round 2")
+    expect(page.locator(".grid tbody th")).to_contain_text(["sentences", "words"])
+    assert models.requests[0]["messages"][0]["content"] == "About cats"
+
+
+def test_a_problem_leads_to_its_field_and_criteria_are_pasted_and_dragged(page):
+    page.goto("/")
+    page.get_by_label("Budget, in dollars").fill("")
+    open_node(page, "review")
+    page.get_by_label("At most").fill("lots")
+    expect(node(page, "review").locator("[data-part=problems]")).to_have_text("1")
+    page.get_by_role("button", name="Loop settings").click()
+    page.locator("#problems button").click()
+    expect(page.get_by_label("At most")).to_be_focused()
+
+    page.get_by_role("button", name="Add a question").click()
+    expect(page.locator(".item")).to_have_count(5)
+    page.locator("[name=ask]").last.evaluate(
+        """(box, text) => {
+            const clipboardData = new DataTransfer();
+            clipboardData.setData("text/plain", text);
+            box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+        }""",
+        "1. Is it signed?\n2. Is it dated?",
+    )
+    expect(page.locator("[name=ask]").last).to_have_value("Is it dated?")
+    titles = page.locator("#items h4")
+    titles.first.scroll_into_view_if_needed()
+    x, y = centre(titles.first)
+    drag(page, centre(titles.nth(1)), (x, y - 10))
+    saved(page)
+    page.reload()
+    open_node(page, "review")
+    expect(titles).to_have_text(["Must not contain", "Word count", *["Question"] * 4])

@@ -1,9 +1,7 @@
-import json
-
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.gestures import open_node
+from tests.browser.gestures import node
 from tests.support.hub import Hub
 from tests.support.loops import loop
 from tests.support.model_server import Say, verdicts
@@ -39,7 +37,7 @@ def test_every_tab_gets_every_round_once_whatever_happens_to_its_socket(tabs, mo
     for page in pages:
         page.goto(address)
         expect(page.locator("#round-2")).to_contain_text("Writing")
-    steady.get_by_text("Round 1").evaluate("heading => heading.dataset.kept = 'yes'")
+    steady.locator("#round-1 h2").evaluate("heading => heading.dataset.kept = 'yes'")
 
     for end in sockets[0]:
         end.close(code=1001)
@@ -81,29 +79,32 @@ def test_a_download_shows_its_size_and_progress(page, program, start, tmp_path):
         expect(page.locator("#summary .badge")).to_have_text("Cancelled")
 
 
-def test_markup_is_text_on_every_page(page, models, start):
-    markup = '"></textarea></script><b class="made" hx-get="/healthz">{% x %}'
-    gate = models.gate()
-    reply = json.dumps({"verdicts": [{"id": markup, "reason": markup, "verdict": "fail"}]})
-    models.script(writer=[Say(f"{markup} 1", gate=gate), f"2 {markup}"], judge=[reply])
-    document = loop({"id": markup, "ask": markup}, prompt=markup, inputs=["task"], max_rounds=2)
-    address = start(document | {"name": markup}, "--task", markup)
-
-    def shows_it(selector):
-        expect(page.locator(selector).first).to_contain_text(markup)
-        expect(page.locator(".made")).to_have_count(0)
-
-    page.goto(address)
-    gate.set()
-    shows_it("#output")
-    page.locator("#call-2").click()
-    shows_it(".call")
-    for path in (f"{address}compare/", "/runs/", "/loops/"):
-        page.goto(path)
-        shows_it("table")
-    page.get_by_role("link", name=markup).click()
-    shows_it("#graph")
-    open_node(page, "review")
-    expect(page.get_by_label("Question", exact=True)).to_have_value(markup)
+def test_a_capped_run_shows_each_round_on_its_graph_and_is_carried_on(page, tabs, models):
+    tabs.grant_permissions(["clipboard-read", "clipboard-write"])
+    both = verdicts(impact="pass", apology="pass")
+    models.script(
+        writer=["**One**\r\n", "Redis", "Three"],
+        judge=[*[verdicts(impact="pass", apology="fail")] * 2, both],
+    )
+    page.goto("/")
+    page.get_by_label("Budget, in dollars").fill("")
+    page.get_by_label("Round cap").fill("2")
     page.get_by_role("button", name="Run", exact=True).click()
-    shows_it("dialog textarea")
+    page.get_by_role("button", name="Start the run").click()
+    expect(page.locator("#summary")).to_contain_text("the best draft, in round 1, scored 75%")
+    expect(page.locator(".round:has(.tone-best:visible) h2")).to_have_text("Round 1")
+    expect(page.locator("#score-chart")).to_have_accessible_name("Scores: 75%, 50%")
+    expect(page.locator("#timeline tbody tr")).to_have_count(4)
+    expect(node(page, "review")).to_contain_text("50%")
+    page.get_by_role("button", name="Round 1, the best: show on the graph").click()
+    expect(node(page, "review")).to_contain_text("75%")
+    expect(page.locator(".is-taken .edge-label")).to_have_text(["failed"])
+
+    page.get_by_role("button", name="Copy").click()
+    assert page.evaluate("navigator.clipboard.readText()") == "**One**\r\n"
+    page.get_by_role("button", name="Markdown").click()
+    expect(page.locator("#output strong")).to_be_visible()
+    page.get_by_role("button", name="Carry on").click()
+    page.get_by_role("button", name="Start the run").click()
+    expect(page.locator("#summary")).to_contain_text("passed in round 2")
+    expect(page.locator(".is-taken .edge-label")).to_have_text(["passed"])

@@ -1,7 +1,7 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from canvas.studio.boards import board_state
+from canvas.studio.state import board_state
 from loopcraft.runs.models import Document
 from tests.support.loops import loop, reviewed
 

@@ -7,14 +7,9 @@ import loopcraft
 from canvas.models import Criterion
 from canvas.studio.boards import open_board
 from canvas.studio.converter import to_document
-from canvas.studio.forms import criterion_forms
+from canvas.studio.criterion_forms import criterion_forms
 from loopcraft.runs.history import find_run
 from tests.support.loops import contains, loop
-
-
-@pytest.fixture
-def board(board_of):
-    return board_of(loop())
 
 
 def codes(response):
@@ -56,7 +51,7 @@ def test_every_kind_of_criterion_can_be_added_and_shown(board, edit, client, kin
     node = board.nodes.last()
     state = edit(board, "add-criterion", row=node.key, kind=kind).json()
     is_complete = kind in ("json", "yaml", "python") or kind.startswith("no_")
-    assert {p["row"] for p in state["problems"]} == (set() if is_complete else {state["made"]})
+    assert {p["row"] for p in state["problems"]} == (set() if is_complete else {*state["made"]})
     assert state["html"] in client.get(f"/loops/{board.pk}/panel/", {"row": node.key}).text
 
 

@@ -1,0 +1,132 @@
+"""What can be done to a board's inputs, nodes and edges."""
+
+from itertools import count
+from typing import Any
+
+from django.db.models import Min
+from django.http import Http404
+
+from canvas.layout import COLUMN_WIDTH, END_INSET, ROW_HEIGHT, tidy
+from canvas.models import Board, Edge, Input, Node
+from canvas.studio.converter import to_document
+from canvas.studio.rows import find_node, find_row, free_name, names_of, next_order
+from loopcraft.spec import limits
+from loopcraft.spec.conditions import CONDITIONS
+from loopcraft.spec.graph import BLOCK, ENDS, FINISH, implied_arrows
+from loopcraft.spec.validation.outline import Outline
+
+_FIRST_NAMES = {"generator": "write", "evaluator": "review"}
+
+
+def add_input(board: Board) -> Input:
+    rows = board.inputs.all()
+    values = {"name": free_name("input", names_of(rows))}
+    return board.inputs.create(order=next_order(rows, limits.INPUTS, "inputs"), values=values)
+
+
+def free_place(board: Board) -> tuple[float, float]:
+    """In columns of two, above the place where a new loop has its end."""
+    cells = _cells(board)
+    places = ((n // 2 * COLUMN_WIDTH, n % 2 * ROW_HEIGHT) for n in count())
+    return next(place for place in places if _is_free(cells, *place))
+
+
+def _cells(board: Board) -> list[Any]:
+    return [*board.nodes.values("x", "y"), *board.ends.values()]
+
+
+def _is_free(cells: list[Any], x: float, y: float) -> bool:
+    gaps = (max(abs(c["x"] - x) / COLUMN_WIDTH, abs(c["y"] - y) / ROW_HEIGHT) for c in cells)
+    return all(gap > 0.7 for gap in gaps)
+
+
+def add_node(board: Board, kind: str, x: float, y: float) -> Node:
+    rows = board.nodes.all()
+    values = {"name": free_name(_FIRST_NAMES[kind], names_of(rows))}
+    order = next_order(rows, limits.NODES, "nodes")
+    is_first_generator = kind == "generator" and not rows.filter(kind=kind).exists()
+    node = board.nodes.create(order=order, kind=kind, x=x, y=y, values=values)
+    if is_first_generator:
+        make_entry(node)
+    _wire_the_first_pair(board)
+    return node
+
+
+def show_block(board: Board) -> None:
+    if BLOCK not in board.ends:
+        x, y = board.ends[FINISH]["x"] + COLUMN_WIDTH, board.ends[FINISH]["y"]
+        while not _is_free(_cells(board), x - END_INSET, y):
+            y += ROW_HEIGHT
+        move(board, BLOCK, x, y)
+
+
+def delete(board: Board, keys: list[str]) -> None:
+    """`finish` stays. Rows are found first, since an edge goes with its node."""
+    rows = [find_row(board, key) for key in keys if key not in ENDS]
+    if board in rows:
+        raise Http404
+    for row in rows:
+        row.delete()
+    if BLOCK in keys:
+        board.edges.filter(end=BLOCK).delete()
+        board.ends.pop(BLOCK, None)
+        board.save()
+
+
+def make_entry(node: Node) -> None:
+    node.order = node.board.nodes.aggregate(first=Min("order"))["first"] - 1
+    node.save()
+
+
+def _wire_the_first_pair(board: Board) -> None:
+    """A generator and an evaluator, alone on a board, can hardly be wired in any other way."""
+    kinds = {node.key: node.kind for node in board.nodes.all()}
+    if list(kinds.values()) == ["generator", "evaluator"] and not board.edges.exists():
+        for arrow in implied_arrows(kinds):
+            connect(board, arrow.source, arrow.when, arrow.target)
+
+
+def connect(board: Board, source: str, when: str, target: str) -> Edge:
+    order = next_order(board.edges.all(), limits.EDGES, "edges")
+    edge = Edge(board=board, source=find_node(board, source), order=order, values={"when": when})
+    edge.target, edge.end = (None, target) if target in ENDS else (find_node(board, target), "")
+    edge.save()
+    if target == BLOCK:
+        show_block(board)
+    fit_in(edge)
+    return edge
+
+
+def fit_in(edge: Edge) -> None:
+    """The canvas cannot show an order, so it must never matter.
+
+    An edge replaces its node's other one of the same condition, and narrower ones are tried first.
+    """
+    edge.board.edges.filter(source=edge.source, values=edge.values).exclude(pk=edge.pk).delete()
+    siblings = list(edge.board.edges.filter(source=edge.source))
+    orders = [sibling.order for sibling in siblings]
+    siblings.sort(key=lambda sibling: len(CONDITIONS.get(sibling.values.get("when"), CONDITIONS)))
+    for sibling, order in zip(siblings, orders, strict=True):
+        sibling.order = order
+    Edge.objects.bulk_update(siblings, ["order"])
+
+
+def disconnect(board: Board, source: str, when: str) -> None:
+    board.edges.filter(source=find_node(board, source), values={"when": when}).delete()
+
+
+def move(board: Board, cell: str, x: float, y: float) -> None:
+    if cell in ENDS:
+        board.ends[cell] = {"x": x, "y": y}
+        board.save()
+    else:
+        board.nodes.filter(pk=find_node(board, cell).pk).update(x=x, y=y)
+
+
+def tidy_up(board: Board) -> None:
+    document = to_document(board)
+    places = tidy(Outline(document.source.data).graph, with_block=BLOCK in board.ends)
+    board.ends = {end: places.pop(end) for end in ENDS if end in places}
+    board.save()
+    nodes = [Node(pk=document.rows["nodes", name].pk, **place) for name, place in places.items()]
+    Node.objects.bulk_update(nodes, ["x", "y"])

@@ -1,0 +1,83 @@
+"""Telling the page where a board stands: its drawing, and each problem with its field."""
+
+from contextlib import suppress
+from typing import Any
+
+from canvas.drawing import drawing
+from canvas.models import Board, Criterion, Edge, Node, Reference, Row, Rule
+from canvas.studio import snapshots
+from canvas.studio.converter import UNAPPLIED, Document, to_document
+from canvas.studio.forms import form_class
+from judges.passing import what_passes
+from judges.rubric import Rubric
+from loopcraft.runs.preflight import runnable, warnings_here
+from loopcraft.runs.roster import read_roster
+from loopcraft.spec.problems import InvalidLoopError, Problem
+from loopcraft.spec.validation.outline import Outline
+
+
+def board_state(board: Board) -> dict[str, Any]:
+    document, roster = to_document(board), read_roster()
+    keys = {place: row.key for place, row in document.rows.items()}
+    outline = Outline(document.source.data)
+    models = {
+        node: [
+            roster.resolve(named, judge=kind == "evaluator") for _, named in outline.models(node)
+        ]
+        for node, kind in outline.kinds.items()
+    }
+    try:
+        runnable(document.source)
+        problems = []
+    except InvalidLoopError as error:
+        problems = sorted(error.problems, key=lambda problem: problem.code != UNAPPLIED)
+    return {
+        "revision": board.revision,
+        "snapshot": snapshots.sealed(snapshots.take(board)),
+        "name": board.name,
+        "drawing": drawing(outline, models, keys),
+        "problems": [_placed(problem, document) for problem in problems],
+        "warnings": [_placed(warning, document) for warning in warnings_here(document.source)],
+        "passing": {keys["nodes", node]: _passing(outline, node) for node in outline.nodes},
+    }
+
+
+def _passing(outline: Outline, node: str) -> str:
+    with suppress(ValueError):
+        return what_passes(Rubric.model_validate(outline.nodes[node].get("rubric")))
+    return ""
+
+
+def _by_label(message: str, row: Row, key: str) -> str:
+    """The validator speaks of a file's keys, and the page of labels."""
+    field = form_class(row).base_fields.get(key)
+    if field and message.startswith(f"“{key}” "):
+        return message.replace(key, str(field.label), 1)
+    return message
+
+
+def _placed(problem: Problem, document: Document) -> dict[str, str]:
+    """The problem with the panel and the field in which it can be mended."""
+    if problem.code == UNAPPLIED:
+        return problem.to_dict() | {"label": "YAML", "panel": "yaml", "row": "", "field": "yaml"}
+    place = problem.place
+    while place not in document.rows:
+        place = place[:-1]
+    row = document.rows[place]
+    field = next((s for s in reversed(problem.place[len(place) :]) if isinstance(s, str)), "")
+    if problem.code == "INVALID_NAME":
+        field = "name"
+    owner = row.node if isinstance(row, Criterion | Reference | Rule) else row
+    label = "Loop"
+    if isinstance(owner, Node):
+        label = " › ".join(filter(None, [owner.name, row.values.get("id")])) or "Node"
+    elif isinstance(owner, Edge):
+        label = f"Edge from {owner.source.name}"
+    return {
+        **problem.to_dict(),
+        "message": _by_label(problem.message, row, field),
+        "label": label,
+        "panel": owner.key if isinstance(owner, Node | Edge) else document.rows[()].key,
+        "row": row.key,
+        "field": f"{row.key}-{field}",
+    }

@@ -1,0 +1,118 @@
+"""Adding, changing, testing and deleting a connection. No page is ever given its key."""
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST
+
+from canvas.studio.rows import free_name
+from loopcraft.consult import send_once
+from loopcraft.errors import UsageError
+from loopcraft.gateway.calls import Failure, Request
+from loopcraft.gateway.connections import PROVIDERS, Endpoint
+from loopcraft.runs.connections import delete_connection, endpoint_of, save_connection
+from loopcraft.runs.models import Connection
+from loopcraft.runs.roster import ROLES, read_roster, set_default
+from loopcraft.runs.writing import writing
+from loopcraft.spec.loop import Settings
+from loopcraft.words import counted
+
+_TEST_TOKENS = 16
+_TEST_SETTINGS = Settings(timeout_seconds=60)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def new(request: HttpRequest, provider: str) -> HttpResponse:
+    if provider not in PROVIDERS:
+        raise Http404
+    taken = set(Connection.objects.values_list("name", flat=True))
+    connection = Connection(
+        name=free_name("server" if provider == "other" else provider, taken),
+        provider=provider,
+        address=PROVIDERS[provider].address,
+        is_free=PROVIDERS[provider].is_self_hosted,
+    )
+    return _form(request, connection)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def edit(request: HttpRequest, connection_id: int) -> HttpResponse:
+    return _form(request, get_object_or_404(Connection, pk=connection_id))
+
+
+def _form(request: HttpRequest, connection: Connection) -> HttpResponse:
+    data, fault = request.POST, None
+    defaults, stored_as = read_roster().defaults, connection.pk
+    if request.method == "POST":
+        # Loops name it, so a name is for good.
+        connection.name = connection.name if connection.pk else data.get("name", "").strip()
+        connection.address, connection.model = (
+            data.get("address", ""),
+            data.get("model", "").strip(),
+        )
+        connection.is_free = "is_free" in data
+        try:
+            with writing():
+                save_connection(connection, data.get("key", ""), drop_key="drop_key" in data)
+                for role in ROLES:
+                    if role in data or defaults.get(role) == connection.name:
+                        set_default(role, connection.name if role in data else "")
+            return redirect(f"{reverse('connection', args=[connection.pk])}?saved")
+        except UsageError as error:
+            # A new one may have been saved, and then rolled back.
+            fault, connection.pk = str(error), stored_as
+    context = {
+        "connection": connection,
+        "provider": PROVIDERS[connection.provider],
+        "fault": fault,
+        "roles": [
+            (role, role in data if fault else defaults.get(role) == connection.name)
+            for role in ROLES
+        ],
+    }
+    return render(request, "settings/connection.html", context, status=400 if fault else 200)
+
+
+@require_POST
+def test(request: HttpRequest, connection_id: int) -> HttpResponse:
+    # Imported here: httpx would add to every idle server.
+    from loopcraft.gateway.listing import NoList, list_models
+
+    connection = get_object_or_404(Connection, pk=connection_id)
+    findings = []
+    try:
+        endpoint = endpoint_of(connection.name)
+        assert endpoint
+        try:
+            connection.listed = list_models(endpoint)
+            with writing():
+                connection.save(update_fields=["listed"])
+            findings.append(("pass", f"It answers, and lists {_models(connection)}."))
+        except NoList as error:
+            findings.append(("unsure", str(error)))
+        if connection.model:
+            findings.append(_ask(connection, endpoint))
+    except UsageError as error:
+        findings.append(("fail", str(error)))
+    return render(
+        request, "settings/_tested.html", {"connection": connection, "findings": findings}
+    )
+
+
+def _models(connection: Connection) -> str:
+    return counted(len(connection.listed), "model")
+
+
+def _ask(connection: Connection, endpoint: Endpoint) -> tuple[str, str]:
+    messages = [{"role": "user", "content": "Say OK."}]
+    request = Request(f"{connection.name}/{connection.model}", messages, _TEST_TOKENS)
+    answer = send_once(request, _TEST_SETTINGS, endpoint)
+    if isinstance(answer, Failure):
+        return "fail", f"{answer.message}."
+    return "pass", f"{connection.model} replied to a test message."
+
+
+@require_POST
+def delete(request: HttpRequest, connection_id: int) -> HttpResponse:
+    delete_connection(get_object_or_404(Connection, pk=connection_id))
+    return HttpResponse(headers={"HX-Redirect": reverse("settings")})

@@ -1,0 +1,55 @@
+"""Loops as files: importing one, exporting one, and their schema."""
+
+from pathlib import PurePath
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from django.views.decorators.http import require_POST, require_safe
+
+from canvas.studio.boards import new_board, open_board, record_change
+from canvas.studio.fields import with_unix_newlines
+from canvas.studio.text import apply_text, read_text, text_of
+from loopcraft.errors import UsageError
+from loopcraft.runs.writing import writing
+from loopcraft.spec.json_schema import loop_schema
+from loopcraft.textfile import MAX_BYTES, decode
+
+
+@require_POST
+def import_loop(request: HttpRequest) -> HttpResponse:
+    """One with errors opens as YAML, to be mended there."""
+    files = request.FILES.getlist("file")
+    if len(files) != 1:
+        raise UsageError("Choose one loop file, in YAML or JSON.")
+    name = files[0].name or ""
+    text = with_unix_newlines(decode(files[0].read(MAX_BYTES + 1), f"“{name}”"))
+    if "loopcraft" not in text or "\0" in text:
+        raise UsageError(f"“{name}” is not a loop file. One starts with “loopcraft: 1”.")
+    for problem in read_text(text)[1]:
+        if problem.code == "TOO_LARGE":
+            raise UsageError(f"“{name}”, line {problem.line}: {problem.message} {problem.hint}")
+    with writing():
+        board = new_board()
+        board.values["name"] = PurePath(name).stem[:200]
+        apply_text(board, text)
+        record_change(board)
+    return redirect("studio", board.pk)
+
+
+@require_safe
+def export(request: HttpRequest, loop_id: int) -> HttpResponse:
+    board = open_board(loop_id)
+    name = slugify(board.name, allow_unicode=True)[:80] or "loop"
+    return download(text_of(board), f"{name}.yaml", "application/yaml")
+
+
+@require_safe
+def schema(request: HttpRequest) -> HttpResponse:
+    return JsonResponse(loop_schema(), json_dumps_params={"indent": 2})
+
+
+def download(text: str, name: str, kind: str) -> HttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(text, f"{kind}; charset=utf-8", headers=headers)

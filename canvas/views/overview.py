@@ -1,0 +1,30 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from loopcraft.engine.ballots import demands
+from loopcraft.runs.models import Loop, Run
+from loopcraft.runs.overview import MOST_RUNS, overview
+from loopcraft.spec.loop import Evaluator
+
+MOST_FAILURES = 10
+
+
+@require_safe
+def page(request: HttpRequest, loop_id: int) -> HttpResponse:
+    loop = get_object_or_404(Loop, pk=loop_id)
+    versions = loop.versions.order_by("-number")
+    numbers = list(map(str, versions.values_list("number", flat=True)))
+    if (chosen := request.GET.get("version", "")) in numbers:
+        versions = versions.filter(number=int(chosen))
+    figures, latest = overview(Run.objects.filter(version__in=versions)), versions.first()
+    nodes = latest.spec.nodes if latest else {}
+    wording = {name: demands(node) for name, node in nodes.items() if isinstance(node, Evaluator)}
+    failures = [
+        (row, wording.get(row.node, {}).get(row.criterion))
+        for row in (figures.failures[:MOST_FAILURES] if figures else ())
+    ]
+    context = {"loop": loop, "numbers": numbers, "chosen": chosen, "most": MOST_RUNS}
+    return render(
+        request, "loops/overview.html", context | {"figures": figures, "failures": failures}
+    )

@@ -1,0 +1,67 @@
+"""Exactly what a node's model would be sent, for values that can be changed."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_http_methods
+
+from canvas.launching import suggested_inputs
+from canvas.models import Board, Node
+from canvas.studio.converter import node_data
+from canvas.studio.fields import with_unix_newlines
+from canvas.studio.rows import find_node
+from judges.prompt import Material, Message
+from loopcraft.engine.ballots import ballots, filled, judge_request
+from loopcraft.engine.briefing import first_messages
+from loopcraft.errors import UsageError
+from loopcraft.runs.references import read_reference
+from loopcraft.spec import loop as spec
+from loopcraft.spec.templates import variables
+
+# No input can have this name.
+_DRAFT = "the draft"
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def dialog(request: HttpRequest, loop_id: int, key: str) -> HttpResponse:
+    """The rest of the loop may be unfinished."""
+    board = get_object_or_404(Board, pk=loop_id)
+    row = find_node(board, key)
+    node = _spec_of(row)
+    rows = [dict(item.values) for item in board.inputs.all()]
+    inputs = {values.pop("name", ""): spec.Input.model_validate(values) for values in rows}
+    names = [_DRAFT, *inputs]
+    if isinstance(node, spec.Generator):
+        names = variables(node.system) + variables(node.prompt)
+    suggested = suggested_inputs(board.loop, inputs)
+    values = {
+        name: with_unix_newlines(request.POST.get(f"input-{name}", suggested.get(name, "")))
+        for name in names
+    }
+    context = {"board": board, "row": row, "values": list(values.items())}
+    template = "studio/_messages.html" if request.method == "POST" else "studio/_preview.html"
+    return render(request, template, context | {"calls": _calls(node, inputs, values)})
+
+
+def _spec_of(row: Node) -> spec.Node:
+    try:
+        return spec.NODE_KINDS[row.kind].model_validate(node_data(row))
+    except ValueError:
+        raise UsageError(f"Mend what is marked in “{row.name}” first.") from None
+
+
+def _calls(
+    node: spec.Node, inputs: dict[str, spec.Input], values: dict[str, str]
+) -> list[list[Message]]:
+    if isinstance(node, spec.Generator):
+        return [first_messages(node, inputs, values)]
+    assert isinstance(node, spec.Evaluator)
+    if not node.asks_a_model:
+        return []
+    given = {name: values[name] for name in inputs}
+    texts = {reference.path: read_reference(reference.path, None) for reference in node.references}
+    material = Material(values[_DRAFT], given, texts)
+    try:
+        node = filled(node, given)
+    except KeyError as error:
+        raise UsageError(f"There is no input “{error.args[0]}”.") from None
+    return [judge_request(node, ballot, material).messages for ballot in ballots(node, [""])]

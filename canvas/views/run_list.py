@@ -1,0 +1,91 @@
+"""The list of runs, with its filters."""
+
+from datetime import UTC, date, datetime, time, tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from django import forms
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.db.models.functions import Lower
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from loopcraft.engine.events import Status
+from loopcraft.runs.history import newest_runs, with_spend
+from loopcraft.runs.models import Loop, Run
+from loopcraft.runs.search import matching
+
+RUNS_PER_PAGE = 50
+
+_FIRST_DAY, _LAST_DAY = date(1970, 1, 2), date(9998, 1, 1)
+_STATUSES = {"": "Any"} | {s.value: s.value.replace("_", " ").capitalize() for s in Status}
+
+
+def _day(label: str) -> forms.DateField:
+    return forms.DateField(label=label, required=False, widget=forms.TextInput({"type": "date"}))
+
+
+class Filters(forms.Form):
+    q = forms.CharField(
+        label="Search",
+        required=False,
+        widget=forms.SearchInput({"placeholder": "Input, output, loop or id"}),
+    )
+    loop = forms.ChoiceField(required=False)
+    status = forms.ChoiceField(required=False, choices=_STATUSES)
+    since = _day("From")
+    until = _day("To")
+    version = forms.IntegerField(required=False, max_value=10**9, widget=forms.HiddenInput)
+    # The browser's, so that a day is the reader's day.
+    zone = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, data: Any, *, for_one_loop: bool) -> None:
+        super().__init__(data, label_suffix="")
+        del self.fields["loop" if for_one_loop else "version"]
+        if isinstance(field := self.fields.get("loop"), forms.ChoiceField):
+            field.choices = [
+                ("", "Any"),
+                *Loop.objects.order_by(Lower("name")).values_list("pk", "name"),
+            ]
+
+    def narrow(self, runs: QuerySet[Run]) -> QuerySet[Run]:
+        if not self.is_valid():
+            return runs.none()
+        given, zone = self.cleaned_data, _zone(self.cleaned_data["zone"])
+        conditions = {
+            "version__loop": given.get("loop"),
+            "version__number": given.get("version"),
+            "status": given["status"],
+            "created__gte": given["since"] and _moment(given["since"], time.min, zone),
+            "created__lte": given["until"] and _moment(given["until"], time.max, zone),
+        }
+        return matching(runs.filter(**{k: v for k, v in conditions.items() if v}), given["q"])
+
+    @property
+    def is_narrowed(self) -> bool:
+        return any(self.data.get(name) for name in self.fields if name != "zone")
+
+
+def _zone(name: str) -> tzinfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return UTC
+
+
+def _moment(day: date, hour: time, zone: tzinfo) -> datetime:
+    """A date field passes through the year 1 as it is typed, and that has no time in UTC."""
+    return datetime.combine(min(max(day, _FIRST_DAY), _LAST_DAY), hour, zone)
+
+
+@require_safe
+def index(request: HttpRequest, loop_id: int | None = None) -> HttpResponse:
+    loop = None if loop_id is None else get_object_or_404(Loop, pk=loop_id)
+    filters = Filters(request.GET, for_one_loop=loop is not None)
+    runs = filters.narrow(newest_runs().filter(version__loop=loop) if loop else newest_runs())
+    page = Paginator(runs, RUNS_PER_PAGE).get_page(request.GET.get("page"))
+    rows = with_spend(runs[(page.number - 1) * RUNS_PER_PAGE : page.number * RUNS_PER_PAGE])
+    context = {"loop": loop, "page": page, "rows": rows, "filters": filters}
+    return render(request, "runs/index.html", context)

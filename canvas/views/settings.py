@@ -1,0 +1,77 @@
+"""The settings page: connections, default models, prices and the local model."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.views.decorators.http import require_POST, require_safe
+
+from canvas.views.local_model import local_context
+from loopcraft.errors import UsageError
+from loopcraft.gateway.connections import PROVIDERS
+from loopcraft.gateway.names import default_in_environment
+from loopcraft.gateway.prices import Price, Rates, sample_call, typed_rate
+from loopcraft.runs import models
+from loopcraft.runs.connections import model_names
+from loopcraft.runs.roster import ROLES, read_roster, set_default, set_price
+from loopcraft.runs.writing import writing
+
+
+@require_safe
+def page(request: HttpRequest) -> HttpResponse:
+    connections = models.Connection.objects.order_by("name")
+    context = {
+        "connections": [(row, PROVIDERS[row.provider]) for row in connections],
+        "providers": PROVIDERS,
+        "models": model_names(),
+    }
+    return render(request, "settings/page.html", context | _roster() | local_context())
+
+
+def _roster() -> dict[str, Any]:
+    roster = read_roster()
+    in_use = {role: roster.resolve(None, judge=role == "judge") for role in ROLES}
+    defaults = [
+        {
+            "role": role,
+            "chosen": roster.defaults.get(role, ""),
+            "model": model,
+            "price": roster.price(model),
+            "is_overridden": bool(default_in_environment(judge=role == "judge")),
+        }
+        for role, model in in_use.items()
+    ]
+    return {"defaults": defaults, "prices": list(roster.prices.items())}
+
+
+@require_POST
+def defaults(request: HttpRequest) -> HttpResponse:
+    with writing():
+        for role in ROLES:
+            set_default(role, request.POST.get(role, ""))
+    return render(request, "settings/_roster.html", _roster() | {"saved": "defaults"})
+
+
+@require_POST
+def price(request: HttpRequest) -> HttpResponse:
+    if "remove" in request.POST:
+        with writing():
+            models.Price.objects.filter(model=request.POST["remove"]).delete()
+    else:
+        set_price(request.POST.get("model", ""), _rates(request.POST))
+    return render(request, "settings/_roster.html", _roster())
+
+
+@require_POST
+def sample(request: HttpRequest) -> HttpResponse:
+    try:
+        is_typed = request.POST.get("input") and request.POST.get("output")
+        words = sample_call(Price((_rates(request.POST),))) if is_typed else ""
+    except UsageError:
+        words = ""
+    return render(request, "settings/_sample.html", {"words": words})
+
+
+def _rates(data: QueryDict) -> Rates:
+    reading, written, cached = (data.get(name, "") for name in ("input", "output", "cached"))
+    return Rates(typed_rate(reading), typed_rate(written), typed_rate(cached) if cached else None)

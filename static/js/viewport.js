@@ -1,0 +1,71 @@
+// Which part of the canvas is in view: fitting, zooming, and the minimap.
+
+import { byId } from "./page.js";
+
+const ZOOM_STEP = 1.25;
+// Below this a card cannot be read.
+const READABLE = 0.5;
+
+export function fit(graph, padding) {
+  graph.zoomToFit({ padding, maxScale: 1, useCellGeometry: false });
+}
+
+// The whole loop if it can be read at that size, and else its start.
+export function fitReadably(graph, padding) {
+  fit(graph, padding);
+  if (graph.zoom() >= READABLE) return;
+  graph.zoomTo(READABLE);
+  const entry = graph.getNodes().find((node) => node.getData().entry);
+  if (entry) graph.positionPoint(entry.getBBox().getTopCenter(), "50%", 90);
+}
+
+export function zoom(graph, steps) {
+  graph.zoomTo(graph.zoom() * ZOOM_STEP ** steps);
+}
+
+export function pan(graph, dx, dy) {
+  const { tx, ty } = graph.translate();
+  graph.translate(tx + dx, ty + dy);
+}
+
+export function reveal(graph, id) {
+  const cell = graph.getCellById(id);
+  if (cell?.isNode() && !graph.getGraphArea().containsRect(cell.getBBox())) graph.centerCell(cell);
+}
+
+// Returns a function that redraws it. The keyboard has its own ways about, so this is for pointers only.
+export function minimap(graph) {
+  const map = byId("minimap");
+  const [cards, frame] = map.children;
+  const place = (rect, box) => Object.entries(box.toJSON()).forEach(([name, value]) => rect.setAttribute(name, value));
+  const showView = () => {
+    place(frame, graph.getGraphArea());
+    byId("zoom").textContent = `${Math.round(graph.zoom() * 100)}%`;
+  };
+  for (const change of ["scale", "translate", "resize"]) graph.on(change, showView);
+
+  const goThere = ({ clientX, clientY }) => {
+    const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(map.getScreenCTM().inverse());
+    graph.centerPoint(x, y);
+  };
+  map.addEventListener("pointerdown", (event) => {
+    map.setPointerCapture(event.pointerId);
+    goThere(event);
+  });
+  map.addEventListener("pointermove", (event) => map.hasPointerCapture(event.pointerId) && goThere(event));
+
+  return () => {
+    const { x, y, width, height } = graph.getCellsBBox(graph.getNodes()).inflate(260);
+    map.setAttribute("viewBox", `${x} ${y} ${width} ${height}`);
+    cards.replaceChildren(
+      ...graph.getNodes().map((node) => {
+        const rect = document.createElementNS(map.namespaceURI, "rect");
+        place(rect, node.getBBox());
+        rect.setAttribute("rx", 20);
+        rect.classList.toggle("has-problems", node.getData().problems > 0);
+        return rect;
+      }),
+    );
+    showView();
+  };
+}

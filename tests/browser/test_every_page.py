@@ -1,0 +1,113 @@
+"""One walk through every page and dialog, with markup in all that a user or a model can write."""
+
+import json
+from pathlib import Path
+from pprint import pformat
+
+from playwright.sync_api import expect
+
+from tests.browser.gestures import drop_file, node, open_node
+from tests.support.loops import loop
+from tests.support.model_server import Say
+
+AXE = Path(__file__).parents[1] / "vendor" / "axe.min.js"
+MARKUP = '"></textarea></script><b class="made" hx-get="/healthz">{% x %}'
+FAULTS = """async (options) => (await axe.run(options)).violations
+    .filter(({ impact }) => ["serious", "critical"].includes(impact))
+    .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html.slice(0, 160)}`))"""
+
+
+def faults_of(page):
+    """By axe-core in both themes, in markup that became an element, and on a phone."""
+    page.evaluate(f"window.axe || (() => {{ {AXE.read_text()} }})(); 0")
+    faults = page.evaluate(FAULTS, {"resultTypes": ["violations"]})
+    page.emulate_media(color_scheme="dark")
+    faults += page.evaluate(FAULTS, {"runOnly": ["color-contrast", "link-in-text-block"]})
+    page.emulate_media(color_scheme="light")
+    page.set_viewport_size({"width": 390, "height": 800})
+    faults += ["wider than a phone"] * page.evaluate("document.body.scrollWidth > innerWidth")
+    page.set_viewport_size({"width": 1280, "height": 800})
+    return faults + ["markup became an element"] * page.locator(".made").count()
+
+
+def test_every_page_is_accessible_fits_a_phone_and_shows_markup_as_text(page, program, models):
+    faults = {}
+
+    def check(selector, text=MARKUP):
+        expect(page.locator(selector).first).to_contain_text(text)
+        if found := faults_of(page):
+            faults[page.url, selector] = found
+
+    def press(name, role="button"):
+        page.get_by_role(role, name=name).first.click()
+
+    def check_dialog(name, text=MARKUP):
+        press(name)
+        check("dialog[open]", text)
+        page.keyboard.press("Escape")
+
+    gate = models.gate()
+    reply = json.dumps({"verdicts": [{"id": MARKUP, "reason": MARKUP, "verdict": "fail"}]})
+    image = "![a](http://127.0.0.1:1/a.png)"
+    models.script(writer=[Say(f"{MARKUP} 1", gate=gate), f"{image} {MARKUP}"], judge=[reply])
+    models.script(**{MARKUP: []})
+    for path in ("/runs/", "/documents/", "/loops/1/overview/", "/loops/templates/"):
+        page.goto(path)
+        check("main", "")
+
+    page.goto("/settings/")
+    press("OpenAI-compatible", "link")
+    page.get_by_label("Address").fill(models.address)
+    press("Save")
+    press("Test it")
+    check("#tested")
+    page.goto("/settings/")
+    for label, value in {"#priced": MARKUP, "#price-in": "1", "#price-out": "x"}.items():
+        page.fill(label, value)
+    press("Set the price")
+    expect(page.locator("#price-fault")).to_contain_text("“x”")
+    page.fill("#price-out", "2")
+    press("Set the price")
+    check("#roster table")
+
+    document = loop({"id": MARKUP, "ask": MARKUP}, prompt=MARKUP, max_rounds=2)
+    page.goto("/loops/")
+    drop_file(
+        page, "a", json.dumps(document | {"name": MARKUP, "inputs": {"a": {"default": MARKUP}}})
+    )
+    check("#graph")
+    drop_file(page, MARKUP, "not a loop")
+    check("main", "is not a loop file")
+    page.go_back()
+    check_dialog("Keyboard shortcuts", "Undo")
+    press("YAML")
+    check("#yaml", "made")
+    open_node(page, "write")
+    check_dialog("Preview")
+    open_node(page, "review")
+    check("#items")
+    press("Saved rubrics")
+    page.get_by_label("Save this evaluator's rubric as").fill(MARKUP)
+    page.keyboard.press("Enter")
+    check("dialog li")
+    page.keyboard.press("Escape")
+    check_dialog("Try it")
+    check_dialog("Draft a checklist", "")
+    page.get_by_role("button", name="Run", exact=True).click()
+    check("dialog textarea")
+    press("Start the run")
+
+    check(".streaming", MARKUP[:10])
+    gate.set()
+    check("#output")
+    press("Markdown")
+    check("#output .rendered", "Image not loaded")
+    check_dialog("Prompt and reply")
+    check_dialog("Carry on", "More rounds")
+    expect(node(page, "review")).to_contain_text("0%")
+    press("Compare rounds", "link")
+    check("table")
+    for path in ("/runs/", "/loops/", "/loops/2/overview/", "/loops/2/versions/", "/loops/2/runs/"):
+        page.goto(path)
+        check("main")
+    assert not faults, pformat(faults)

@@ -1,0 +1,113 @@
+import json
+
+import pytest
+import yaml
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from canvas.models import Board
+from loopcraft import gallery
+from loopcraft.runs.models import Loop
+from loopcraft.spec import limits
+from loopcraft.spec.source import parse
+from loopcraft.spec.validation import validate
+from loopcraft.textfile import MAX_BYTES
+from tests.support.loops import GOOD, contains, loop
+
+TEXT = "# Mine\n" + yaml.safe_dump(loop(prompt="Écris\n你好"), allow_unicode=True, sort_keys=False)
+AWKWARD = ["no", "null", "1.10", "007", "~", " a ", "a: b", "#", "a\n", "\n a", "\t", "\x85", "😀"]
+
+
+@pytest.fixture
+def upload(transactional_db, client):
+    def post(content, name="mine.yaml"):
+        data = content.encode() if isinstance(content, str) else content
+        return client.post("/loops/import/", {"file": SimpleUploadedFile(name, data)})
+
+    return post
+
+
+@pytest.fixture
+def imported(upload):
+    return lambda content: Board.objects.get(pk=upload(content)["Location"].split("/")[2])
+
+
+def test_export_then_import_loses_no_text_and_no_place(board_of, edit, exported, imported):
+    criteria = [
+        {"id": f"c{n}", "check": "contains", "text": f"{t}x"} for n, t in enumerate(AWKWARD)
+    ]
+    schema = {"enum": [*AWKWARD, "true", "1e3", True, None, 1.0, 2]}
+    document = loop(*criteria, {"id": "j", "check": "json", "schema": schema}, budget_usd="0.10")
+    inputs = {f"i{n}": {"default": text} for n, text in enumerate(AWKWARD)}
+    board = board_of(document | {"inputs": inputs})
+    edit(board, "move", row=f"{board.nodes.first().key} finish", x="-40.5 7", y="900 8")
+    text = exported(board)
+    assert validate(parse(text)).document() == board.mirrors.spec.document()
+    again = imported(text)
+    assert (again.nodes.first().x, again.ends["finish"]) == (-40.5, {"x": 7, "y": 8})
+    edit(again, "discard-yaml")
+    assert exported(again) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le"])
+def test_a_file_from_windows_opens_as_a_clean_one(imported, exported, encoding):
+    board = imported(TEXT.replace("\n", "\r\n").encode(encoding))
+    assert exported(board) == TEXT
+    assert board.nodes.first().values["prompt"] == "Écris\n你好"
+
+
+def test_a_file_with_errors_opens_as_its_text_with_their_lines(imported, exported, client):
+    text = TEXT.replace("max_rounds", "max_ronds")
+    board = imported(text)
+    page = client.get(f"/loops/{board.pk}/")
+    [remark] = [r for r in page.context["remarks"] if "max_ronds" in r["message"]]
+    assert text.split("\n")[remark["line"] - 1].strip() == "max_ronds: 3"
+    assert exported(board) == text
+    assert client.post(f"/loops/{board.pk}/launch/start/").status_code == 400
+
+
+def test_an_unfinished_loop_can_be_exported_and_opened_again(board, edit, exported, imported):
+    edit(board, "add-criterion", row=board.nodes.last().key, kind="words")
+    edit(board, "add-node", kind="generator")
+    assert "write-2" in (text := exported(board)) and exported(imported(text)) == text
+
+
+def nodes(number):
+    return {f"n{n}": {"kind": "generator", "prompt": "a"} for n in range(number)}
+
+
+TOO_MUCH = {
+    "larger than": "loopcraft: 1\n#" + "x" * MAX_BYTES,
+    "nested more than 40": "loopcraft: " + "[" * 100_000,
+    "aliases expanded": "loopcraft: 1\na0: &a0 [x, x, x]\n"
+    + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(30)),
+    "501 nodes": json.dumps(loop() | {"nodes": nodes(limits.NODES + 1)}),
+    "201 criteria": json.dumps(loop(*(contains(f"w{n}") for n in range(limits.CRITERIA + 1)))),
+    "101 inputs": json.dumps(loop(inputs=[f"i{n}" for n in range(limits.INPUTS + 1)])),
+    "not a loop file": "a,b\n1,2",
+    "mine.yaml": b"\x89PNG\r\n\x1a\n\xff\xfe\x00",
+}
+
+
+@pytest.mark.parametrize("named", TOO_MUCH)
+def test_a_file_past_a_limit_is_refused_by_name_and_makes_no_loop(upload, named):
+    response = upload(TOO_MUCH[named])
+    assert response.status_code == 400 and named in response.text
+    assert not Loop.objects.exists()
+
+
+def test_the_canvas_keeps_to_the_limits_too(board_of, edit, client):
+    board = board_of(loop(*(GOOD | {"id": f"c{n}"} for n in range(limits.CRITERIA))))
+    refused = edit(board, "add-list", row=board.nodes.last().key, text="one more")
+    assert refused.status_code == 400 and "200 criteria" in refused.json()["message"]
+    board = board_of(loop(inputs=["task"]))
+    long = {"input-task": "x" * (limits.INPUT_CHARACTERS + 1), "revision": board.revision}
+    assert "2,000,000" in client.post(f"/loops/{board.pk}/launch/start/", long).text
+
+
+@pytest.mark.parametrize("name", gallery.NAMES)
+def test_a_template_opens_with_no_problem_and_no_advice(transactional_db, client, name):
+    page = client.post("/loops/new/", {"template": name}, follow=True)
+    state = page.context["state"]
+    assert state["problems"] == []
+    assert {warning["code"] for warning in state["warnings"]} <= {"SAME_MODEL_JUDGE"}
+    assert all(item.default for item in gallery.template(name).loop.inputs.values())

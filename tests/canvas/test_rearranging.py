@@ -1,0 +1,81 @@
+"""Undo, paste, tidy-up, and the rubric's own edits."""
+
+import pytest
+
+from canvas.studio.converter import to_document
+from canvas.studio.state import board_state
+from tests.support.loops import GOOD, contains, loop, reviewed
+
+
+def data(board):
+    board.refresh_from_db()
+    return to_document(board).source.data
+
+
+def criteria(board):
+    return data(board)["nodes"]["review"]["rubric"]["criteria"]
+
+
+def test_a_snapshot_brings_back_what_was_deleted_but_only_to_its_own_loop(board, board_of, edit):
+    before, snapshot = data(board), board_state(board)["snapshot"]
+    edit(board, "delete", row=" ".join(node.key for node in board.nodes.all()))
+    assert data(board)["nodes"] == {}
+    assert edit(board, "restore", snapshot=snapshot[:-1]).status_code == 400
+    assert edit(board_of(loop()), "restore", snapshot=snapshot).status_code == 400
+    edit(board, "restore", snapshot=snapshot)
+    assert data(board) == before
+
+
+def test_pasted_nodes_bring_their_rubric_and_refer_to_each_other(board, board_of, edit):
+    document = loop(contains("a"), GOOD)
+    document["nodes"]["polish"] = {"kind": "generator", "prompt": "{{ nodes.write.output }}"}
+    source = board_of(document)
+    keys = " ".join(node.key for node in source.nodes.all())
+    state = edit(board, "paste", row=keys, snapshot=board_state(source)["snapshot"]).json()
+    now = data(board)
+    assert now["nodes"]["review-2"] == data(source)["nodes"]["review"]
+    assert now["nodes"]["polish"]["prompt"] == "{{ nodes.write-2.output }}"
+    assert {"from": "review-2", "to": "write-2", "when": "failed"} in now["edges"]
+    places = [(node["x"], node["y"]) for node in state["drawing"]["nodes"]]
+    assert len(set(places)) == len(places) == 6
+
+
+def test_tidying_puts_nodes_in_the_order_that_they_run(board, edit):
+    write, review = (node.key for node in board.nodes.all())
+    edit(board, "move", row=f"{write} {review}", x="900 -50", y="700 -3")
+    nodes = edit(board, "tidy").json()["drawing"]["nodes"]
+    assert [n["id"] for n in sorted(nodes, key=lambda n: n["y"])] == [write, review, "finish"]
+
+
+def test_a_pasted_list_becomes_criteria_which_can_be_reordered(board, edit):
+    text = "Rubric:\r\n1. Under 100 words\r\n2) Does it name\r\n   the customer?"
+    made = edit(board, "add-list", row=board.nodes.last().key, text=text).json()["made"]
+    edit(board, "reorder", row=made[1], index=0)
+    first, _, last = criteria(board)
+    assert first["ask"] == "Does it name the customer?"
+    assert (last["check"], int(last["max"])) == ("words", 99)
+
+
+@pytest.mark.parametrize(
+    ("threshold", "more", "words"),
+    [
+        (None, {}, "must meet both criteria."),
+        (0.5, {"weight": 3}, "needs 2 of 4 points (50%)."),
+        (0.5, {"required": True}, "needs 1 of 2 points (50%), and must meet “a”."),
+    ],
+)
+def test_a_line_says_what_it_takes_to_pass(board_of, threshold, more, words):
+    board = board_of(loop(contains("a", **more), GOOD, threshold=threshold))
+    assert board_state(board)["passing"][board.nodes.last().key] == f"To pass, a draft {words}"
+
+
+def test_a_saved_rubric_is_used_or_added_in_another_loop(board, board_of, edit, client):
+    rules = [{"pattern": "a", "fix": "b"}]
+    source = board_of(reviewed(loop(contains("a"), GOOD, threshold=0.5), {"rules": rules}))
+    url = f"/loops/{source.pk}/rubrics/{source.nodes.last().key}/"
+    assert [client.post(url, {"name": "Mine"}).status_code for _ in range(2)] == [200, 400]
+    row = board.nodes.last().key
+    edit(board, "use-rubric", row=row, name="Mine", add="")
+    assert [criterion["id"] for criterion in criteria(board)] == ["good", "a", "good-2"]
+    edit(board, "use-rubric", row=row, name="Mine")
+    assert data(board)["nodes"]["review"] == data(source)["nodes"]["review"]

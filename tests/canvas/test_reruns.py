@@ -1,0 +1,63 @@
+import pytest
+
+from loopcraft.runs.history import find_run
+from tests.support.loops import GOOD, contains, loop
+from tests.support.model_server import prompt_of, verdicts
+
+
+@pytest.fixture
+def capped(run, models):
+    """Its second round of three is its best."""
+    models.script(writer=["x", "a b", "a", "a b x", "a b c"], judge=[verdicts(good="pass")])
+    document = loop(*map(contains, "abc"), GOOD, prompt="{{ task }}", inputs=["task"])
+    return run(document, task="cats")
+
+
+def test_a_run_is_carried_on_from_its_best_round_as_a_new_linked_run(capped, start, models, client):
+    before = len(models.requests)
+    result = start(f"/runs/{capped.run}/carry-on/", max_rounds=2)
+    assert (result.status, result.calls) == ("passed", 4)
+    assert [r.output for r in result.rounds] == ["a b", "a b x", "a b c"]
+    task, draft, feedback = (m["content"] for m in models.requests[before]["messages"])
+    assert (task, draft) == ("cats", "a b") and "“c”" in feedback
+    assert f"/runs/{result.run}/" in client.get(f"/runs/{capped.run}/").text
+    assert f"/runs/{capped.run}/" in client.get(f"/runs/{result.run}/").text
+    assert find_run(capped.run).status == "capped"
+    assert client.get(f"/runs/{result.run}/carry-on/").status_code == 400
+
+
+def test_the_new_limits_hold_and_the_best_draft_is_never_lost(capped, start, models):
+    poor = start(f"/runs/{capped.run}/carry-on/", max_rounds=5, max_tokens=10)
+    assert (poor.status, poor.calls, poor.output) == ("out_of_budget", 0, "a b")
+    models.script(writer=["worse"])
+    short = start(f"/runs/{poor.run}/carry-on/", max_rounds=1)
+    assert (short.reason, short.output) == ("The run reached its cap of 1 more round.", "a b")
+
+
+@pytest.mark.parametrize(
+    ("typed", "named"),
+    [
+        ({"max_rounds": "many"}, "“More rounds”"),
+        ({"max_rounds": 1, "budget_usd": 1}, "no known price"),
+        ({}, "cap"),
+    ],
+)
+def test_limits_that_cannot_hold_start_nothing(capped, client, typed, named):
+    response = client.post(f"/runs/{capped.run}/carry-on/start/", typed)
+    assert response.status_code == 400 and named in response.text
+
+
+def test_running_again_offers_the_inputs_and_keeps_the_version(capped, start, models, client):
+    assert "cats" in client.get(f"/runs/{capped.run}/again/").text
+    assert client.get(f"/runs/{capped.run}/again/start/").status_code == 405
+    models.script(writer=["a b c"])
+    result = start(f"/runs/{capped.run}/again/", **{"input-task": "dogs"})
+    assert find_run(result.run).version == find_run(capped.run).version
+    assert prompt_of(models.asked("writer")[-1]) == "dogs"
+
+
+def test_the_trace_has_the_verdict_in_a_sentence_and_downloads(capped, client):
+    page = client.get(f"/runs/{capped.run}/").text
+    assert "cap of 3 rounds; the best draft, in round 2, scored 75% and missed “c”." in page
+    download = client.get(f"/runs/{capped.run}/export/")
+    assert "attachment" in download["Content-Disposition"] and "run.end" in download.text

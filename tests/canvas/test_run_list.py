@@ -1,0 +1,69 @@
+"""The list of runs, and a loop's overview."""
+
+import re
+from datetime import UTC, datetime
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from canvas.studio.boards import open_board
+from loopcraft.runs.models import Run
+from tests.support.loops import contains, drafts, loop
+
+
+@pytest.fixture
+def runs(board_of, start, models):
+    """Of one loop: passed in round 1, passed in round 3, capped. Then one of another."""
+    models.script(writer=["a b", "x", "a", "a b ÉTÉ", "a 1", "a 2", "a 100%", "z"])
+    ours, other = (board_of(loop(*map(contains, w), inputs=["task"])) for w in ("ab", "z"))
+    tasks = [(ours, "cats"), (ours, "dogs"), (ours, "cats and dogs"), (other, "birds")]
+    return [
+        start(f"/loops/{board.pk}/launch/", revision=board.revision, **{"input-task": task}).run
+        for board, task in tasks
+    ]
+
+
+def test_runs_are_filtered_and_searched(runs, client):
+    def found(**filters):
+        response = client.get("/runs/", filters)
+        assert response.status_code == 200
+        return sorted(map(runs.index, re.findall(r'id="run-(\w+)"', response.text)))
+
+    Run.objects.filter(pk=runs[0]).update(created=datetime(2020, 3, 1, 23, 30, tzinfo=UTC))
+    assert found(loop=Run.objects.get(pk=runs[0]).version.loop_id, status="passed") == [0, 1]
+    assert found(q="DOGS cats") == [2]
+    assert [found(q="été"), found(q="%"), found(q=runs[3][:8])] == [[1], [2], [3]]
+    assert found(since="2020-03-01", until="2020-03-01") == [0]
+    assert found(since="2020-03-02", until="2020-03-02", zone="Asia/Tokyo") == [0]
+    assert found(since="0001-01-01", zone="../nowhere") == [0, 1, 2, 3]
+    assert found(since="soon") == found(status="x") == found(q="\0") == []
+
+
+def test_the_overview_counts_passes_rounds_and_failures(runs, client):
+    page = client.get(f"/loops/{Run.objects.get(pk=runs[0]).version.loop_id}/overview/")
+    figures = page.context["figures"]
+    assert (figures.runs, sorted(figures.rounds), figures.spend.tokens) == (3, [1, 3], 700)
+    assert figures.failures == [("review", "b", 5, 7), ("review", "a", 1, 7)]
+    assert "67%" in page.text
+
+
+def test_no_page_makes_more_queries_for_more_nodes_rounds_or_runs(board_of, start, models, client):
+    def queries(size):
+        models.script(writer=drafts())
+        document = loop(*(contains(f"w{n}") for n in range(size)), max_rounds=size)
+        more = {
+            f"n{n}": document["nodes"][kind] for n, kind in enumerate([*document["nodes"]] * size)
+        }
+        board = board_of(document | {"nodes": more})
+        for _ in range(size):
+            run = start(f"/loops/{board.pk}/launch/", revision=open_board(board.pk).revision).run
+        pages = [f"/loops/{board.pk}/{page}" for page in ("", "overview/", "versions/", "runs/")]
+        counts = []
+        for path in [*pages, f"/runs/{run}/", "/runs/", "/loops/"]:
+            with CaptureQueriesContext(connection) as made:
+                assert client.get(path).status_code == 200
+            counts.append(len(made))
+        return counts
+
+    assert queries(1) == queries(4)
