@@ -18,7 +18,8 @@ lint: .venv/.dev
 	LOOPCRAFT_HOME=.venv/lint-home $(BIN)/mypy
 	LOOPCRAFT_HOME=.venv/lint-home $(BIN)/python manage.py makemigrations --check --dry-run
 
-benchmark: .venv/.app
+benchmark: .venv/.dev
+	$(BIN)/python -m benchmarks.pages
 	$(PYTHON) -m venv .venv/langgraph
 	.venv/langgraph/bin/pip install --quiet -r benchmarks/requirements.txt
 	$(BIN)/python -m benchmarks.overhead .venv/langgraph/bin/python

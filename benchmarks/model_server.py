@@ -1,20 +1,21 @@
-"""A model that takes half a second, and whose judge passes only the last round's draft."""
+"""A model that takes the given seconds, and whose judge passes only the last round's draft."""
 
 import asyncio
 import json
 import re
 import socket
+import sys
 from typing import Any
 
 import uvicorn
 
-from benchmarks.workload import CALL_SECONDS, ROUNDS
+from benchmarks.workload import ROUNDS
 
 calls = 0
 
 
 def _reply(request: dict[str, Any]) -> str:
-    number = max(map(int, re.findall(r"draft (\d)", json.dumps(request["messages"]))), default=0)
+    number = max(map(int, re.findall(r"draft (\d+)", json.dumps(request["messages"]))), default=0)
     if request["model"] not in ("judge", "gpt-4o"):
         return f"draft {number + 1}"
     verdict = "pass" if number == ROUNDS else "fail"
@@ -31,7 +32,7 @@ async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
             part = await receive()
             body, more = body + part["body"], part.get("more_body", False)
         calls += 1
-        await asyncio.sleep(CALL_SECONDS)
+        await asyncio.sleep(float(sys.argv[1]))
         message = {"role": "assistant", "content": _reply(json.loads(body))}
         answer = {
             "id": "c",

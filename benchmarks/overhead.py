@@ -3,51 +3,24 @@
 python -m benchmarks.overhead PYTHON_THAT_HAS_LANGGRAPH
 """
 
-import os
 import re
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import httpx
 import psutil
 
+from benchmarks.processes import fresh_environment, running, scripted_models
 from benchmarks.workload import CALL_SECONDS, ROUNDS, RUNS
 
 REPEATS = 3
 
 
-@contextmanager
-def _running(*arguments: str, env: dict[str, str] | None = None) -> Iterator[tuple[int, str]]:
-    """A module's process id, and the first line that it prints."""
-    command = [sys.executable, "-m", *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as process:
-        assert process.stdout
-        try:
-            yield process.pid, process.stdout.readline().strip()
-        finally:
-            process.terminate()
-
-
-@contextmanager
-def _fresh_environment(models: str) -> Iterator[dict[str, str]]:
-    with tempfile.TemporaryDirectory() as home:
-        yield os.environ | {
-            "LOOPCRAFT_HOME": home,
-            "LOOPCRAFT_MODEL": "openai/gpt-4o-mini",
-            "LOOPCRAFT_JUDGE_MODEL": "openai/gpt-4o",
-            "OPENAI_API_BASE": models,
-            "OPENAI_API_KEY": "scripted",
-        }
-
-
 def _seconds(python: str, module: str, models: str) -> float:
     before = httpx.get(models).json()
-    with _fresh_environment(models) as env:
+    with fresh_environment(models) as env:
         seconds = float(subprocess.check_output([python, "-m", module], env=env))
     calls = httpx.get(models).json() - before
     assert calls == (RUNS + 1) * ROUNDS * 2, f"{module} made {calls} calls"
@@ -62,8 +35,8 @@ def _megabytes(pid: int) -> float:
 
 def _report_memory(models: str) -> None:
     with (
-        _fresh_environment(models) as env,
-        _running("loopcraft", "serve", "--port", "0", env=env) as (pid, line),
+        fresh_environment(models) as env,
+        running("loopcraft", "serve", "--port", "0", env=env) as (pid, line),
         httpx.Client(base_url=line.split()[-1], follow_redirects=True) as client,
     ):
         loop = client.get("/").url.path
@@ -79,8 +52,7 @@ def _report_memory(models: str) -> None:
 
 
 def main(langgraph_python: str) -> None:
-    with _running("benchmarks.model_server") as (_, port):
-        models = f"http://127.0.0.1:{port}/v1"
+    with scripted_models(CALL_SECONDS) as models:
         print(f"{RUNS} runs at once, {ROUNDS * 2} calls each; ideal {ROUNDS * 2 * CALL_SECONDS} s")
         ratios = []
         for _ in range(REPEATS):

@@ -64,7 +64,7 @@ _documents = [
     path("<int:document_id>/", documents.edit, name="document"),
     path("<int:document_id>/delete/", documents.delete, name="delete-document"),
 ]
-_run = [
+_run: list[Any] = [
     path("", runs.page, name="run"),
     path("updates/", runs.updates, name="updates"),
     path("cancel/", runs.cancel, name="cancel"),

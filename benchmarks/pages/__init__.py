@@ -1,0 +1,1 @@
+"""How the time to load a page grows with what it shows: python -m benchmarks.pages"""

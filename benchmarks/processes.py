@@ -1,0 +1,38 @@
+"""The processes that a benchmark starts, each on a workspace of its own."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def running(*arguments: str, env: dict[str, str] | None = None) -> Iterator[tuple[int, str]]:
+    """A module's process id, and the first line that it prints."""
+    command = [sys.executable, "-m", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as process:
+        assert process.stdout
+        try:
+            yield process.pid, process.stdout.readline().strip()
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def scripted_models(call_seconds: float) -> Iterator[str]:
+    with running("benchmarks.model_server", str(call_seconds)) as (_, port):
+        yield f"http://127.0.0.1:{port}/v1"
+
+
+@contextmanager
+def fresh_environment(models: str) -> Iterator[dict[str, str]]:
+    with tempfile.TemporaryDirectory() as home:
+        yield os.environ | {
+            "LOOPCRAFT_HOME": home,
+            "LOOPCRAFT_MODEL": "openai/gpt-4o-mini",
+            "LOOPCRAFT_JUDGE_MODEL": "openai/gpt-4o",
+            "OPENAI_API_BASE": models,
+            "OPENAI_API_KEY": "scripted",
+        }
