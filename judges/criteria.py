@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
+from judges.examples import MOST_WORKED, WorkedExample
 from judges.fields import Amount, Fields, Text, fault
 
 
@@ -24,6 +25,7 @@ class Question(Criterion):
     pass_level: int | None = Field(None, ge=1)
     # Left out, the rubric decides.
     require_evidence: bool | None = None
+    examples: tuple[WorkedExample, ...] = Field((), max_length=MOST_WORKED)
 
     @field_validator("scale")
     @classmethod

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median_low
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from judges import schemas
 from judges.answers import (
@@ -18,6 +18,7 @@ from judges.answers import (
     text_of,
     texts_of,
 )
+from judges.examples import MOST_WORKED, WorkedExample
 from judges.fields import Fields, Text, fault
 from judges.panel import Voting, split_in_words, winner
 from judges.prompt import MATERIAL_ONLY, Material, Message, messages
@@ -33,6 +34,7 @@ class Holistic(Fields):
     instructions: Text
     routes: tuple[Text, ...] = ("accept", "revise")
     references: tuple[Reference, ...] = ()
+    examples: tuple[WorkedExample, ...] = Field((), max_length=MOST_WORKED)
 
     @field_validator("routes")
     @classmethod
@@ -64,7 +66,8 @@ def holistic_messages(holistic: Holistic, material: Material) -> list[Message]:
         f"The route is one of {', '.join(routes)}. Choose {routes[0]} only if the draft can be "
         "used as it is."
     )
-    return messages(role, material, f"How to judge it:\n{holistic.instructions}")
+    worked = [("as a whole", example) for example in holistic.examples]
+    return messages(role, material, f"How to judge it:\n{holistic.instructions}", worked)
 
 
 def opinion_schema(holistic: Holistic, *, exact: bool) -> schemas.Schema:

@@ -9,6 +9,7 @@ _MARKED = re.compile(
     r"\s*(?:(?:[-*+–—]|\(?(?:\d{1,3}(?:\.\d{1,3})*|[a-zA-Z]|[ivx]{2,4})[.)]|\d{1,3}(?:\.\d{1,3})+\t)"
     r"(?:\s+|$)|[•◦▪●‣·☐☑✓\uf0a7\uf0b7]\s*|\d{1,3}[、．）]\s*|(?=\[[ xX]\] ))(?:\[[ xX]\]\s*)?(.*)"
 )
+_MOST_TITLE_WORDS = 3
 
 
 def list_items(text: str) -> list[str]:
@@ -22,11 +23,11 @@ def list_items(text: str) -> list[str]:
         if marked := _MARKED.fullmatch(line):
             items.append(marked[1])
             goes_on = True
+        elif goes_on and line.strip() and (line[0].isspace() or line[0].islower()):
+            items[-1] += f" {line}"
         elif not line.strip() or line.startswith("#") or line.rstrip(" *").endswith(":"):
             goes_on = False
-        elif goes_on:
-            items[-1] += f" {line}"
-        elif items or line.rstrip().endswith("?"):
+        elif items or line.rstrip().endswith("?") or len(line.split()) > _MOST_TITLE_WORDS:
             # It has no mark, but leaving it out would lose it unnoticed.
             items.append(line)
     return [" ".join(item.split()) for item in items if item.strip()]

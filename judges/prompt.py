@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from judges import schemas
 from judges.criteria import Question
 from judges.delimiters import Delimiters
+from judges.examples import WorkedExample
 from judges.flags import flags_of
 from judges.schemas import Schema
 
@@ -40,13 +41,21 @@ class Material:
         return "\n".join([self.draft, *self.inputs.values()])
 
 
-def messages(role: str, material: Material, task: str) -> list[Message]:
+def messages(
+    role: str, material: Material, task: str, worked: Sequence[tuple[str, WorkedExample]] = ()
+) -> list[Message]:
     """What changes least comes first, since models cache the start of a prompt."""
     draft, inputs, references = material.draft, material.inputs, material.references
-    tags = Delimiters([draft, *inputs.values(), *references.values()])
+    shown = (text for _, one in worked for text in (one.output, *one.inputs.values()))
+    tags = Delimiters([draft, *inputs.values(), *references.values(), *shown])
     parts = []
     for number, (name, text) in enumerate(references.items(), start=1):
         parts += [f"Reference {_string(name)}:", tags.around(f"reference-{number}", text)]
+    for number, (about, example) in enumerate(worked, start=1):
+        parts.append(f"Worked example {number}, which is not the draft:")
+        parts += [tags.around(f"example-{number}-input", text) for text in example.inputs.values()]
+        parts.append(tags.around(f"example-{number}", example.output))
+        parts.append(f"The right verdict {about}: {example.verdict}. {example.reason}".rstrip())
     if inputs:
         parts.append("The writer was given:")
         parts += [tags.around(f"input-{name}", value) for name, value in inputs.items()]
@@ -65,7 +74,8 @@ def with_complaint(asked: list[Message], complaint: str) -> list[Message]:
 
 def judge_messages(questions: Sequence[Question], material: Material) -> list[Message]:
     task = "Criteria:\n" + "\n".join(map(_line, questions))
-    return messages(_role(questions, bool(material.references)), material, task)
+    worked = [(f"on {_string(q.id)}", example) for q in questions for example in q.examples]
+    return messages(_role(questions, bool(material.references)), material, task, worked)
 
 
 def _role(questions: Sequence[Question], has_references: bool) -> str:

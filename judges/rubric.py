@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator
 
+from judges.calibration import MIN_AGREEMENT
 from judges.checks import Check, Uninstalled, catalogue, find_check, why_not_loaded
 from judges.criteria import Criterion, Question
 from judges.fields import Amount, Fields, fault, suggest
@@ -40,6 +41,7 @@ def _of_its_kind(data: Any, info: ValidationInfo) -> Any:
 class Rubric(Fields):
     threshold: Share = Decimal(1)
     min_confidence: Share | None = None
+    min_agreement: Share = MIN_AGREEMENT
     require_evidence: bool = False
     references: tuple[Reference, ...] = ()
     rules: tuple[Rule, ...] = ()

@@ -2,7 +2,12 @@
 
 from celery import Celery
 
-app = Celery("loopcraft", set_as_current=False, fixups=[], include=["loopcraft.runs.tasks"])
+app = Celery(
+    "loopcraft",
+    set_as_current=False,
+    fixups=[],
+    include=["loopcraft.runs.tasks", "loopcraft.lab.tasks"],
+)
 app.conf.update(
     broker_url="memory://",
     broker_transport_options={"polling_interval": 0.05},

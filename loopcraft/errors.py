@@ -27,3 +27,9 @@ class JudgeError(LoopCraftError):
     """The model gave no reply that could be read, so there is no verdict."""
 
     code = "JUDGE_ERROR"
+
+
+class NotCalibrated(UsageError):
+    """The loop demands a current calibration, and an evaluator has none."""
+
+    code = "NOT_CALIBRATED"

@@ -6,7 +6,8 @@ import socket
 
 import uvicorn
 
-from loopcraft.runs.adopting import add_starter
+from loopcraft.lab.adopting import add_starter
+from loopcraft.lab.tasks import JobReaper
 from loopcraft.runs.tasks import stopping
 from loopcraft.runs.wakeups import deliver_on
 from loopcraft.runs.worker import embedded_worker
@@ -43,5 +44,5 @@ def serve(listener: socket.socket, address: str) -> None:
     # uvicorn raises the signal again once it has stopped, which would cut the worker short.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
-    with embedded_worker():
+    with embedded_worker(JobReaper()):
         server.run([listener])

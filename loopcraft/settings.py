@@ -19,7 +19,7 @@ CSRF_COOKIE_HTTPONLY = True
 CSRF_FAILURE_VIEW = "canvas.views.errors.forbidden"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 20_000_000
 
-INSTALLED_APPS = ["loopcraft.runs", "canvas"]
+INSTALLED_APPS = ["loopcraft.runs", "loopcraft.lab", "canvas"]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "canvas.middleware.browser_policies",

@@ -11,14 +11,18 @@ _NOT_TEXT = {b"%PDF-": "a PDF", b"PK\x03\x04": "a Word, Excel or ZIP file", b"{\
 
 
 def read_text(path: Path) -> str:
+    return decode(read_bytes(path, MAX_BYTES), str(path))
+
+
+def read_bytes(path: Path, most: int) -> bytes:
+    """Up to one more than `most`, which shows that there are too many."""
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            return file.read(most + 1)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError:
         raise UsageError(f"{str(path)!r} cannot be a file's name.") from None
-    return decode(content, str(path))
 
 
 def decode(content: bytes, name: str) -> str:

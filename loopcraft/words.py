@@ -2,6 +2,7 @@
 
 import math
 
+from judges.agreement import Estimate
 from judges.panel import counts_in_words
 from judges.verdicts import Verdict
 from loopcraft.engine.state import Spend
@@ -15,6 +16,12 @@ def counted(number: int, thing: str, things: str = "") -> str:
 def percent(score: float) -> str:
     """Rounded down, so that a score just short of a threshold never reads as reaching it."""
     return f"{math.floor(round(score * 100, 9))}%"
+
+
+def with_interval(estimate: Estimate | None, form: str = ".0%") -> str:
+    if estimate is None:
+        return "unknown"
+    return f"{estimate.value:{form}} ({estimate.low:{form}} to {estimate.high:{form}})"
 
 
 def spend_in_words(spend: Spend) -> str:

@@ -4,7 +4,8 @@ from django.shortcuts import get_object_or_404
 
 from canvas.layout import END_INSET, ROW_HEIGHT
 from canvas.models import Board
-from canvas.studio.converter import fill_board, to_document
+from canvas.studio.converter import to_document
+from canvas.studio.filling import fill_board
 from loopcraft.runs.models import Loop
 from loopcraft.runs.writing import writing
 from loopcraft.spec.graph import FINISH
@@ -32,7 +33,7 @@ def open_board(loop_id: int) -> Board:
             board.mirrors = latest
             board.revision += 1
             layout = latest.layout or to_document(board).source.data["layout"]
-            fill_board(board, latest.spec, layout)
+            fill_board(board, latest.spec.document(), layout)
     return board
 
 

@@ -1,13 +1,12 @@
-"""The one join between a board's rows and the loop document, in both directions."""
+"""From a board's rows to the loop document. `filling` goes the other way."""
 
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from canvas.layout import positions
-from canvas.models import Board, Criterion, Edge, Input, Node, Reference, Row, Rule
+from canvas.models import Board, Criterion, Node, Reference, Row, Rule
 from loopcraft.spec.graph import ENDS
-from loopcraft.spec.loop import FORMAT, Loop
+from loopcraft.spec.loop import FORMAT
 from loopcraft.spec.problems import Place, Problem
 from loopcraft.spec.source import Source
 
@@ -19,11 +18,11 @@ PARTS: dict[str, type[Criterion | Reference | Rule]] = {
     "rules": Rule,
 }
 
-_TOP_KEYS = ("name", "description")
+TOP_KEYS = ("name", "description")
 # An evaluator's row is flat, and its part of the document is not.
 METHOD_KEYS = {
-    "rubric": ("threshold", "min_confidence", "require_evidence"),
-    "holistic": ("instructions", "routes"),
+    "rubric": ("threshold", "min_confidence", "min_agreement", "require_evidence"),
+    "holistic": ("instructions", "routes", "examples"),
 }
 _PANEL_KEYS = ("models", "samples", "vote")
 _NESTED_KEYS = (*METHOD_KEYS["rubric"], *METHOD_KEYS["holistic"], *_PANEL_KEYS)
@@ -39,10 +38,10 @@ class Document:
 
 
 def to_document(board: Board) -> Document:
-    settings = {key: value for key, value in board.values.items() if key not in _TOP_KEYS}
+    settings = {key: value for key, value in board.values.items() if key not in TOP_KEYS}
     data: dict[str, Any] = {
         "loopcraft": FORMAT,
-        **{key: board.values[key] for key in _TOP_KEYS if key in board.values},
+        **{key: board.values[key] for key in TOP_KEYS if key in board.values},
         "inputs": {},
         "settings": settings,
         "nodes": {},
@@ -112,68 +111,6 @@ def _node(document: Document, name: str, node: Node) -> dict[str, Any]:
 
 def _marks(row: Row) -> dict[str, Any]:
     return _QUESTION_MARKS.get(row.kind, {"check": row.kind}) if isinstance(row, Criterion) else {}
-
-
-def fill_board(board: Board, loop: Loop, layout: dict[str, Any]) -> None:
-    """Replaces the board's rows with the loop's."""
-    data, places = loop.document(), positions(loop.graph, layout)
-    board.values = {key: data[key] for key in _TOP_KEYS if key in data} | data.get("settings", {})
-    board.ends = {end: places[end] for end in ENDS if end in places}
-    board.save()
-    board.inputs.all().delete()
-    board.nodes.all().delete()
-    Input.objects.bulk_create(
-        Input(board=board, order=order, values={"name": name, **details})
-        for order, (name, details) in enumerate(data.get("inputs", {}).items())
-    )
-    nodes = {
-        name: Node(board=board, order=order, kind=details["kind"], **places[name])
-        for order, (name, details) in enumerate(data["nodes"].items())
-    }
-    for name, node in nodes.items():
-        node.values = {"name": name, **_flat(data["nodes"][name])}
-    Node.objects.bulk_create(nodes.values())
-    add_parts([(node, _method(data["nodes"][name])) for name, node in nodes.items()])
-    Edge.objects.bulk_create(
-        Edge(
-            board=board,
-            order=order,
-            source=nodes[arrow.source],
-            target=nodes.get(arrow.target),
-            end=arrow.target if arrow.target in ENDS else "",
-            values={"when": arrow.when},
-        )
-        for order, arrow in enumerate(loop.graph.arrows)
-    )
-
-
-def _method(details: dict[str, Any]) -> dict[str, Any]:
-    return details.get("rubric") or details.get("holistic") or {}
-
-
-def _flat(details: dict[str, Any]) -> dict[str, Any]:
-    values = details | _method(details) | details.get("panel", {})
-    nested = ("kind", "panel", *METHOD_KEYS, *PARTS)
-    method = {"method": "holistic"} if "holistic" in details else {}
-    return {key: value for key, value in values.items() if key not in nested} | method
-
-
-def add_parts(methods: list[tuple[Node, dict[str, Any]]]) -> None:
-    """Gives each node the criteria, references and rules of a rubric in the document's form."""
-    for part, table in PARTS.items():
-        rows: Any = [
-            table(node=node, order=order, **part_row(part, item))
-            for node, method in methods
-            for order, item in enumerate(method.get(part, ()))
-        ]
-        table.objects.bulk_create(rows)
-
-
-def part_row(part: str, item: Any) -> dict[str, Any]:
-    if part != "criteria":
-        return {"values": {"path": item} if isinstance(item, str) else item}
-    kind = item.get("check", "scale" if "scale" in item else "ask")
-    return {"kind": kind, "values": {key: value for key, value in item.items() if key != "check"}}
 
 
 def node_data(node: Node) -> dict[str, Any]:

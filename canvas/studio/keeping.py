@@ -5,7 +5,8 @@ import re
 
 from canvas.models import Board, Copy
 from canvas.studio import snapshots
-from canvas.studio.converter import fill_board, to_document
+from canvas.studio.converter import to_document
+from canvas.studio.filling import fill_board
 from canvas.studio.text import text_of
 from loopcraft.runs.models import LoopVersion
 from loopcraft.spec.export import to_yaml
@@ -40,11 +41,14 @@ def version_text(version: LoopVersion) -> str:
 def restore(board: Board, earlier: LoopVersion | Copy) -> None:
     now = copy_of(board, "The canvas, before a restore")
     latest = board.loop.versions.order_by("number").last()
-    if not board.text_has_errors and not (latest and version_text(latest) == now.text):
+    # A checklist that is switched off is in no version.
+    has_more = board.nodes.filter(values__method="holistic").exclude(criteria=None).exists()
+    is_a_version = latest and version_text(latest) == now.text and not has_more
+    if not board.text_has_errors and not is_a_version:
         keep(now)
     put_text_aside(board)
     if isinstance(earlier, Copy):
         snapshots.put_back(board, json.loads(earlier.snapshot))
     else:
         layout = earlier.layout or to_document(board).source.data["layout"]
-        fill_board(board, earlier.spec, layout)
+        fill_board(board, earlier.spec.document(), layout)

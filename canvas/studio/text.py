@@ -4,16 +4,17 @@ from typing import Any
 
 from canvas.layout import positions
 from canvas.models import Board
-from canvas.studio.converter import fill_board, to_document
+from canvas.studio.converter import to_document
+from canvas.studio.filling import fill_board
+from canvas.studio.unfinished import for_rows
 from loopcraft.runs.preflight import runnable, warnings_here
 from loopcraft.spec.export import to_yaml
-from loopcraft.spec.loop import Loop
 from loopcraft.spec.problems import InvalidLoopError, Problem
 from loopcraft.spec.source import parse
 from loopcraft.spec.validation.outline import Outline
 from loopcraft.spec.validation.schema import read_schema
 
-# Rows cannot hold a loop with one of these, or with a fault in its schema. They hold any other.
+# Rows cannot hold a loop with one of these, whatever its schema says.
 _NOT_FOR_ROWS = {"TOO_LARGE", "DUPLICATE_KEY", "UNKNOWN_NODE", "SYNTAX_ERROR"}
 
 
@@ -35,33 +36,34 @@ def _without_blanks(data: dict[str, Any]) -> dict[str, Any]:
     return data
 
 
-def read_text(text: str) -> tuple[Loop | None, list[Problem]]:
-    """The loop, if rows can hold it, and all that keeps it from running."""
+def read_text(text: str) -> tuple[dict[str, Any] | None, list[Problem]]:
+    """The document, if rows can hold it, and all that keeps it from running."""
     try:
         source = parse(text)
     except InvalidLoopError as error:
         return None, error.problems
     try:
-        return runnable(source), []
+        runnable(source)
     except InvalidLoopError as error:
         fits = _NOT_FOR_ROWS.isdisjoint(problem.code for problem in error.problems)
-        return read_schema(source.data)[0] if fits else None, error.problems
+        return for_rows(source.data) if fits else None, error.problems
+    return for_rows(source.data), []
 
 
 def apply_text(board: Board, text: str) -> None:
     """The text is saved, whatever is wrong with it."""
-    loop, _ = read_text(text)
+    document, _ = read_text(text)
     # An empty text would stand for none.
-    board.text, board.text_has_errors = text or "\n", loop is None
+    board.text, board.text_has_errors = text or "\n", document is None
     board.save()
-    if loop:
-        fill_board(board, loop, {name: place.model_dump() for name, place in loop.layout.items()})
+    if document:
+        fill_board(board, document, document["layout"])
 
 
 def remarks_on(text: str) -> list[dict[str, Any]]:
     """Its errors and warnings, by line."""
-    loop, problems = read_text(text)
-    warnings = warnings_here(parse(text)) if loop else []
+    document, problems = read_text(text)
+    warnings = warnings_here(parse(text)) if document else []
     return [
         {"line": p.line or 1, "message": f"{p.message} {p.hint}", "kind": kind}
         for kind, found in (("problem", problems), ("warning", warnings))

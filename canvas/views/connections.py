@@ -55,7 +55,8 @@ def _form(request: HttpRequest, connection: Connection) -> HttpResponse:
             with writing():
                 save_connection(connection, data.get("key", ""), drop_key="drop_key" in data)
                 for role in ROLES:
-                    if role in data or defaults.get(role) == connection.name:
+                    # Its models can be listed only once it is saved, so it may have none yet.
+                    if (role in data and connection.model) or defaults.get(role) == connection.name:
                         set_default(role, connection.name if role in data else "")
             return redirect(f"{reverse('connection', args=[connection.pk])}?saved")
         except UsageError as error:
@@ -65,6 +66,7 @@ def _form(request: HttpRequest, connection: Connection) -> HttpResponse:
         "connection": connection,
         "provider": PROVIDERS[connection.provider],
         "fault": fault,
+        "lost_its_key": fault and data.get("key"),
         "roles": [
             (role, role in data if fault else defaults.get(role) == connection.name)
             for role in ROLES

@@ -18,7 +18,7 @@ from canvas.studio.forms import form_of
 from canvas.studio.keeping import copy_of, keep
 from canvas.studio.rows import find_row
 from canvas.studio.state import board_state
-from canvas.studio.text import remarks_on
+from canvas.studio.text import remarks_on, text_of
 from loopcraft.errors import UsageError
 from loopcraft.runs.writing import writing
 
@@ -34,8 +34,11 @@ def edit(request: HttpRequest, loop_id: int, action: str) -> HttpResponse:
         if not save or save != last:
             if request.headers.get("X-Revision") != str(board.revision):
                 return JsonResponse({"message": STALE}, status=409)
+            before = text_of(board, with_layout=False) if action == "restore" else None
             made = [row.key for row in perform(board, action, request.POST)]
-            record_change(board, " ".join([save, *made]), only_moved=action in ONLY_MOVES)
+            undid_a_move = before is not None and before == text_of(board, with_layout=False)
+            only_moved = action in ONLY_MOVES or undid_a_move
+            record_change(board, " ".join([save, *made]), only_moved=only_moved)
         answer = board_state(board) | _describe(board, made)
     return JsonResponse(answer | ({"remarks": remarks_on(board.text)} if action == "yaml" else {}))
 

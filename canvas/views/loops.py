@@ -1,6 +1,6 @@
 """The list of loops, the gallery, and making and deleting a loop."""
 
-from django.db.models import Count, OuterRef, Subquery
+from django.db.models import Count, OuterRef, Q, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from canvas.studio.boards import new_board
 from loopcraft import gallery
-from loopcraft.runs.adopting import adopt
+from loopcraft.lab.adopting import adopt
 from loopcraft.runs.models import Loop, Run
 from loopcraft.runs.writing import writing
 from loopcraft.spec.loop import Evaluator
@@ -26,7 +26,8 @@ def home(request: HttpRequest) -> HttpResponse:
 def index(request: HttpRequest) -> HttpResponse:
     latest = Run.objects.filter(version__loop=OuterRef("pk"), is_trial=False).order_by("-created")
     loops = Loop.objects.order_by("-changed").annotate(
-        run_count=Count("versions__runs"), last_status=Subquery(latest.values("status")[:1])
+        run_count=Count("versions__runs", filter=Q(versions__runs__batch=None)),
+        last_status=Subquery(latest.values("status")[:1]),
     )
     deleted = list(Loop.objects.exclude(deleted=None).order_by("-deleted"))
     just_deleted = [loop for loop in deleted if str(loop.pk) == request.GET.get("deleted")]

@@ -11,6 +11,8 @@ from canvas.studio.fields import with_unix_newlines
 from canvas.studio.rows import find_evaluator
 from canvas.trace.live import live_context
 from canvas.trace.rounds import Trace
+from canvas.views.edits import STALE
+from canvas.views.errors import error_page
 from loopcraft.engine.events import Trial
 from loopcraft.runs.control import watch
 from loopcraft.runs.history import newest_runs, setup_of
@@ -37,6 +39,8 @@ def dialog(request: HttpRequest, loop_id: int, key: str) -> HttpResponse:
 @require_POST
 def start(request: HttpRequest, loop_id: int, key: str) -> HttpResponse:
     board, loop, node = _evaluator(loop_id, key)
+    if request.POST.get("revision") != str(board.revision):
+        return error_page(request, 409, "Not judged", f"{STALE} Reload to see its rubric.")
     trial = Trial(node, text_of("text", with_unix_newlines(request.POST.get("output", ""))))
     inputs = typed_inputs(request, inputs_of(loop, node))
     setup = run_setup(loop, inputs, trial=trial)

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from loopcraft.cli import (
+    calibrate,
     cancel,
     checks,
     events,
@@ -49,7 +50,7 @@ class _Commands(click.Group):
     commands=[
         module.command
         for module in (
-            *(serve, new, run, judge, validate, checks, schema),
+            *(serve, new, run, judge, calibrate, validate, checks, schema),
             *(resume, cancel, runs, events, price),
         )
     ],

@@ -24,9 +24,11 @@ def command(template: str | None, file: Path | None) -> None:
         file /= f"{template}.yaml"
     if file.exists():
         raise UsageError(f"{file} already exists. Name another file.")
-    for name, text in chosen.references.items():
+    for name, text in (
+        chosen.references | {f"{file.stem}.examples.jsonl": chosen.examples}
+    ).items():
         path = file.parent / name
-        print_text(f"Kept {path}, which the loop reads." if path.exists() else _write(path, text))
+        print_text(f"Kept {path}, which is there already." if path.exists() else _write(path, text))
     print_text(f"{_write(file, chosen.text)} Run it: loopcraft run {shlex.quote(str(file))}")
 
 

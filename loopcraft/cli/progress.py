@@ -7,8 +7,8 @@ from dataclasses import asdict
 import click
 
 from loopcraft.attend import in_workspace
-from loopcraft.cli.rounds import details, headline
-from loopcraft.cli.terminal import BROKEN, NOT_PASSED, print_json, print_text, say
+from loopcraft.cli.rounds import details, grounds_of, headline
+from loopcraft.cli.terminal import BROKEN, NOT_PASSED, one_line, print_json, print_text, say
 from loopcraft.engine import events
 from loopcraft.engine.events import Status
 from loopcraft.engine.result import Result
@@ -80,6 +80,9 @@ class _Printer:
             if isinstance(event, events.RunQueued):
                 self.state = begin(event)
                 say(f"Run {run_id}")
+                for node, standing in event.calibration.items():
+                    changes = f". {standing.sentence}" * bool(standing.changes)
+                    say(f"  {node}: {standing.title.lower()}{changes}")
             else:
                 self.state = apply(self.state, event)
                 self._print(event)
@@ -101,3 +104,7 @@ class _Printer:
                 total = self.state.spend
                 totals = f"{counted(total.calls, 'call')}, {spend_in_words(total)}"
                 say(f"{event.status}: {event.reason} ({totals})")
+                for diagnosis in event.diagnoses:
+                    say(f"{diagnosis.code}: {one_line(diagnosis.message)}", "yellow")
+                    for line in grounds_of(diagnosis):
+                        say(line)

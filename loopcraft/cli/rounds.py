@@ -1,7 +1,8 @@
-"""A judged round in lines for the terminal."""
+"""A judged round, or a diagnosis, in lines for the terminal."""
 
 from collections.abc import Iterator
 
+from judges.diagnoses import Diagnosis
 from judges.verdicts import Verdict
 from loopcraft.cli.terminal import one_line
 from loopcraft.engine.state import JudgedRound
@@ -29,6 +30,15 @@ def details(judged: JudgedRound, *, every_verdict: bool) -> Iterator[str]:
             yield from (f"      {one_line(line)}" for line in _grounds(verdict, every_verdict))
     for suggestion in judgement.suggestions:
         yield f"  → {one_line(suggestion)}"
+
+
+def grounds_of(diagnosis: Diagnosis) -> Iterator[str]:
+    for vector in diagnosis.evidence:
+        marks = "  ".join(f"{_MARKS[said]} {name}" for name, said in vector.verdicts.items())
+        yield f"  round {vector.round}, {percent(vector.score):>4}: {marks}"
+    if diagnosis.quote:
+        yield f"  “{one_line(diagnosis.quote)}”"
+    yield f"  → {one_line(diagnosis.suggestion)}"
 
 
 def _grounds(verdict: Verdict, in_full: bool) -> Iterator[str]:

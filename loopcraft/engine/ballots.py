@@ -58,6 +58,10 @@ def demands(node: Evaluator) -> dict[str, str]:
     return {c.id: c.describe() for c in node.rubric.criteria} if node.rubric else {}
 
 
+def asked_of_a_model(node: Evaluator) -> list[str]:
+    return [question.id for question in node.rubric.questions] if node.rubric else [OVERALL]
+
+
 def ballots(node: Evaluator, judges: Sequence[str]) -> list[Ballot]:
     questions = tuple(node.rubric.questions) if node.rubric else ()
     shares = {"": questions}

@@ -15,6 +15,10 @@ class OverBudget(Exception):
     """Says which budget a call could cross, in a sentence for a person."""
 
 
+class NotYet(Exception):
+    """It could as things stand, but other runs' calls in flight may leave enough."""
+
+
 def shortfall(settings: Settings, spent: Spend, ask: Ask) -> str | None:
     needed = Spend.of(ask.reserved) + ask.ahead
     step = "The next draft and its evaluation" if ask.ahead.calls else "The next call"

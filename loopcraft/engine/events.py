@@ -7,10 +7,12 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
+from judges.diagnoses import Diagnosis
 from judges.fields import plain_number
 from judges.flags import Flag
 from judges.references import Edition
 from judges.verdicts import Verdict
+from loopcraft.engine.standing import Standing
 from loopcraft.gateway.calls import Failure, Usage
 from loopcraft.gateway.prices import Price
 from loopcraft.spec.conditions import Outcome
@@ -95,6 +97,13 @@ class Carried:
     settings: Settings
 
 
+@dataclass(frozen=True)
+class InBatch:
+    id: int
+    # In place of the loop's own. Its budgets are for all the batch's runs together.
+    settings: Settings
+
+
 class Event(BaseModel):
     model_config = ConfigDict(frozen=True)
     name: ClassVar[str]
@@ -119,10 +128,14 @@ class RunQueued(Event):
     # For a model that is reached through a connection: the connection's name.
     connections: dict[str, str] = Field(default_factory=dict)
     carried: Carried | None = None
+    batch: InBatch | None = None
+    # Of each evaluator, as the run began.
+    calibration: dict[str, Standing] = Field(default_factory=dict)
 
     def limited(self, loop: Loop) -> Loop:
         """The loop with the limits that hold for this run."""
-        return loop.model_copy(update={"settings": self.carried.settings}) if self.carried else loop
+        own = self.batch or self.carried
+        return loop.model_copy(update={"settings": own.settings}) if own else loop
 
     def judges(self, node: str) -> tuple[str, ...]:
         return self.panels.get(node) or (self.models[node],)
@@ -144,6 +157,7 @@ class RunEnded(Event):
     name = "run.end"
     status: Status
     reason: str
+    diagnoses: tuple[Diagnosis, ...] = ()
 
 
 class NodeStarted(Event):

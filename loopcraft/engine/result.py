@@ -1,14 +1,16 @@
 """What a run gives back."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
 from typing import Any
 
+from judges.diagnoses import Diagnosis
 from judges.flags import Flag
 from judges.references import Edition
 from judges.verdicts import Verdict
 from loopcraft.engine.endings import latest_round_of_draft
 from loopcraft.engine.events import Status
+from loopcraft.engine.standing import Standing
 from loopcraft.engine.state import JudgedRound, State
 from loopcraft.spec.conditions import Outcome
 from loopcraft.spec.loop import Loop
@@ -50,7 +52,8 @@ class Result:
     tokens: int
     calls: int
     rounds: list[Round]
-    diagnoses: list[Any] = field(default_factory=list)
+    diagnoses: list[Diagnosis]
+    calibration: dict[str, Standing]
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -77,6 +80,8 @@ def result_of(run_id: str, loop: Loop, state: State) -> Result:
         tokens=state.spend.tokens,
         calls=state.spend.calls,
         rounds=[_round(judged, withheld) for judged in state.rounds],
+        diagnoses=[replace(one, quote=None) if withheld else one for one in state.diagnoses],
+        calibration=dict(state.setup.calibration),
     )
 
 

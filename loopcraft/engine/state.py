@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import reduce
 
+from judges.diagnoses import Diagnosis
 from judges.verdicts import Verdict
 from loopcraft.engine import events
 from loopcraft.engine.events import Charge, Draft, Event, Judgement, Status
@@ -58,6 +59,7 @@ class State:
     setup: events.RunQueued
     status: Status = Status.QUEUED
     reason: str = ""
+    diagnoses: tuple[Diagnosis, ...] = ()
     # The latest node to start, what it has done so far, and how it ended, once it has.
     node: str | None = None
     references: events.ReferencesRead | None = None
@@ -113,7 +115,9 @@ def apply(state: State, event: Event) -> State:
         case events.RunPaused():
             return replace(state, status=Status.QUEUED)
         case events.RunEnded():
-            return replace(state, status=event.status, reason=event.reason)
+            return replace(
+                state, status=event.status, reason=event.reason, diagnoses=event.diagnoses
+            )
         case events.NodeStarted():
             return replace(
                 state, node=event.node, references=None, checked=None, attempts={}, outcome=None

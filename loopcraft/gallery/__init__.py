@@ -1,4 +1,4 @@
-"""Loops to start from. Each is a file in this folder, with its references beside it."""
+"""Loops to start from. Each is a file in this folder, with its references and examples."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from judges.fields import suggest
 from loopcraft.errors import UsageError
-from loopcraft.spec.loop import Evaluator, Loop
+from loopcraft.spec.loop import Loop
 from loopcraft.spec.source import parse
 from loopcraft.spec.validation import validate
 
@@ -24,6 +24,8 @@ class Template:
     loop: Loop
     # The text of each reference, by its path.
     references: dict[str, str]
+    # A table of five, for its sample inputs. They are model-written and model-labelled.
+    examples: str
 
 
 @cache
@@ -32,9 +34,9 @@ def template(name: str) -> Template:
         raise UsageError(f"There is no template “{name}”. {suggest(name, NAMES)}")
     text = _read(f"{name}.yaml")
     loop = validate(parse(text))
-    evaluators = [node for node in loop.nodes.values() if isinstance(node, Evaluator)]
-    paths = [reference.path for node in evaluators for reference in node.references]
-    return Template(name, text, loop, {path: _read(path) for path in paths})
+    paths = [reference.path for node in loop.evaluators.values() for reference in node.references]
+    references = {path: _read(path) for path in paths}
+    return Template(name, text, loop, references, _read(f"{name}.examples.jsonl"))
 
 
 def _read(name: str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 
 from loopcraft.engine.asking import Ask
-from loopcraft.engine.budget import OverBudget, settlement
+from loopcraft.engine.budget import NotYet, OverBudget, settlement
 from loopcraft.engine.endings import at_a_limit
 from loopcraft.engine.events import CallStarted, Status
 from loopcraft.gateway import client
@@ -128,8 +128,16 @@ class Caller:
                 return None
             try:
                 call = ledger.reserve(
-                    self.lease.run_id, self.settings, ask, state.node, state.round
+                    self.lease.run_id,
+                    state.setup.batch,
+                    self.settings,
+                    ask,
+                    state.node,
+                    state.round,
                 )
+            except NotYet:
+                self._due[ask.part] = _after(TICK_SECONDS)
+                return None
             except OverBudget as refusal:
                 # Calls in flight count at their worst, and may leave enough once they end.
                 if not self._flights:

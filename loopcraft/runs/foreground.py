@@ -4,10 +4,8 @@ import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from judges.fields import suggest
 from loopcraft.engine.events import RunQueued, Trial
 from loopcraft.engine.result import Result
-from loopcraft.errors import UsageError
 from loopcraft.runs.history import find_run, read_result
 from loopcraft.runs.leases import LOOK_SECONDS, Lease, claim
 from loopcraft.runs.preflight import runnable
@@ -16,7 +14,7 @@ from loopcraft.runs.runner import advance
 from loopcraft.runs.starting import create_run, run_setup
 from loopcraft.runs.versions import loop_of_file, save_version
 from loopcraft.runs.writing import writing
-from loopcraft.spec.inputs import bind_inputs
+from loopcraft.spec.inputs import bind_inputs, evaluator_named
 from loopcraft.spec.loop import Loop
 from loopcraft.spec.source import parse
 from loopcraft.textfile import read_text
@@ -41,18 +39,9 @@ def judge_text(
     on_change: OnChange,
 ) -> Result:
     loop = runnable(parse(read_text(path)), folder_of(path))
-    trial = Trial(_evaluator(loop, node), text)
+    trial = Trial(evaluator_named(loop, node), text)
     setup = run_setup(loop, bind_inputs(loop, inputs, trial.node), folder_of(path), trial)
     return _start(path, loop, setup, stop, on_change)
-
-
-def _evaluator(loop: Loop, named: str | None) -> str:
-    evaluators = [name for name in loop.nodes if name in loop.graph.evaluators]
-    if not evaluators:
-        raise UsageError("The loop has no evaluator to judge with.")
-    if named is not None and named not in evaluators:
-        raise UsageError(f"The loop has no evaluator “{named}”. {suggest(named, evaluators)}")
-    return named or evaluators[0]
 
 
 def _start(

@@ -21,8 +21,9 @@ def find_run(run_id: str) -> Run:
 
 
 def newest_runs() -> QuerySet[Run]:
+    """Without those of a batch, which are reached from its own page."""
     runs = Run.objects.select_related("version__loop").defer("version__document", "activity")
-    return runs.order_by("-created")
+    return runs.filter(batch=None).order_by("-created")
 
 
 def with_spend(runs: QuerySet[Run]) -> list[tuple[Run, Spend]]:

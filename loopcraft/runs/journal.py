@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from django.utils import timezone
 
 from loopcraft.engine import events
+from loopcraft.engine.diagnosing import RunMarks, can_be_diagnosed, examine
 from loopcraft.engine.result import best_round, result_of
 from loopcraft.engine.state import Attempt, apply, fold
-from loopcraft.runs import ledger, statements
+from loopcraft.runs import ledger, marks, statements
 from loopcraft.runs.history import events_after
 from loopcraft.runs.leases import Lease, LeaseLost, expiry
 from loopcraft.runs.models import Event, LoopVersion, Run
@@ -31,19 +32,29 @@ class Journal:
         self.lease = lease
         stored = events_after(lease.run_id)
         self.state = fold(row.event for row in stored)
-        self.loop = self.state.setup.limited(LoopVersion.objects.get(runs=lease.run_id).spec)
+        self._version = LoopVersion.objects.get(runs=lease.run_id)
+        self.loop = self.state.setup.limited(self._version.spec)
         self.seq = len(stored)
         self._unsaved: list[statements.Columns] = []
         self._unsettled: list[Attempt] = []
+        self._marks: RunMarks = {}
         self._on_change = on_change
 
     def add(self, *new: events.Event) -> None:
         for event in new:
+            if isinstance(event, events.RunEnded) and can_be_diagnosed(self.state, event.status):
+                event = self._diagnosed(event)
             self.seq += 1
             self.state = apply(self.state, event)
             self._unsaved.append(event_row(self.lease.run_id, self.seq, event))
             if isinstance(event, Attempt):
                 self._unsettled.append(event)
+
+    def _diagnosed(self, ending: events.RunEnded) -> events.RunEnded:
+        """Once, so that a result does not change as later runs come."""
+        earlier = marks.recent(self._version.pk)
+        diagnoses, self._marks = examine(self.loop, self.state, ending.status, earlier)
+        return ending.model_copy(update={"diagnoses": tuple(diagnoses)})
 
     def save(self) -> None:
         if self._unsaved:
@@ -55,7 +66,9 @@ class Journal:
         """Whatever is written inside stands or falls with the events."""
         with writing():
             for attempt in self._unsettled:
-                ledger.settle(self.lease.run_id, attempt.call, attempt.charge)
+                ledger.settle(
+                    self.lease.run_id, self.state.setup.batch, attempt.call, attempt.charge
+                )
             yield
             best = best_round(self.loop, self.state)
             self._update(
@@ -69,6 +82,9 @@ class Journal:
             statements.insert(Event, self._unsaved)
             if self.state.ended and self._unsaved:
                 index(result_of(self.lease.run_id, self.loop, self.state), self.state.setup.inputs)
+                # A carried run's first round is another's, and would count twice.
+                if self._marks and not self.state.setup.carried:
+                    marks.keep(self.lease.run_id, self._version.pk, self._marks)
         self._unsaved, self._unsettled = [], []
         self._on_change(self.lease.run_id)
 

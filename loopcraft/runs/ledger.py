@@ -7,20 +7,25 @@ from django.db.models import Count, F, QuerySet, Sum
 from django.utils import timezone
 
 from loopcraft.engine.asking import Ask
-from loopcraft.engine.budget import OverBudget, shortfall
-from loopcraft.engine.events import Charge
+from loopcraft.engine.budget import NotYet, OverBudget, shortfall
+from loopcraft.engine.events import Charge, InBatch
 from loopcraft.engine.state import Spend
 from loopcraft.money import from_nanos, to_nanos
 from loopcraft.runs import statements
-from loopcraft.runs.models import Call
+from loopcraft.runs.models import Batch, Call
 from loopcraft.spec.loop import Settings
 
 
-def reserve(run_id: str, settings: Settings, ask: Ask, node: str, round: int) -> int:
-    """Enters the call and returns its number, or raises OverBudget. Call it while `writing`."""
+def reserve(
+    run_id: str, batch: InBatch | None, settings: Settings, ask: Ask, node: str, round: int
+) -> int:
+    """Enters the call and returns its number, or raises OverBudget or NotYet. Call it while
+    `writing`."""
     sums = "COUNT(*), COUNT(cost_nanos), SUM(input_tokens + output_tokens), SUM(cost_nanos)"
     spent = _spend(*statements.select_one(Call, sums, {"run_id": run_id}))
-    if reason := shortfall(settings, spent, ask):
+    if batch:
+        _reserve_in(batch, ask)
+    elif reason := shortfall(settings, spent, ask):
         raise OverBudget(reason)
     call = {
         "run_id": run_id,
@@ -35,9 +40,31 @@ def reserve(run_id: str, settings: Settings, ask: Ask, node: str, round: int) ->
     return spent.calls + 1
 
 
-def settle(run_id: str, number: int, charge: Charge) -> None:
-    values = {"finished": timezone.now(), **_columns(charge)}
-    statements.update(Call, {"run_id": run_id, "number": number}, values)
+def _reserve_in(batch: InBatch, ask: Ask) -> None:
+    totals = Batch.objects.get(pk=batch.id)
+    spent = Spend(0, totals.tokens, from_nanos(totals.cost_nanos))
+    if reason := shortfall(batch.settings, spent, ask):
+        raise NotYet if totals.calls_in_flight else OverBudget(reason)
+    _add(batch, ask.reserved.usage.tokens, to_nanos(ask.reserved.cost_usd) or 0, in_flight=1)
+
+
+def settle(run_id: str, batch: InBatch | None, number: int, charge: Charge) -> None:
+    call = {"run_id": run_id, "number": number}
+    if batch:
+        tokens, nanos = statements.select_one(
+            Call, "input_tokens + output_tokens, cost_nanos", call
+        )
+        cost = (to_nanos(charge.cost_usd) or 0) - (nanos or 0)
+        _add(batch, charge.usage.tokens - tokens, cost, in_flight=-1)
+    statements.update(Call, call, {"finished": timezone.now(), **_columns(charge)})
+
+
+def _add(batch: InBatch, tokens: int, nanos: int, *, in_flight: int) -> None:
+    Batch.objects.filter(pk=batch.id).update(
+        tokens=F("tokens") + tokens,
+        cost_nanos=F("cost_nanos") + nanos,
+        calls_in_flight=F("calls_in_flight") + in_flight,
+    )
 
 
 def spend_by_run(calls: QuerySet[Call]) -> dict[str, Spend]:

@@ -42,6 +42,25 @@ class LoopVersion(models.Model):
         return spec.Loop.model_validate(json.loads(self.document), context=STORED)
 
 
+class Batch(models.Model):
+    """Runs that share a budget. Its totals are the sums of their calls, kept so as not to add up
+    thousands of rows before every call. A call with no price adds no cost."""
+
+    tokens = models.BigIntegerField(default=0)
+    cost_nanos = models.BigIntegerField(default=0)
+    calls_in_flight = models.IntegerField(default=0)
+
+
+class Calibration(models.Model):
+    """What a calibration concluded, and what that rests on, in JSON."""
+
+    batch = models.OneToOneField(Batch, models.CASCADE, primary_key=True)
+    loop = models.ForeignKey(Loop, models.CASCADE, related_name="calibrations")
+    node = models.TextField()
+    basis = models.TextField()
+    passed = models.BooleanField()
+
+
 def new_run_id() -> str:
     return secrets.token_hex(6)
 
@@ -49,6 +68,7 @@ def new_run_id() -> str:
 class Run(models.Model):
     id = models.CharField(primary_key=True, max_length=32, default=new_run_id)
     version = models.ForeignKey(LoopVersion, models.PROTECT, related_name="runs")
+    batch = models.ForeignKey(Batch, models.PROTECT, null=True, related_name="runs", db_index=False)
     created = models.DateTimeField(auto_now_add=True, db_index=True)
 
     # Copied from the events as they are written, so that a list need not read them.
@@ -69,6 +89,16 @@ class Run(models.Model):
     # For watchers: the reply so far, or a download's progress. The next event wipes it.
     activity = models.TextField(default="")
 
+    class Meta:
+        # Partial, or a list of the runs in no batch would be read by it, and then have to be sorted.
+        indexes = (
+            models.Index(
+                fields=("batch", "status"),
+                condition=models.Q(batch__isnull=False),
+                name="runs_of_a_batch",
+            ),
+        )
+
     @property
     def ended(self) -> bool:
         return self.status not in UNENDED
@@ -79,6 +109,14 @@ class SearchText(models.Model):
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="search")
     text = models.TextField()
+
+
+class RunMarks(models.Model):
+    """What the diagnoses of later runs need to know of an ended one, in JSON."""
+
+    run = models.OneToOneField(Run, models.CASCADE, related_name="+")
+    version = models.ForeignKey(LoopVersion, models.CASCADE, related_name="+")
+    marks = models.TextField()
 
 
 class Event(models.Model):

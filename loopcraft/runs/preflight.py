@@ -16,9 +16,14 @@ from loopcraft.spec.validation.outline import Outline
 from loopcraft.spec.validation.warnings import warnings_of
 
 
-def runnable(source: Source, folder: str | None = None) -> Loop:
-    """The loop, or InvalidLoopError with all that keeps it from running here."""
-    return validate(source, _unusable_models, partial(_missing_references, folder))
+def runnable(source: Source, folder: str | None = None, *, judging: bool = False) -> Loop:
+    """The loop, or InvalidLoopError with all that keeps it from running here.
+
+    For `judging` alone, a writer's model need not be usable.
+    """
+    return validate(
+        source, partial(_unusable_models, judging), partial(_missing_references, folder)
+    )
 
 
 def warnings_here(source: Source) -> list[Problem]:
@@ -53,10 +58,10 @@ def _missing_references(folder: str | None, outline: Outline) -> Iterator[Proble
                 yield Problem("MISSING_REFERENCE", fault, hint, place)
 
 
-def _unusable_models(outline: Outline) -> Iterator[Problem]:
+def _unusable_models(judging: bool, outline: Outline) -> Iterator[Problem]:
     roster, has_budget = _roster(), outline.settings.get("budget_usd") is not None
     for node, kind in outline.kinds.items():
-        for place, named in outline.models(node):
+        for place, named in () if judging and kind != "evaluator" else outline.models(node):
             model = roster.resolve(named, judge=kind == "evaluator")
             if model in roster.connections:
                 message = f"The connection “{model}” has no model of its own."

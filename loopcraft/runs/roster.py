@@ -1,11 +1,14 @@
 """Reading and changing the workspace's prices and default models."""
 
+from collections.abc import Mapping
+
 from loopcraft.errors import UsageError
 from loopcraft.gateway.prices import Price, Rates
 from loopcraft.gateway.roster import Connected, Roster
 from loopcraft.money import NANO, from_nanos, to_nanos
 from loopcraft.runs import models
 from loopcraft.runs.writing import writing
+from loopcraft.spec.loop import Evaluator, Node
 
 ROLES = ("writer", "judge")
 
@@ -17,6 +20,18 @@ def read_roster() -> Roster:
         defaults=dict(models.DefaultModel.objects.values_list("role", "model")),
         prices={row.model: _price(row) for row in models.Price.objects.order_by("model")},
     )
+
+
+def models_of(nodes: Mapping[str, Node], roster: Roster) -> dict[str, tuple[str, ...]]:
+    """For each node that asks any. A panel has one for each of its seats."""
+
+    def own(node: Node) -> tuple[str, ...]:
+        if not isinstance(node, Evaluator):
+            return (roster.resolve(node.model, judge=False),)
+        named, samples = node.panel.models or (node.model,), range(node.panel.samples)
+        return tuple(roster.resolve(model, judge=True) for model in named for _ in samples)
+
+    return {name: own(node) for name, node in nodes.items() if node.asks_a_model}
 
 
 def _price(row: models.Price) -> Price:

@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 
 from loopcraft.engine.result import Result
 from loopcraft.runs import statements
-from loopcraft.runs.models import Run, SearchText
+from loopcraft.runs.models import Loop, Run, SearchText
 
 MOST_PER_TEXT = 20_000
 MOST_WORDS = 12
@@ -27,8 +27,11 @@ def index(result: Result, inputs: Mapping[str, str]) -> None:
 
 def matching(runs: QuerySet[Run], query: str) -> QuerySet[Run]:
     """Those that have every word, in their id, their loop's name or their texts."""
-    for word in query[:500].replace("\0", " ").split()[:MOST_WORDS]:
-        named = Q(id__startswith=word) | Q(version__loop__name__icontains=word)
+    words = query[:500].replace("\0", " ").split()[:MOST_WORDS]
+    names = list(Loop.objects.values_list("pk", "name")) if words else []
+    for word in words:
+        loops = [pk for pk, name in names if _folded(word) in _folded(name)]
+        named = Q(id__startswith=word) | Q(version__loop__in=loops)
         written = Q(title__icontains=word) | Q(search__text__contains=_folded(word))
         runs = runs.filter(named | written)
     return runs

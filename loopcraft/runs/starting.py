@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 
 from loopcraft.engine.events import RunQueued, Trial
-from loopcraft.gateway.roster import Roster
 from loopcraft.runs import statements
 from loopcraft.runs.journal import event_row
 from loopcraft.runs.models import Event, LoopVersion, Run
 from loopcraft.runs.references import read_reference
-from loopcraft.runs.roster import read_roster
+from loopcraft.runs.roster import models_of, read_roster
+from loopcraft.runs.standings import refuse_uncalibrated, standings
 from loopcraft.runs.writing import writing
-from loopcraft.spec.loop import Evaluator, Loop, Node
+from loopcraft.spec.loop import Evaluator, Loop
 
 TITLE_LENGTH = 120
 
@@ -21,7 +21,7 @@ def run_setup(
     """`folder` holds the loop's file, if it has one."""
     roster = read_roster()
     nodes = {trial.node: loop.nodes[trial.node]} if trial else loop.nodes
-    asked = {name: _models_of(node, roster) for name, node in nodes.items() if node.asks_a_model}
+    asked = models_of(nodes, roster)
     used = dict.fromkeys(model for models in asked.values() for model in models)
     evaluators = [node for node in nodes.values() if isinstance(node, Evaluator)]
     paths = dict.fromkeys(reference.path for node in evaluators for reference in node.references)
@@ -37,18 +37,20 @@ def run_setup(
     )
 
 
-def _models_of(node: Node, roster: Roster) -> tuple[str, ...]:
-    if not isinstance(node, Evaluator):
-        return (roster.resolve(node.model, judge=False),)
-    named = node.panel.models or (node.model,)
-    return tuple(roster.resolve(m, judge=True) for m in named for _ in range(node.panel.samples))
-
-
 def create_run(version: LoopVersion, setup: RunQueued) -> Run:
+    """Raises NotCalibrated."""
+    if not setup.batch:
+        now = standings(version.loop_id, version.spec, setup.folder)
+        if setup.trial:
+            now = {setup.trial.node: now[setup.trial.node]}
+        else:
+            refuse_uncalibrated(version.spec, now)
+        setup = setup.model_copy(update={"calibration": now})
     first = setup.trial.output if setup.trial else next(iter(setup.inputs.values()), "")
     with writing():
         run = Run.objects.create(
             version=version,
+            batch_id=setup.batch.id if setup.batch else None,
             last_seq=1,
             is_trial=setup.trial is not None,
             carries_on_id=setup.carried.run if setup.carried else None,

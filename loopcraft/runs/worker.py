@@ -3,8 +3,9 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from celery.worker import state
 from django.db import DatabaseError, connection
@@ -22,8 +23,8 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def embedded_worker() -> Iterator[None]:
-    """On leaving, every run is handed back before the worker ends."""
+def embedded_worker(*chores: Callable[[], None]) -> Iterator[None]:
+    """The reaper does the chores each time round. On leaving, every run is handed back."""
     worker = app.WorkController(
         pool_cls="threads",
         concurrency=whole_number("LOOPCRAFT_CONCURRENCY", 64),
@@ -33,7 +34,8 @@ def embedded_worker() -> Iterator[None]:
     )
     stopping.clear()
     state.should_stop = None
-    threads = [threading.Thread(target=work, daemon=True) for work in (worker.start, _reap)]
+    reap = partial(_reap, chores)
+    threads = [threading.Thread(target=work, daemon=True) for work in (worker.start, reap)]
     for thread in threads:
         thread.start()
     try:
@@ -45,11 +47,13 @@ def embedded_worker() -> Iterator[None]:
             thread.join()
 
 
-def _reap() -> None:
+def _reap(chores: Sequence[Callable[[], None]]) -> None:
     sent: dict[str, float] = {}
     while not stopping.is_set():
         try:
             unheld = unheld_runs()
+            for chore in chores:
+                chore()
         except DatabaseError as error:
             log.error("Cannot look for runs to carry on: %s", error)
             stopping.wait(RESEND_SECONDS)

@@ -12,6 +12,7 @@ from loopcraft.spec.conditions import ALWAYS
 _NUMBERS = {
     *("max_rounds", "budget_usd", "max_tokens", "patience", "retries", "timeout_seconds"),
     *("max_output_tokens", "temperature", "samples", "threshold", "min_confidence"),
+    "min_agreement",
     *("weight", "min", "max", "pass_level"),
 }
 _ONE_LINE_EACH = ("edges", "layout")

@@ -1,4 +1,4 @@
-"""Matching what a caller gave to the inputs that a loop takes."""
+"""Matching what a caller gave to a loop's evaluators and inputs."""
 
 from collections.abc import Mapping
 
@@ -6,6 +6,15 @@ from judges.fields import suggest
 from loopcraft.errors import UsageError
 from loopcraft.spec import limits
 from loopcraft.spec.loop import Evaluator, Input, Loop
+
+
+def evaluator_named(loop: Loop, named: str | None) -> str:
+    evaluators = list(loop.evaluators)
+    if not evaluators:
+        raise UsageError("The loop has no evaluator to judge with.")
+    if named is not None and named not in evaluators:
+        raise UsageError(f"The loop has no evaluator “{named}”. {suggest(named, evaluators)}")
+    return named or evaluators[0]
 
 
 def inputs_of(loop: Loop, evaluator: str | None = None) -> dict[str, Input]:

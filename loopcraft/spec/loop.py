@@ -15,8 +15,9 @@ from pydantic import (
     model_validator,
 )
 
+from judges.examples import WorkedExample
 from judges.fields import Amount, Fields, Text, fault, suggest
-from judges.holistic import Holistic
+from judges.holistic import OVERALL, Holistic
 from judges.panel import Voting
 from judges.references import Reference
 from judges.rubric import Rubric
@@ -67,6 +68,7 @@ class Settings(Fields):
     on_limit: Literal["best", "block"] = "best"
     retries: int = Field(3, ge=0, le=20)
     timeout_seconds: float | None = Field(None, gt=0, le=86_400)
+    require_calibration: bool = False
 
     @property
     def has_budget(self) -> bool:
@@ -134,6 +136,13 @@ class Evaluator(Node):
     def references(self) -> tuple[Reference, ...]:
         method = self.rubric or self.holistic
         return method.references if method else ()
+
+    @property
+    def worked_examples(self) -> dict[str, tuple[WorkedExample, ...]]:
+        """For each verdict that a model gives, by its id."""
+        if self.holistic:
+            return {OVERALL: self.holistic.examples}
+        return {q.id: q.examples for q in self.rubric.questions} if self.rubric else {}
 
     @property
     def room(self) -> int:
@@ -221,9 +230,13 @@ class Loop(Fields):
         return Graph(kinds, [Arrow(edge.source, edge.to, edge.when) for edge in self.edges])
 
     @cached_property
+    def evaluators(self) -> dict[str, Evaluator]:
+        return {name: node for name, node in self.nodes.items() if isinstance(node, Evaluator)}
+
+    @cached_property
     def private_references(self) -> frozenset[str]:
         """Private for one evaluator is private for all."""
-        evaluators = (node for node in self.nodes.values() if isinstance(node, Evaluator))
+        evaluators = self.evaluators.values()
         return frozenset(r.path for node in evaluators for r in node.references if r.private)
 
     def document(self) -> dict[str, Any]:

@@ -13,6 +13,8 @@ export class Saves {
   #soon = new Map();
   #timer;
   #sending = null;
+  // Why an edit was refused. Later ones that go through must not hide it.
+  #refusal = null;
 
   // `onSaved` is given each save, and the board's state from before it. `state` is then the new one.
   constructor(state, onSaved) {
@@ -64,6 +66,7 @@ export class Saves {
   }
 
   async #drain() {
+    if (this.#queue.length) this.#refusal = null;
     while (this.#queue.length) {
       this.#show("Saving…");
       const state = await this.#deliver(this.#queue[0]);
@@ -74,7 +77,8 @@ export class Saves {
         this.onSaved(save, before);
       }
       save.resolve?.(state);
-      if (this.idle) this.#show(state ? "Saved" : "Not saved");
+      if (this.#refusal) this.#trouble(this.#refusal);
+      else if (this.idle) this.#show("Saved");
     }
   }
 
@@ -85,7 +89,8 @@ export class Saves {
       const { status, answer } = await this.#post(`edit/${save.action}/`, save.body, headers);
       if (status === 200) return answer;
       if (status !== 409) {
-        this.#trouble(`That edit was not saved. ${answer.message}`);
+        const why = status === 404 ? "What it changed is gone." : answer.message;
+        this.#refusal = `That edit was not saved. ${why}${save.isOnTop ? " Versions has a copy with it." : ""}`;
         return null;
       }
       revision = (await this.#settleConflict(answer.message)) ?? revision;

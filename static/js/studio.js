@@ -21,7 +21,10 @@ const typedInputs = new Map();
 const saves = new Saves(JSON.parse(byId("state").textContent), (save, before) => {
   history.record(save, before);
   show();
-  if (save.isOnTop) reloadPanel();
+  const isBehind = panel.key === "yaml" && save.series && save.action !== "yaml";
+  if (save.isOnTop || isBehind) reloadPanel();
+  const hadErrors = before.problems[0]?.panel === "yaml";
+  if (hadErrors && !["yaml", "restore"].includes(save.action)) announce("The YAML with errors is set aside. Undo brings it back.");
 });
 const history = new History(saves);
 const panel = new Panel(saves);
@@ -255,7 +258,7 @@ document.addEventListener("submit", (event) => {
   if (panel.element.contains(form) || "edits" in form.dataset) event.preventDefault();
   if ("edits" in form.dataset) submit(form, event.submitter);
 });
-dialog.addEventListener("input", ({ target }) => typedInputs.set(target.id, target.value));
+dialog.addEventListener("input", ({ target }) => target.closest(".preview") || typedInputs.set(target.id, target.value));
 takeShortcuts(commands);
 takeRubricGestures({ edit, addList });
 

@@ -35,6 +35,12 @@ def page_of(name="mine"):
     return f"/settings/connections/{Connection.objects.get(name=name).pk}/"
 
 
+def test_a_form_never_drops_a_key_unnoticed(connect):
+    assert "Enter the key again" in connect(address="nowhere").text
+    assert connect(model="", writer="on").status_code == 302
+    assert Connection.objects.get().sealed_key
+
+
 def test_the_default_writer_and_judge_run_on_their_connections_at_their_prices(
     connect, server, client, run
 ):

@@ -68,7 +68,12 @@ def test_a_file_with_errors_opens_as_its_text_with_their_lines(imported, exporte
 def test_an_unfinished_loop_can_be_exported_and_opened_again(board, edit, exported, imported):
     edit(board, "add-criterion", row=board.nodes.last().key, kind="words")
     edit(board, "add-node", kind="generator")
-    assert "write-2" in (text := exported(board)) and exported(imported(text)) == text
+    edit(board, "change", row=board.nodes.get(kind="evaluator").criteria.last().key, required="on")
+    again = imported(text := exported(board))
+    assert [node.name for node in again.nodes.all()] == ["write", "review", "write-2"]
+    assert again.nodes.get(kind="evaluator").criteria.last().values["required"] is True
+    edit(again, "discard-yaml")
+    assert exported(again) == text
 
 
 def nodes(number):

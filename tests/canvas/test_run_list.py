@@ -8,7 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from canvas.studio.boards import open_board
-from loopcraft.runs.models import Run
+from loopcraft.runs.models import Loop, Run
 from tests.support.loops import contains, drafts, loop
 
 
@@ -33,6 +33,8 @@ def test_runs_are_filtered_and_searched(runs, client):
     Run.objects.filter(pk=runs[0]).update(created=datetime(2020, 3, 1, 23, 30, tzinfo=UTC))
     assert found(loop=Run.objects.get(pk=runs[0]).version.loop_id, status="passed") == [0, 1]
     assert found(q="DOGS cats") == [2]
+    Loop.objects.filter(versions__runs=runs[3]).update(name="Übersicht")
+    assert found(q="übersicht") == [3]
     assert [found(q="été"), found(q="%"), found(q=runs[3][:8])] == [[1], [2], [3]]
     assert found(since="2020-03-01", until="2020-03-01") == [0]
     assert found(since="2020-03-02", until="2020-03-02", zone="Asia/Tokyo") == [0]

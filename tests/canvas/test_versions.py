@@ -76,3 +76,45 @@ def test_a_deleted_loop_is_hidden_with_its_runs_kept_and_comes_back(run, client)
     assert client.get(f"/runs/{result.run}/").status_code == 200
     client.post(f"{at}undelete/")
     assert len(client.get("/loops/").context["loops"]) == Board.objects.count() + 1
+
+
+def test_rows_keep_their_keys_through_yaml_and_a_restore(board_of, edit, exported, client):
+    board = board_of(loop(contains("a"), contains("b"), inputs=["task"]))
+
+    def keys():
+        rows = [board.inputs, board.nodes, board.edges, board.nodes.last().criteria]
+        return [row.key for table in rows for row in table.all()]
+
+    before = keys()
+    edit(board, "yaml", text=exported(board).replace("Write.", "Other"))
+    assert (prompt_of(board), keys()) == ("Other", before)
+    restore(client, board, "version-1")
+    assert (prompt_of(board), keys()) == ("Write.", before)
+
+
+def test_a_checklist_that_is_switched_off_outlives_yaml_and_a_restore(
+    board, edit, exported, client
+):
+    review = board.nodes.last().key
+    edit(board, "add-list", row=review, text="Is it kind?")
+    edit(board, "change", row=review, method="holistic", instructions="Good?", threshold="0.5")
+    edit(board, "yaml", text=exported(board) + "\n")
+    client.post(f"/loops/{board.pk}/versions/save/")
+    restore(client, board, "version-1")
+    restore(client, board, f"copy-{board.copies.get().pk}")
+    edit(board, "change", row=review, method="")
+    assert "Is it kind?" in exported(board) and "threshold: 0.5" in exported(board)
+
+
+def test_a_move_and_its_undo_leave_a_loop_following_its_file(board, edit):
+    before = edit(board, "tidy").json()["snapshot"]
+    edit(board, "move", row="finish", x="7", y="8")
+    edit(board, "restore", snapshot=before)
+    assert Board.objects.get().mirrors is not None
+
+
+def test_a_stale_tab_cannot_try_a_rubric_that_it_does_not_show(board, write, client):
+    stale = board.revision
+    write(board, "theirs")
+    path = f"/loops/{board.pk}/try/{board.nodes.last().key}/start/"
+    assert client.post(path, {"output": "a", "revision": stale}).status_code == 409

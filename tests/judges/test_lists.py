@@ -25,3 +25,12 @@ def test_a_number_that_starts_an_item_is_no_mark():
         "3.5 stars or more",
         "-5 is the least",
     ]
+
+
+def test_a_line_without_a_mark_is_neither_lost_nor_glued_on():
+    text = "Must never promise a refund\n- Covers\n  each of these:\n  price\nIs it signed?"
+    assert list_items(text) == [
+        "Must never promise a refund",
+        "Covers each of these: price",
+        "Is it signed?",
+    ]

@@ -1,10 +1,16 @@
 """Making a template one of the workspace's own loops."""
 
+from dataclasses import replace
+
 from loopcraft import gallery
+from loopcraft.lab.columns import ExampleColumns
+from loopcraft.lab.examples import save_examples
 from loopcraft.runs.documents import save_document
 from loopcraft.runs.models import Document, Loop
 from loopcraft.runs.versions import save_version
 from loopcraft.runs.writing import writing
+from loopcraft.spec.inputs import evaluator_named
+from loopcraft.tables import read_table
 
 
 def adopt(name: str) -> Loop:
@@ -14,7 +20,13 @@ def adopt(name: str) -> Loop:
         for path, text in template.references.items():
             if not Document.objects.filter(name=path).exists():
                 save_document(Document(name=path), text)
-        return save_version(Loop.objects.create(), template.loop).loop
+        loop = save_version(Loop.objects.create(), template.loop).loop
+        node = evaluator_named(template.loop, None)
+        columns = ExampleColumns(template.loop, node)
+        table = read_table(template.examples.encode(), name, columns.wanted)
+        examples = columns.read(table, columns.match(table), need_labels=True)
+        save_examples(loop.pk, node, (replace(e, name=f"the template, {e.name}") for e in examples))
+    return loop
 
 
 def add_starter() -> None:

@@ -1,0 +1,29 @@
+"""Why a run went as it did: pure functions of one evaluator's rounds and of its earlier runs."""
+
+from judges.diagnoses import ceilings, drift, inflation, trades
+from judges.diagnoses.course import Course, Diagnosis, Marks, Seen
+
+__all__ = ["Course", "Diagnosis", "Marks", "Seen", "diagnose", "marks_of"]
+
+
+def diagnose(course: Course, *, at_its_cap: bool) -> list[Diagnosis]:
+    if overload := trades.split_the_task(course):
+        # Amid so many failures, any two items may seem to trade places.
+        found = [overload, drift.judge_drift(course)]
+    else:
+        found = [
+            ceilings.stuck(course),
+            trades.contradictory_criteria(course),
+            trades.infinite_polish(course),
+            ceilings.bar_too_high(course),
+            drift.judge_drift(course),
+            inflation.score_inflation(course),
+        ]
+    if at_its_cap and not any(found):
+        return [ceilings.too_little_evidence(course)]
+    return [diagnosis for diagnosis in found if diagnosis]
+
+
+def marks_of(course: Course) -> Marks:
+    """What later runs need to know of this one."""
+    return Marks(course.rounds[0].passed, course.rows, *drift.flips_and_chances(course))

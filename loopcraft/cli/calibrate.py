@@ -1,0 +1,72 @@
+import threading
+from pathlib import Path
+
+import click
+
+from loopcraft.cli.terminal import json_option, say
+
+
+@click.command("calibrate")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("examples", type=click.Path(path_type=Path))
+@click.option("--node", metavar="ID", help="The evaluator to calibrate. The default is the first.")
+@click.option("--against", metavar="MODEL", default="", help="Another judge model, to compare.")
+@click.option("--budget", metavar="DOLLARS", help="For all the calls. The default is the loop's.")
+@click.option("--max-tokens", metavar="N", help="For all the calls. The default is the loop's.")
+@click.option("--encoding", metavar="NAME", default="", help="Of EXAMPLES, if not Unicode.")
+@json_option
+def command(
+    file: Path,
+    examples: Path,
+    node: str | None,
+    against: str,
+    budget: str | None,
+    max_tokens: str | None,
+    encoding: str,
+    as_json: bool,
+) -> None:
+    """Hold a loop's judge against examples whose quality you know.
+
+    EXAMPLES is a table with the columns output and label (good, borderline, bad), and one for
+    each of the loop's inputs.
+    """
+    from loopcraft.attend import in_workspace
+    from loopcraft.workspace import open_workspace
+
+    open_workspace()
+    from loopcraft.cli import calibration
+    from loopcraft.lab import plans
+    from loopcraft.lab.columns import ExampleColumns
+    from loopcraft.lab.foreground import carry_out
+    from loopcraft.lab.jobs import create_job
+    from loopcraft.runs.preflight import runnable
+    from loopcraft.runs.references import folder_of
+    from loopcraft.runs.versions import loop_of_file, save_version
+    from loopcraft.spec.inputs import evaluator_named
+    from loopcraft.spec.source import parse
+    from loopcraft.tables import table_in
+    from loopcraft.textfile import read_text
+
+    folder = folder_of(file)
+    loop = runnable(parse(read_text(file)), folder, judging=True)
+    node = evaluator_named(loop, node)
+    columns = ExampleColumns(loop, node)
+    table = table_in(examples, columns.wanted, encoding)
+    matching = columns.match(table)
+    rows = columns.read(table, matching, need_labels=True)
+    if table.note:
+        say(f"{examples}: {table.note}", "yellow")
+    for name in columns.inputs:
+        if matching[f"input:{name}"] is None:
+            say(f"{examples} has no column “{name}”, so that input's default is used.", "yellow")
+    given = {"budget_usd": budget, "max_tokens": max_tokens}
+    limited = plans.with_budgets(loop, given if any(given.values()) else {}, folder)
+    plan = plans.calibration(limited, node, rows, against, folder)
+    say(calibration.cost_in_words(plan))
+
+    def work(stop: threading.Event) -> int:
+        job = create_job(save_version(loop_of_file(file), loop), plan)
+        carry_out(job, stop, calibration.Progress())
+        return job.pk
+
+    calibration.print_and_exit(in_workspace(work), as_json=as_json)

@@ -1,0 +1,1 @@
+"""Finding out whether a judge is any good: examples, and jobs that judge many texts."""

@@ -1,0 +1,126 @@
+"""JSON and JSON Lines. A number stays as it was written."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from loopcraft.errors import UsageError
+from loopcraft.tables.table import (
+    MOST_COLUMNS,
+    MOST_ROWS,
+    Row,
+    Table,
+    from_grid,
+    not_blank,
+    plain,
+    table_of,
+    too_wide,
+    unix_newlines,
+)
+
+_GAP = re.compile(r"[\s,\ufeff]*")
+
+
+@dataclass(frozen=True, slots=True)
+class _Number:
+    written: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Object:
+    """A dict would hide a key that is given twice."""
+
+    pairs: list[tuple[str, Any]]
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_Object,
+    parse_float=_Number,
+    parse_int=_Number,
+    # How a data frame writes an empty cell.
+    parse_constant=lambda name: None if name == "NaN" else _Number(name),
+    strict=False,
+)
+
+
+def is_json(text: str, name: str) -> bool:
+    """A CSV file may start with a title such as “[Draft]”."""
+    is_named_so = name.rstrip("”").lower().endswith((".json", ".jsonl", ".ndjson"))
+    start = r"\s*[\[{]" if is_named_so else r'\s*(\[\s*[\[{\]]|\{\s*["}])'
+    return bool(re.match(start, text))
+
+
+def read(text: str, name: str, wanted: set[str]) -> Table:
+    try:
+        items = list(islice(_values(text, name), MOST_ROWS + 2))
+        if len(items) == 1 and (listed := _list_in(items[0][1], wanted)) is not None:
+            items = [(f"row {n}", item) for n, item in enumerate(listed[: MOST_ROWS + 2], start=1)]
+        if all(isinstance(item, list) for _, item in items):
+            grid = (Row(at, [_text(value, name, at) for value in row]) for at, row in items)
+            return from_grid(grid, name, wanted)
+        return _from_objects(items, name)
+    except RecursionError:
+        raise UsageError(f"{name} is nested too deeply to be a table.") from None
+
+
+def _values(text: str, name: str) -> Iterator[tuple[str, Any]]:
+    counted, line, end = 0, 1, 0
+    while (start := _GAP.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        counted, line = start, line + text.count("\n", counted, start)
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            # A line of JSON Lines that is cut short is noticed only on the next.
+            at = line if text[start] == "{" and end else error.lineno
+            raise UsageError(f"{name}, line {at}: this is not JSON ({error.msg}).") from None
+        yield f"line {line}", value
+
+
+def _list_in(value: Any, wanted: set[str]) -> list[Any] | None:
+    """The rows, whether bare or as in {"examples": [...]}."""
+    if isinstance(value, _Object) and wanted.isdisjoint(plain(key) for key, _ in value.pairs):
+        lists = [own for _, own in value.pairs if isinstance(own, list)]
+        return lists[0] if len(lists) == 1 else None
+    return value if isinstance(value, list) else None
+
+
+def _from_objects(items: list[tuple[str, Any]], name: str) -> Table:
+    headers: list[str] = []
+    columns: dict[str, int] = {}
+    rows = []
+    for place, item in items:
+        if not isinstance(item, _Object):
+            raise UsageError(f'{name}, {place}: a row must be an object, as in {{"output": "…"}}.')
+        cells: dict[int, str] = {}
+        for key, value in item.pairs:
+            column = columns.setdefault(plain(key), len(columns))
+            if column == len(headers):
+                headers.append(_text(key, name, place).strip())
+            if column >= MOST_COLUMNS:
+                raise too_wide(name)
+            if column in cells:
+                raise UsageError(f"{name}, {place}: “{headers[column]}” is given twice.")
+            cells[column] = _text(value, name, place)
+        rows.append(Row(place, [cells.get(n, "") for n in range(max(cells, default=0) + 1)]))
+    return table_of(name, headers, not_blank(rows))
+
+
+def _text(value: Any, name: str, place: str) -> str:
+    text = "" if value is None else value if isinstance(value, str) else _as_json(value)
+    if re.search("[\ud800-\udfff]", text):
+        raise UsageError(f"{name}, {place}: an escape there is half of a character.")
+    return unix_newlines(text)
+
+
+def _as_json(value: Any) -> str:
+    match value:
+        case _Number():
+            return value.written
+        case _Object():
+            return "{" + ", ".join(f"{_as_json(k)}: {_as_json(v)}" for k, v in value.pairs) + "}"
+        case list():
+            return f"[{', '.join(map(_as_json, value))}]"
+    return json.dumps(value, ensure_ascii=False)

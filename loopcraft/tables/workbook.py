@@ -1,0 +1,110 @@
+"""XLSX. A cell is the text that the sheet shows, with no digit rounded away."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import datetime, time
+from decimal import Decimal
+from io import BytesIO
+from itertools import islice
+from typing import Any
+from zipfile import ZipFile
+
+import openpyxl
+from openpyxl.utils.escape import unescape
+
+from loopcraft.errors import UsageError
+from loopcraft.tables.table import (
+    FIRST_ROWS,
+    MOST_COLUMNS,
+    MOST_UNPACKED_BYTES,
+    Row,
+    Table,
+    from_grid,
+    matches,
+    not_blank,
+    unix_newlines,
+)
+
+_LAST_ROW = 1_048_576
+# A formula with no result stored, as a program writes one. An empty text is marked as a string.
+_UNCALCULATED = re.compile(
+    rb'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
+)
+_NUMBER_FORMAT = re.compile(r"([#,]*0*)(?:\.(0+)#*)?(%?)")
+
+
+def read_workbook(content: bytes, name: str, wanted: set[str]) -> Table:
+    try:
+        with warnings.catch_warnings(action="ignore"), ZipFile(BytesIO(content)) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MOST_UNPACKED_BYTES:
+                most = MOST_UNPACKED_BYTES // 1_000_000
+                raise UsageError(f"{name} unpacks to more than {most} MB. Split it.")
+            book = openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=True)
+            with closing(book):
+                return _read(book, archive, name, wanted)
+    except UsageError:
+        raise
+    # A damaged workbook fails in any of a dozen ways.
+    except Exception:
+        raise UsageError(f"{name} is damaged, or no workbook. Save it as XLSX or CSV.") from None
+
+
+def _read(book: Any, archive: ZipFile, name: str, wanted: set[str]) -> Table:
+    def fit(sheet: Any) -> int:
+        first = islice(not_blank(_rows(sheet)), FIRST_ROWS)
+        return max((matches(row, wanted) for row in first), default=-1)
+
+    fits = {sheet: fit(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+    sheet = max(fits, key=fits.__getitem__)
+    rivals = [other.title for other in fits if fits[other] == fits[sheet] > 0]
+    if len(rivals) > 1:
+        raise UsageError(
+            f"{name} has two sheets that fit, “{rivals[0]}” and “{rivals[1]}”. Keep one."
+        )
+    if cell := _UNCALCULATED.search(archive.read(sheet._worksheet_path)):
+        raise UsageError(
+            f"{name}, cell {cell[1].decode()}: its formula has no result stored. Open the file in "
+            "a spreadsheet, and save it again."
+        )
+    note = f"The sheet “{sheet.title}” was read." * (len(fits) > 1)
+    return from_grid(_rows(sheet), name, wanted).with_note(note)
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    # Some programs state a wrong size, which would cut the table short.
+    sheet.reset_dimensions()
+    for number, cells in enumerate(islice(sheet.iter_rows(), _LAST_ROW), start=1):
+        yield Row(f"row {number}", list(map(_shown, cells[: MOST_COLUMNS + 1])))
+
+
+def _shown(cell: Any) -> str:
+    match value := cell.value:
+        case None:
+            return ""
+        case str():
+            return (
+                unix_newlines(unescape(value))
+                .encode("utf-16", "surrogatepass")
+                .decode("utf-16", "replace")
+            )
+        case bool():
+            return str(value).upper()
+        case int() | float():
+            return _number(
+                Decimal(f"{value:.15g}" if isinstance(value, float) else value), cell.number_format
+            )
+        case datetime() if value.time() == time():
+            return value.date().isoformat()
+    return str(value)
+
+
+def _number(number: Decimal, form: str) -> str:
+    """A sheet keeps 007 and 1.10 as 7 and 1.1, with a format that gives the zeros back."""
+    shape = _NUMBER_FORMAT.fullmatch(form or "")
+    digits, decimals, percent = shape.groups("") if shape else ("", "", "")
+    whole, _, fraction = format(abs(number * 100 if percent else number), "f").partition(".")
+    fraction = fraction.rstrip("0").ljust(len(decimals), "0")
+    whole = f"{int(whole):,}" if "," in digits else whole.zfill(digits.count("0"))
+    return f"{'-' * (number < 0)}{whole}{'.' * bool(fraction)}{fraction}{percent}"
