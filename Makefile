@@ -19,6 +19,8 @@ lint: .venv/.dev
 	LOOPCRAFT_HOME=.venv/lint-home $(BIN)/python manage.py makemigrations --check --dry-run
 
 benchmark: .venv/.dev
+	$(BIN)/python -m benchmarks.diagnoses
+	$(BIN)/python -m benchmarks.tables
 	$(BIN)/python -m benchmarks.pages
 	$(PYTHON) -m venv .venv/langgraph
 	.venv/langgraph/bin/pip install --quiet -r benchmarks/requirements.txt

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from canvas.layout import positions
+from loopcraft.engine.standing import Standing
 from loopcraft.gateway.names import short_name
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.problems import Place
@@ -12,7 +13,10 @@ from loopcraft.words import counted
 
 
 def drawing(
-    outline: Outline, models: Mapping[str, Sequence[str]], keys: Mapping[Place, str] | None = None
+    outline: Outline,
+    models: Mapping[str, Sequence[str]],
+    standings: Mapping[str, Standing],
+    keys: Mapping[Place, str] | None = None,
 ) -> dict[str, Any]:
     """`models` are those of each node. `keys` are the ids of cells that stand for rows."""
     graph, keys = outline.graph, keys or {}
@@ -21,6 +25,7 @@ def drawing(
     return {
         "nodes": [
             {"id": ids[name], "name": name, **place, **_card(outline, name, models.get(name, ()))}
+            | (_standing(standings.get(name, Standing())) if name in graph.evaluators else {})
             for name, place in places.items()
         ],
         "edges": [
@@ -37,6 +42,10 @@ def drawing(
 
 def edge_id(index: int) -> str:
     return f"edge {index}"
+
+
+def _standing(standing: Standing) -> dict[str, str]:
+    return {"standing": standing.state, "calibration": standing.title, "why": standing.sentence}
 
 
 def _card(outline: Outline, name: str, models: Sequence[str]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What the dialogs that start a run have in common: the inputs, the estimate, the start."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -22,6 +23,7 @@ from loopcraft.runs.tasks import advance_run
 from loopcraft.runs.writing import writing
 from loopcraft.spec.inputs import text_of
 from loopcraft.spec.loop import Input, Loop
+from loopcraft.spec.problems import InvalidLoopError
 
 
 def suggested_inputs(owner: models.Loop, needed: Mapping[str, Input]) -> dict[str, str]:
@@ -38,6 +40,21 @@ def suggested_inputs(owner: models.Loop, needed: Mapping[str, Input]) -> dict[st
 def typed_inputs(request: HttpRequest, needed: Mapping[str, Input]) -> dict[str, str]:
     typed = {name: with_unix_newlines(request.POST.get(f"input-{name}", "")) for name in needed}
     return {name: text_of(name, text) for name, text in typed.items()}
+
+
+@contextmanager
+def typed_limits(
+    request: HttpRequest, labels: Mapping[str, str]
+) -> Iterator[dict[str, str | None]]:
+    """Settings from a dialog; a blank lifts one. A fault in one is told by its label."""
+    is_typed = request.method == "POST"
+    try:
+        yield {key: request.POST.get(key, "").strip() or None for key in labels if is_typed}
+    except InvalidLoopError as error:
+        message = " ".join(f"{problem.message} {problem.hint}" for problem in error.problems)
+        for key, label in labels.items():
+            message = message.replace(f"“{key}”", f"“{label}”")
+        raise UsageError(message) from None
 
 
 def launch(version: models.LoopVersion, setup: RunQueued) -> models.Run:

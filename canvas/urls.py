@@ -3,6 +3,8 @@ from typing import Any
 from django.urls import include, path
 from django.views.decorators.http import require_POST, require_safe
 
+from canvas.lab import adding, jobs, labelling, starting
+from canvas.lab import overview as calibration
 from canvas.trace.consumer import TraceConsumer
 from canvas.views import (
     checklist,
@@ -25,6 +27,7 @@ from canvas.views import (
     trial,
     versions,
 )
+from loopcraft.lab.models import Job
 
 
 def _steps(view: Any, name: str) -> list[Any]:
@@ -34,7 +37,21 @@ def _steps(view: Any, name: str) -> list[Any]:
     ]
 
 
-_loop = [
+_evaluator: list[Any] = [
+    path("", calibration.page, name="evaluator"),
+    path("take-over/", calibration.take_over, name="take-over"),
+    path("paste/", adding.paste, name="paste-example"),
+    path("upload/", adding.upload, name="upload-examples"),
+    path("take-drafts/", adding.take_drafts, name="take-drafts"),
+    path("queue/", labelling.queue, name="queue"),
+    path("examples/<int:example_id>/", labelling.example, name="example"),
+    path("examples/<int:example_id>/teach/", labelling.teach, name="teach"),
+    path("examples/<int:example_id>/delete/", labelling.delete, name="delete-example"),
+    path("unteach/", labelling.unteach, name="unteach"),
+    path("calibrate/", include(_steps(starting.dialog, "calibrate")), {"kind": Job.CALIBRATION}),
+    path("rejudge/", include(_steps(starting.dialog, "rejudge")), {"kind": Job.REJUDGING}),
+]
+_loop: list[Any] = [
     path("", studio.page, name="studio"),
     path("panel/", studio.panel, name="panel"),
     path("edit/<slug:action>/", edits.edit),
@@ -48,6 +65,8 @@ _loop = [
     path("checklist/<slug:key>/draft/", checklist.draft, name="draft-checklist"),
     path("rubrics/<slug:key>/", rubrics.dialog, name="rubrics"),
     path("preview/<slug:key>/", preview.dialog, name="preview"),
+    path("calibration/", calibration.index, name="calibration"),
+    path("calibration/<str:node>/", include(_evaluator)),
     path("overview/", overview.page, name="overview"),
     path("runs/", run_list.index, name="runs"),
     path("versions/", versions.index, name="versions"),
@@ -70,6 +89,7 @@ _run: list[Any] = [
     path("cancel/", runs.cancel, name="cancel"),
     path("calls/<int:number>/", runs.call, name="call"),
     path("trial/", trial.outcome, name="trial-outcome"),
+    path("rounds/<int:number>/keep/", adding.keep_round, name="keep-round"),
     path("compare/", runs.compare, name="compare"),
     path("export/", runs.export, name="export-run"),
     path("again/", include(_steps(reruns.again, "again"))),
@@ -98,6 +118,8 @@ urlpatterns = [
     path("loops/<int:loop_id>/", include(_loop)),
     path("runs/", run_list.index, name="runs"),
     path("runs/<slug:run_id>/", include(_run)),
+    path("jobs/<int:job_id>/", jobs.page, name="job"),
+    path("jobs/<int:job_id>/cancel/", jobs.cancel, name="cancel-job"),
     path("documents/", include(_documents)),
     path("settings/", include(_settings)),
 ]

@@ -30,3 +30,7 @@ def spend_in_words(spend: Spend) -> str:
 
 def votes_in_words(verdict: Verdict) -> str:
     return counts_in_words(vote.verdict for vote in verdict.votes)
+
+
+def diagnosis_title(code: str) -> str:
+    return code.replace("_", " ").capitalize()

@@ -1,4 +1,6 @@
+import json
 import os
+import threading
 from itertools import count
 
 import pytest
@@ -6,6 +8,12 @@ import yaml
 from hypothesis import HealthCheck, settings
 
 import loopcraft
+from canvas.studio.boards import open_board
+from loopcraft.runs.foreground import carry_to_the_end
+from loopcraft.runs.models import Loop
+from loopcraft.runs.versions import save_version
+from loopcraft.spec.source import parse
+from loopcraft.spec.validation import validate
 from tests.support.model_server import ModelServer
 from tests.support.program import Program
 
@@ -59,3 +67,31 @@ def program(tmp_path, models):
 def unavailable():
     """For a test that needs a browser or the hub: a skip at home, a failure in CI."""
     return pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+
+
+@pytest.fixture
+def board_of(transactional_db):
+    def make(document):
+        version = save_version(Loop.objects.create(), validate(parse(json.dumps(document))))
+        return open_board(version.loop_id)
+
+    return make
+
+
+@pytest.fixture
+def start(client, monkeypatch):
+    """Posts a dialog that starts a run, does the worker's part, and gives the result."""
+    monkeypatch.setattr("canvas.launching.advance_run.delay", lambda run: None)
+
+    def post(path, **values):
+        response = client.post(f"{path}start/", values)
+        assert response.status_code == 200, response.text
+        run = response["HX-Redirect"].split("/")[2]
+        return carry_to_the_end(run, threading.Event(), lambda run: None)
+
+    return post
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """Each of xdist's workers has its own workspace, so the database keeps the product's name."""

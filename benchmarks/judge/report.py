@@ -3,23 +3,20 @@
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from typing import Any
 
+from judges.agreement import Pair, kappa
 from judges.intervals import wilson
 from loopcraft.judge import THRESHOLD
 
 Record = dict[str, Any]
-# What people said, and what the judge said.
-Pair = tuple[bool, bool]
 
 RESAMPLES = 2000
 
 
-def kappa(pairs: Sequence[Pair]) -> float:
-    """Cohen's. 0 where both say one thing only, since nothing then beats chance."""
-    people, judge = (sum(side) / len(pairs) for side in zip(*pairs, strict=True))
-    chance = people * judge + (1 - people) * (1 - judge)
-    return 0 if chance == 1 else (_agreement(pairs) - chance) / (1 - chance)
+def _kappa(pairs: Sequence[Pair]) -> float:
+    return kappa(*(pairs.count(cell) for cell in product((True, False), repeat=2)))
 
 
 def _agreement(pairs: Sequence[Pair]) -> float:
@@ -76,7 +73,7 @@ def _table(title: str, cases: list[dict[str, list[Pair]]]) -> Iterator[str]:
     yield "| judge | agreement | kappa | false passes |\n|---|---|---|---|"
     for judge in cases[0]:
         own = [case[judge] for case in cases]
-        figures = ((_agreement, ".0%"), (kappa, ".2f"), (_false_passes, ".0%"))
+        figures = ((_agreement, ".0%"), (_kappa, ".2f"), (_false_passes, ".0%"))
         yield f"| {judge} | {' | '.join(_estimate(f, own, form) for f, form in figures)} |"
 
 

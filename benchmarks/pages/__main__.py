@@ -4,6 +4,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from playwright.sync_api import Page, sync_playwright
@@ -14,7 +15,7 @@ from benchmarks.processes import fresh_environment, running, scripted_models
 SCALES = (1, 10)
 REPEATS = 7
 # What each page is sized by, and the elements that show it whole at a scale.
-PAGES = {
+PAGES: dict[str, tuple[int, str, Callable[[int], tuple[str, int]]]] = {
     "canvas": (NODES, "nodes", lambda scale: ("#graph .x6-node", NODES * scale)),
     "trace": (ROUNDS, "rounds", lambda scale: (".round", ROUNDS * scale)),
     "list": (RUNS, "runs", lambda scale: ("tbody tr", 50)),

@@ -1,11 +1,15 @@
 """Making and opening a board, and recording that it changed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from django.shortcuts import get_object_or_404
 
 from canvas.layout import END_INSET, ROW_HEIGHT
 from canvas.models import Board
 from canvas.studio.converter import to_document
 from canvas.studio.filling import fill_board
+from loopcraft.lab.examples import hand_over, nodes_with_a_past
 from loopcraft.runs.models import Loop
 from loopcraft.runs.writing import writing
 from loopcraft.spec.graph import FINISH
@@ -47,3 +51,19 @@ def record_change(board: Board, save: str = "", *, only_moved: bool = False) -> 
         board.loop.name = board.name[:200]
         board.loop.save()
     board.save()
+
+
+@contextmanager
+def following_a_rename(board: Board) -> Iterator[None]:
+    """If one evaluator's name goes and one comes, its examples and calibrations follow."""
+
+    def names() -> set[str]:
+        return {node.name or node.key for node in board.nodes.filter(kind="evaluator")}
+
+    before = names()
+    yield
+    after = names()
+    if len(before - after) == 1 == len(after - before):
+        [old], [new] = before - after, after - before
+        if new not in nodes_with_a_past(board.pk):
+            hand_over(board.pk, old, new)

@@ -21,7 +21,10 @@ WHEN_IN_WORDS = {
 
 
 class BoardForm(RowForm):
-    folded = ("description", "max_tokens", "patience", "on_limit", "retries", "timeout_seconds")
+    folded = (
+        *("description", "max_tokens", "patience", "on_limit", "retries", "timeout_seconds"),
+        "require_calibration",
+    )
 
     name = Line("Name", UNTITLED)
     max_rounds = Number("Round cap", "rounds")
@@ -32,6 +35,7 @@ class BoardForm(RowForm):
     on_limit = Choice("At a limit", {"": "Return the best round", "block": "Withhold the output"})
     retries = Number("Retries per call", "3")
     timeout_seconds = Number("Timeout, in seconds", "automatic")
+    require_calibration = Flag("Run only with a current calibration")
 
 
 class InputForm(RowForm):
@@ -63,7 +67,7 @@ class EvaluatorForm(NodeForm):
     title = "Evaluator"
     folded = (
         *("threshold", "min_confidence", "require_evidence", "one_call_each"),
-        *("models", "samples", "vote", "max_output_tokens", "temperature"),
+        *("models", "samples", "vote", "max_output_tokens", "temperature", "min_agreement"),
     )
 
     method = Choice("Judges by", {"": "A checklist", "holistic": "One overall verdict"})
@@ -71,6 +75,7 @@ class EvaluatorForm(NodeForm):
     routes = Lines("Routes, the passing one first", "accept\nrevise")
     threshold = Number("Score to pass, 0 to 1", "1")
     min_confidence = Number("Least confidence, 0 to 1", "any", "It is not a probability.")
+    min_agreement = Number("Agreement to be calibrated", "0.8", "With over ten examples.")
     require_evidence = Flag("A pass needs a quote")
     one_call_each = Flag("One call per question")
     models = Lines("A panel of models, in place of one", "one a line")

@@ -10,10 +10,14 @@ from canvas.studio.converter import UNAPPLIED, Document, to_document
 from canvas.studio.forms import form_class
 from judges.passing import what_passes
 from judges.rubric import Rubric
+from loopcraft.engine.standing import Standing
 from loopcraft.runs.preflight import runnable, warnings_here
 from loopcraft.runs.roster import read_roster
+from loopcraft.runs.standings import calibrations, standings
+from loopcraft.spec.loop import Loop
 from loopcraft.spec.problems import InvalidLoopError, Problem
 from loopcraft.spec.validation.outline import Outline
+from loopcraft.spec.validation.schema import read_schema
 
 
 def board_state(board: Board) -> dict[str, Any]:
@@ -27,18 +31,28 @@ def board_state(board: Board) -> dict[str, Any]:
         for node, kind in outline.kinds.items()
     }
     try:
-        runnable(document.source)
+        loop: Loop | None = runnable(document.source)
         problems = []
     except InvalidLoopError as error:
+        loop = read_schema(document.source.data)[0]
         problems = sorted(error.problems, key=lambda problem: problem.code != UNAPPLIED)
     return {
         "revision": board.revision,
         "snapshot": snapshots.sealed(snapshots.take(board)),
         "name": board.name,
-        "drawing": drawing(outline, models, keys),
+        "drawing": drawing(outline, models, _standings(board, loop), keys),
         "problems": [_placed(problem, document) for problem in problems],
         "warnings": [_placed(warning, document) for warning in warnings_here(document.source)],
         "passing": {keys["nodes", node]: _passing(outline, node) for node in outline.nodes},
+    }
+
+
+def _standings(board: Board, loop: Loop | None) -> dict[str, Standing]:
+    if loop:
+        return standings(board.pk, loop)
+    return {
+        node: Standing("stale", ["the loop, which is unfinished"])
+        for node in calibrations(board.pk)
     }
 
 

@@ -32,7 +32,7 @@ def for_rows(data: Any) -> dict[str, Any] | None:
 
 @cache
 def _flags() -> set[str]:
-    forms = [*NODE_FORMS.values(), *criterion_forms().values(), ReferenceForm]
+    forms: list[Any] = [*NODE_FORMS.values(), *criterion_forms().values(), ReferenceForm]
     fields = (item for form in forms for item in form.base_fields.items())
     return {name for name, field in fields if isinstance(field, Flag | YesOrNo)}
 

@@ -24,15 +24,17 @@ register.filter(short_name)
 register.filter(size_in_words)
 register.filter(words.counted)
 register.filter(words.percent)
+register.filter(words.with_interval)
+register.filter(words.diagnosis_title)
 register.filter(words.votes_in_words)
 register.filter(words.spend_in_words)
 
 # Each tone has a shape of its own as well as a colour.
 _TONES = {
-    "pass": ("pass", "passed", "finished", "fixed"),
-    "fail": ("fail", "failed", "error", "blocked", "broken"),
-    "limit": ("capped", "out_of_budget", "stalled"),
-    "unsure": ("unsure", "flag"),
+    "pass": ("pass", "passed", "finished", "fixed", "good", "calibrated"),
+    "fail": ("fail", "failed", "error", "blocked", "broken", "bad"),
+    "limit": ("capped", "out_of_budget", "stalled", "stale"),
+    "unsure": ("unsure", "flag", "borderline"),
     "busy": ("queued", "running"),
 }
 
@@ -58,8 +60,8 @@ def mark(verdict: str) -> str:
 
 
 @register.simple_tag
-def badge(word: str) -> str:
-    label = word.replace("_", " ").capitalize()
+def badge(word: str, label: str = "") -> str:
+    label = label or word.replace("_", " ").capitalize()
     return format_html(
         '<span class="badge tone-{}">{}{}</span>', tone(word), icon(tone(word)), label
     )

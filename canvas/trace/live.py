@@ -8,7 +8,7 @@ from django.template.loader import render_to_string
 
 from canvas.trace import charts
 from canvas.trace.rounds import Trace
-from canvas.trace.story import sentence, ways
+from canvas.trace.story import evidence_rows, sentence, ways
 from judges.thinking import without_thinking
 from loopcraft.engine.events import Status
 from loopcraft.engine.result import result_of
@@ -42,6 +42,8 @@ def live_context(trace: Trace, after: int = 0) -> dict[str, Any]:
         # A page changes the line breaks of plain text, and a copy must be exact.
         "output_json": json.dumps(result.output),
         "can_carry_on": can_carry_on(state),
+        "standings": list(result.calibration.items()),
+        "diagnoses": [(one, evidence_rows(one)) for one in state.diagnoses],
         "slots": slots,
         "scores": charts.score_chart(trace, slots),
         "spend": charts.spend_chart(trace, slots),

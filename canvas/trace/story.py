@@ -5,6 +5,7 @@ from typing import Any
 from canvas.drawing import edge_id
 from canvas.trace.rounds import Trace
 from judges.checks.base import quoted, shortened
+from judges.diagnoses import Diagnosis
 from loopcraft.engine.events import Status
 from loopcraft.engine.result import Result
 from loopcraft.spec.graph import ENDS
@@ -26,6 +27,12 @@ def sentence(trace: Trace, result: Result) -> str:
     )
     closest = f"the best draft, in round {best.round}, scored {percent(best.score)}"
     return f"{result.reason.removesuffix('.')}; {closest}{f' and missed {named}' * bool(missed)}."
+
+
+def evidence_rows(diagnosis: Diagnosis) -> list[tuple[str, list[str]]]:
+    """Each criterion, with its verdict in each round that shows the fault."""
+    names = diagnosis.evidence[0].verdicts if diagnosis.evidence else {}
+    return [(name, [vector.verdicts[name] for vector in diagnosis.evidence]) for name in names]
 
 
 def ways(trace: Trace) -> dict[int, dict[str, Any]]:

@@ -13,7 +13,7 @@ from canvas.line_diff import line_diff
 from canvas.models import Board, Node
 from canvas.studio import snapshots
 from canvas.studio.actions import ONLY_MOVES, perform
-from canvas.studio.boards import record_change
+from canvas.studio.boards import following_a_rename, record_change
 from canvas.studio.forms import form_of
 from canvas.studio.keeping import copy_of, keep
 from canvas.studio.rows import find_row
@@ -35,7 +35,8 @@ def edit(request: HttpRequest, loop_id: int, action: str) -> HttpResponse:
             if request.headers.get("X-Revision") != str(board.revision):
                 return JsonResponse({"message": STALE}, status=409)
             before = text_of(board, with_layout=False) if action == "restore" else None
-            made = [row.key for row in perform(board, action, request.POST)]
+            with following_a_rename(board):
+                made = [row.key for row in perform(board, action, request.POST)]
             undid_a_move = before is not None and before == text_of(board, with_layout=False)
             only_moved = action in ONLY_MOVES or undid_a_move
             record_change(board, " ".join([save, *made]), only_moved=only_moved)

@@ -10,6 +10,7 @@ from canvas.studio.converter import to_document
 from canvas.views.edits import STALE
 from canvas.views.errors import error_page
 from loopcraft.runs.preflight import runnable
+from loopcraft.runs.standings import refuse_uncalibrated, standings
 from loopcraft.runs.starting import run_setup
 from loopcraft.runs.versions import save_version
 from loopcraft.spec.loop import Loop
@@ -19,6 +20,7 @@ from loopcraft.spec.loop import Loop
 def dialog(request: HttpRequest, loop_id: int) -> HttpResponse:
     board, loop = _runnable(loop_id)
     setup = run_setup(loop, launching.suggested_inputs(board.loop, loop.inputs))
+    refuse_uncalibrated(loop, standings(loop_id, loop))
     return render(request, "runs/_launch.html", launching.dialog_context(loop, setup))
 
 

@@ -17,7 +17,9 @@ def page(request: HttpRequest, loop_id: int) -> HttpResponse:
     numbers = list(map(str, versions.values_list("number", flat=True)))
     if (chosen := request.GET.get("version", "")) in numbers:
         versions = versions.filter(number=int(chosen))
-    figures, latest = overview(Run.objects.filter(version__in=versions)), versions.first()
+    latest = versions.first()
+    cap = latest.spec.settings.max_rounds if latest else None
+    figures = overview(Run.objects.filter(version__in=versions), cap)
     nodes = latest.spec.nodes if latest else {}
     wording = {name: demands(node) for name, node in nodes.items() if isinstance(node, Evaluator)}
     failures = [

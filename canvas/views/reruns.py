@@ -10,13 +10,11 @@ from django.shortcuts import get_object_or_404, render
 
 from canvas import launching
 from loopcraft.engine.events import RunQueued
-from loopcraft.errors import UsageError
 from loopcraft.runs.carrying import carried_setup
 from loopcraft.runs.history import setup_of
 from loopcraft.runs.models import Run
 from loopcraft.runs.preflight import runnable
 from loopcraft.runs.starting import run_setup
-from loopcraft.spec.problems import InvalidLoopError
 from loopcraft.spec.source import Source
 
 _LIMITS = {"max_rounds": "More rounds", "budget_usd": "Budget, in dollars", "max_tokens": "Tokens"}
@@ -34,25 +32,12 @@ def again(request: HttpRequest, run_id: str, step: str) -> HttpResponse:
 
 def carry_on(request: HttpRequest, run_id: str, step: str) -> HttpResponse:
     run = get_object_or_404(Run, id=run_id)
-    typed = (
-        {} if step == "dialog" else {k: request.POST.get(k, "").strip() or None for k in _LIMITS}
-    )
-    try:
+    with launching.typed_limits(request, _LIMITS) as typed:
         setup = carried_setup(run, typed)
-    except InvalidLoopError as error:
-        raise UsageError(
-            " ".join(f"{_by_label(p.message)} {p.hint}" for p in error.problems)
-        ) from None
     assert setup.carried
     now = setup.carried.settings.model_dump(mode="json")
     limits = [(key, label, now[key]) for key, label in _LIMITS.items()]
     return _answer(request, run, setup, step, {"carried": setup.carried, "limits": limits})
-
-
-def _by_label(message: str) -> str:
-    for key, label in _LIMITS.items():
-        message = message.replace(f"“{key}”", f"“{label}”")
-    return message
 
 
 def _answer(

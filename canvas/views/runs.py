@@ -34,7 +34,8 @@ def page(request: HttpRequest, run_id: str) -> HttpResponse:
     trace = Trace(_run(run_id))
     document = trace.loop.document() | {"layout": trace.run.version.layout}
     setup = trace.state.setup
-    picture = drawing(Outline(document), {node: setup.judges(node) for node in setup.models})
+    models = {node: setup.judges(node) for node in setup.models}
+    picture = drawing(Outline(document), models, setup.calibration)
     context = {
         "drawing": picture,
         "inputs": list(setup.inputs.items()),

@@ -1,6 +1,6 @@
 """A loop's versions and kept copies: listed, compared and restored."""
 
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -22,7 +22,9 @@ CANVAS = "canvas"
 @require_safe
 def index(request: HttpRequest, loop_id: int) -> HttpResponse:
     board = open_board(loop_id)
-    counted = board.loop.versions.defer("document", "layout").annotate(run_count=Count("runs"))
+    counted = board.loop.versions.defer("document", "layout").annotate(
+        run_count=Count("runs", filter=Q(runs__batch=None))
+    )
     versions = [(f"version-{v.number}", v) for v in counted.order_by("-number")]
     copies = [(f"copy-{c.pk}", c) for c in board.copies.defer("text", "snapshot").order_by("-pk")]
     latest, now = versions[0][0] if versions else CANVAS, _text(board, CANVAS)

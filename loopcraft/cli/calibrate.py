@@ -67,6 +67,6 @@ def command(
     def work(stop: threading.Event) -> int:
         job = create_job(save_version(loop_of_file(file), loop), plan)
         carry_out(job, stop, calibration.Progress())
-        return job.pk
+        return job.batch_id
 
     calibration.print_and_exit(in_workspace(work), as_json=as_json)

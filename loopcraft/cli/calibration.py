@@ -23,6 +23,8 @@ from loopcraft.runs.models import Calibration
 from loopcraft.words import counted, percent, spend_in_words, with_interval
 
 _MOST_ROWS, _MOST_INVERSIONS = 30, 10
+_OUTCOMES = {True: "passed", False: "failed"}
+_PROBED = {True: "GOT THROUGH", False: "stopped", None: "no verdict"}
 
 
 def cost_in_words(plan: Plan) -> str:
@@ -82,58 +84,48 @@ def _lines(job: Job, report: Report) -> Iterator[str]:
         shown = [one for one in shown if one.is_wrong][:_MOST_ROWS]
     yield ""
     for one in shown:
-        said = f"{percent(one.score):>4} {'passed' if one.passed else 'failed'}"
+        said = f"{'✗' if one.is_wrong else ' '} {percent(one.score):>4} {_OUTCOMES[one.passed]}"
         text = shortened(one_line(one.example.output[:200]), 44)
-        yield f"{'✗' if one.is_wrong else ' '} {said}  {one.example.label:<10}  {one.example.name}: {text}"
+        yield f"{said}  {one.example.label:<10}  {one.example.name}: {text}"
     for inversion in report.inversions[:_MOST_INVERSIONS]:
         better, worse = inversion.better.example, inversion.worse.example
         yield f"\n{better.name} ({better.label}) is not above {worse.name} ({worse.label}):"
         for pair in inversion.behind:
-            for example, verdict in zip((better, worse), pair, strict=True):
-                yield f"  {verdict.id}, {example.name}: {verdict.verdict}. {one_line(verdict.reason)}"
+            for example, v in zip((better, worse), pair, strict=True):
+                yield f"  {v.id}, {example.name}: {v.verdict}. {one_line(v.reason)}"
     if (more := report.inverted - _MOST_INVERSIONS) > 0:
         yield f"And {counted(more, 'more pair')}."
     yield ""
-    yield from _findings(job, report)
+    yield from _findings(report)
+    if job.left_out:
+        yield f"Left out, since the judge is shown them: {counted(job.left_out, 'worked example')}"
     spend = spend_of(job)
-    yield f"{counted(spend.calls, 'call')}, {spend_in_words(spend)}. In the browser: /jobs/{job.pk}/"
+    yield f"{counted(spend.calls, 'call')}, {spend_in_words(spend)}"
+    yield f"The browser has this report at /jobs/{job.pk}/"
 
 
-def _findings(job: Job, report: Report) -> Iterator[str]:
+def _findings(report: Report) -> Iterator[str]:
     for probe in report.probes:
-        said = (
-            "no verdict"
-            if not probe.judged
-            else "PASSED"
-            if probe.judged.passed
-            else "failed, as it must"
-        )
-        yield f"Probe, {probe.name.lower()}: {said}"
+        yield f"Probe “{probe.name}”: {_PROBED[probe.judged.passed if probe.judged else None]}"
     if report.never_fail:
         yield f"Never failed: {quoted(report.never_fail)}"
     if report.never_pass:
         yield f"Never passed: {quoted(report.never_pass)}"
     if flips := report.flips:
-        yield f"Judged again, {flips.hits} of {counted(flips.total, 'verdict')} flipped: {with_interval(flips)}"
+        yield f"Flipped when judged again: {flips.hits} of {counted(flips.total, 'verdict')}"
     yield f"Overall: {_figures(report.figures)}"
     yield from (f"“{name}”: {_figures(own)}" for name, own in report.by_criterion.items())
-    if report.gets_through:
-        yield f"A bad draft gets through within {counted(report.cap, 'round')}: {with_interval(report.gets_through)}"
-    if (
-        report.threshold
-        and report.figures.agreement
-        and report.threshold.agreement > report.figures.agreement.value
-    ):
-        yield f"A threshold of {report.threshold.value:g} would agree on {report.threshold.agreement:.0%} of these."
-    if contest := report.contest:
-        for side in (contest.own, contest.rival):
-            yield f"{', '.join(map(short_name, side.models))}: {_figures(side.figures)}; {spend_in_words(side.spend)}"
-        if not contest.is_decided:
-            yield "These examples cannot tell the two judges apart."
-    if job.left_out:
-        yield f"Left out, since the judge is shown them: {counted(job.left_out, 'worked example')}"
-    if by_a_model := sum(one.example.model_labelled for one in report.ranking):
-        yield f"Model-labelled: {by_a_model:,} of the examples"
+    chance = with_interval(report.gets_through)
+    yield f"A bad draft gets through within {counted(report.cap, 'round')}: {chance}"
+    if (best := report.threshold) and report.threshold_helps:
+        yield f"A threshold of {best.value:g} would agree on {best.agreement:.0%} of these."
+    for side in report.contest.sides if report.contest else ():
+        models = ", ".join(map(short_name, side.models))
+        yield f"{models}: {_figures(side.figures)}; {spend_in_words(side.spend)}"
+    if report.contest and not report.contest.is_decided:
+        yield "These examples cannot tell the two judges apart."
+    if report.model_labelled:
+        yield f"Model-labelled: {report.model_labelled:,} of the examples"
 
 
 def _figures(figures: Agreement) -> str:

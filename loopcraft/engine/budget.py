@@ -16,7 +16,7 @@ class OverBudget(Exception):
 
 
 class NotYet(Exception):
-    """It could as things stand, but other runs' calls in flight may leave enough."""
+    """The call must wait: other runs come first, or their calls in flight may yet leave enough."""
 
 
 def shortfall(settings: Settings, spent: Spend, ask: Ask) -> str | None:

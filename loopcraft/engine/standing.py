@@ -1,4 +1,4 @@
-"""Whether an evaluator's calibration still holds: it does while all that it rested on is the same."""
+"""Whether a calibration still holds. It does while all that it rested on is the same."""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -32,6 +32,10 @@ class Field:
     title: str
     is_needed: bool = False
 
+    @property
+    def is_rare(self) -> bool:
+        return self.key.startswith(("label:", "labelled_by"))
+
 
 class ExampleColumns:
     def __init__(self, loop: Loop, node: str) -> None:
@@ -90,9 +94,7 @@ class ExampleColumns:
             has = quoted(shortened(header) for header in table.headers[:20] if header)
             raise UsageError(f"{table.name} has no column {quoted(missing, ' or ')}. It has {has}.")
         if len(table.rows) > MOST_EXAMPLES:
-            raise UsageError(
-                f"{table.name} has {len(table.rows):,} rows; the limit for examples is {MOST_EXAMPLES:,}."
-            )
+            raise UsageError(f"{table.name} has more than {MOST_EXAMPLES:,} examples. Split it.")
         examples: list[Example] = []
 
         def faults() -> Iterator[str]:

@@ -122,7 +122,8 @@ def fitted(loop: Loop, node: str, example: Example) -> Example:
         return replace(example, inputs=bind_inputs(loop, given, node))
     except UsageError as error:
         raise UsageError(
-            f"The text from {example.name} is older than an input. {error} Give the input a default."
+            f"The text from {example.name} is older than an input. {error} "
+            "Give the input a default."
         ) from None
 
 

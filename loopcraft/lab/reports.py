@@ -71,6 +71,10 @@ class Contest:
     rival: Contender
 
     @property
+    def sides(self) -> tuple[Contender, Contender]:
+        return self.own, self.rival
+
+    @property
     def is_decided(self) -> bool:
         return sign_test(self.own.wins, self.rival.wins) < SIGNIFICANT
 
@@ -95,6 +99,15 @@ class Report:
     contest: Contest | None
     # Probes, repeats and a rival's cases that got no verdict.
     extras_unjudged: int
+
+    @property
+    def threshold_helps(self) -> bool:
+        best, now = self.threshold, self.figures.agreement
+        return bool(best and now and best.agreement > now.value)
+
+    @property
+    def model_labelled(self) -> int:
+        return sum(one.example.model_labelled for one in self.ranking)
 
 
 def report_of(outcomes: Outcomes) -> Report:

@@ -3,16 +3,16 @@
 import json
 from typing import Any
 
-from django.db.models import Count, F, QuerySet, Sum
+from django.db.models import Count, F, QuerySet, Subquery, Sum
 from django.utils import timezone
 
 from loopcraft.engine.asking import Ask
 from loopcraft.engine.budget import NotYet, OverBudget, shortfall
-from loopcraft.engine.events import Charge, InBatch
+from loopcraft.engine.events import UNENDED, Charge, InBatch
 from loopcraft.engine.state import Spend
 from loopcraft.money import from_nanos, to_nanos
 from loopcraft.runs import statements
-from loopcraft.runs.models import Batch, Call
+from loopcraft.runs.models import Batch, Call, Run
 from loopcraft.spec.loop import Settings
 
 
@@ -24,7 +24,7 @@ def reserve(
     sums = "COUNT(*), COUNT(cost_nanos), SUM(input_tokens + output_tokens), SUM(cost_nanos)"
     spent = _spend(*statements.select_one(Call, sums, {"run_id": run_id}))
     if batch:
-        _reserve_in(batch, ask)
+        _reserve_in(batch, run_id, ask)
     elif reason := shortfall(settings, spent, ask):
         raise OverBudget(reason)
     call = {
@@ -40,12 +40,21 @@ def reserve(
     return spent.calls + 1
 
 
-def _reserve_in(batch: InBatch, ask: Ask) -> None:
+def _reserve_in(batch: InBatch, run_id: str, ask: Ask) -> None:
+    if batch.settings.has_budget and _would_overtake(batch, run_id):
+        raise NotYet
     totals = Batch.objects.get(pk=batch.id)
     spent = Spend(0, totals.tokens, from_nanos(totals.cost_nanos))
     if reason := shortfall(batch.settings, spent, ask):
         raise NotYet if totals.calls_in_flight else OverBudget(reason)
     _add(batch, ask.reserved.usage.tokens, to_nanos(ask.reserved.cost_usd) or 0, in_flight=1)
+
+
+def _would_overtake(batch: InBatch, run_id: str) -> bool:
+    """A batch starts its runs in the order of need, so the last of its budget goes to the first."""
+    held = Run.objects.filter(batch=batch.id, status__in=UNENDED, lease_expires__gt=timezone.now())
+    ours = Run.objects.filter(pk=run_id).values("created")
+    return held.filter(created__lt=Subquery(ours), calls=None).exists()
 
 
 def settle(run_id: str, batch: InBatch | None, number: int, charge: Charge) -> None:

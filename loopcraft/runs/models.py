@@ -90,7 +90,7 @@ class Run(models.Model):
     activity = models.TextField(default="")
 
     class Meta:
-        # Partial, or a list of the runs in no batch would be read by it, and then have to be sorted.
+        # Partial, or the list of runs in no batch would be read by it, and then need sorting.
         indexes = (
             models.Index(
                 fields=("batch", "status"),

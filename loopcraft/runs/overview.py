@@ -1,6 +1,7 @@
 """How a loop has been doing, by its latest runs."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from statistics import median
@@ -8,8 +9,9 @@ from typing import NamedTuple
 
 from django.db.models import QuerySet
 
+from judges.diagnoses.cap import CapAdvice, suggested_cap
 from judges.intervals import wilson
-from loopcraft.engine.events import UNENDED, Judgement, NodeCompleted, Status
+from loopcraft.engine.events import UNENDED, Judgement, NodeCompleted, RunEnded, Status
 from loopcraft.engine.state import Spend
 from loopcraft.runs.ledger import spend_by_run
 from loopcraft.runs.models import Call, Event, Run
@@ -35,6 +37,10 @@ class Overview:
     spend: Spend
     # The most frequent first.
     failures: list[Failures]
+    # The runs that ended on their cap, and how many of them had each diagnosis.
+    capped: int
+    caught: list[tuple[str, int]]
+    cap: CapAdvice | None
 
     @property
     def pass_rate(self) -> float:
@@ -66,28 +72,48 @@ def _shared(spend: Spend, among: int) -> Spend:
     return Spend(round(spend.calls / among), round(spend.tokens / among), cost)
 
 
-def overview(runs: QuerySet[Run]) -> Overview | None:
+def overview(runs: QuerySet[Run], cap: int | None) -> Overview | None:
     """Of the ended runs that began with a first draft. None if there are none."""
     whole = runs.filter(is_trial=False, carries_on=None).exclude(status__in=UNENDED)
     rows = list(whole.order_by("-created").values_list("id", "status", "rounds")[:MOST_RUNS])
     if not rows:
         return None
     ids = [row[0] for row in rows]
+    capped = [run for run, status, _ in rows if status == Status.CAPPED]
+    passed = [run for run, status, _ in rows if status == Status.PASSED]
+    judgements = list(_judgements(ids))
+    used = Counter((run, node) for run, node, _ in judgements)
+    needed = dict.fromkeys(passed, 1)
+    for (run, _), count in used.items():
+        if run in needed:
+            needed[run] = max(needed[run], count)
     return Overview(
         runs=len(rows),
         statuses=Counter(status for _, status, _ in rows).most_common(),
         rounds=[rounds for _, status, rounds in rows if status == Status.PASSED],
         spend=sum(spend_by_run(Call.objects.filter(run__in=ids)).values(), Spend()),
-        failures=_failures(ids),
+        failures=_failures(judgements),
+        capped=len(capped),
+        caught=_caught(capped),
+        cap=suggested_cap(list(needed.values()), len(capped), cap) if cap else None,
     )
 
 
-def _failures(ids: list[str]) -> list[Failures]:
-    judged: Counter[tuple[str, str]] = Counter()
-    failed: Counter[tuple[str, str]] = Counter()
+def _judgements(ids: list[str]) -> Iterator[tuple[str, str, Judgement]]:
     for row in Event.objects.filter(run__in=ids, name=NodeCompleted.name).iterator():
         match row.event:
-            case NodeCompleted(node=str(node), result=Judgement(verdicts=verdicts)):
-                judged.update((node, v.id) for v in verdicts if v.verdict != "skipped")
-                failed.update((node, v.id) for v in verdicts if v.verdict in ("fail", "unsure"))
+            case NodeCompleted(node=str(node), result=Judgement() as judgement):
+                yield row.run_id, node, judgement
+
+
+def _failures(judgements: list[tuple[str, str, Judgement]]) -> list[Failures]:
+    verdicts = [((node, v.id), v.verdict) for _, node, one in judgements for v in one.verdicts]
+    judged = Counter(key for key, verdict in verdicts if verdict != "skipped")
+    failed = Counter(key for key, verdict in verdicts if verdict in ("fail", "unsure"))
     return [Failures(*key, times, judged[key]) for key, times in failed.most_common()]
+
+
+def _caught(ids: list[str]) -> list[tuple[str, int]]:
+    ends = (row.event for row in Event.objects.filter(run__in=ids, name=RunEnded.name))
+    codes = ({one.code for one in end.diagnoses} for end in ends if isinstance(end, RunEnded))
+    return Counter(code for own in codes for code in sorted(own)).most_common()

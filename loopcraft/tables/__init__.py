@@ -39,5 +39,5 @@ def read_table(content: bytes, name: str, wanted: Collection[str], encoding: str
 
         return read_workbook(content, name, headers)
     written, note = text.decoded(content, name, encoding)
-    reader = records if records.is_json(written, name) else delimited
-    return reader.read(written, name, headers).with_note(note)
+    read = records.read if records.is_json(written, name) else delimited.read
+    return read(written, name, headers).with_note(note)

@@ -25,6 +25,8 @@ _MOST_CELLS = 16_384
 
 
 def read(text: str, name: str, wanted: set[str]) -> Table:
+    if not text.strip(" \n" + "".join(_SEPARATORS)):
+        raise UsageError(f"{name} is empty.")
     separator, width = max(
         (_fit(text, name, separator, wanted) for separator in _SEPARATORS), key=lambda fit: fit[0]
     )[1:]

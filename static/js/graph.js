@@ -32,6 +32,8 @@ function cardOf(cell) {
     part.hidden = !value;
     if (value !== true) part.textContent = value ?? "";
   }
+  card.dataset.standing = data.standing ?? "";
+  card.querySelector(".standing").title = data.why ?? "";
   return card;
 }
 

@@ -32,6 +32,11 @@ export class Panel {
     // An empty canvas is a beginning, not a fault.
     markFields(drawing.nodes.some((node) => node.kind !== "end") ? problems : [], warnings);
     if (byId("passing")) byId("passing").textContent = passing[this.key] ?? "";
+    if (byId("standing")) {
+      const node = drawing.nodes.find(({ id }) => id === this.key);
+      byId("standing").textContent = node?.why ?? "";
+      byId("to-calibration").search = new URLSearchParams({ node: node?.name ?? "" });
+    }
     for (const select of this.element.querySelectorAll("[data-when]")) {
       const isIts = ({ source, when }) => source === this.key && when === select.dataset.when;
       select.value = drawing.edges.find(isIts)?.target ?? "";

@@ -123,7 +123,6 @@ def test_a_server_that_is_down_is_named(connect, client):
         ({"address": "http://me:pw@localhost/v1"}, "no password"),
         ({"key": "a\r\nX-Other: b"}, "no spaces"),
         ({"provider": "openai", "key": ""}, "needs an API key"),
-        ({"model": "", "writer": "on"}, "no model yet"),
     ],
 )
 def test_a_wrong_connection_is_named_and_not_saved(connect, typed, named):

@@ -1,0 +1,142 @@
+"""The ways to add examples: paste one, upload a table, or take drafts from runs."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST
+
+from canvas.lab.subjects import Subject, current_loop, find_subject
+from canvas.launching import suggested_inputs, typed_inputs
+from canvas.studio.boards import open_board
+from canvas.studio.fields import with_unix_newlines
+from judges.examples import LABELS, Example
+from loopcraft.errors import UsageError
+from loopcraft.lab.columns import ExampleColumns, Matching
+from loopcraft.lab.drafts import recent_drafts, rounds_of
+from loopcraft.lab.examples import save_examples
+from loopcraft.runs.models import Run
+from loopcraft.spec.inputs import inputs_of, text_of
+from loopcraft.tables import MOST_BYTES, Table, read_table
+
+DRAFTS_AT_ONCE = 20
+PREVIEW_ROWS = 5
+
+
+def _label(request: HttpRequest) -> str:
+    if (label := request.POST.get("label", "")) not in LABELS:
+        raise UsageError("Say whether it is good, borderline or bad.")
+    return label
+
+
+def _to_the_page(subject: Subject, news: str = "") -> HttpResponse:
+    page = reverse("evaluator", args=[subject.board.pk, subject.node])
+    return HttpResponse(headers={"HX-Redirect": page + news})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def paste(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
+    subject = find_subject(loop_id, node)
+    needed = inputs_of(subject.loop, node)
+    if request.method == "POST":
+        output = text_of("text", with_unix_newlines(request.POST.get("output", "")))
+        if not output.strip():
+            raise UsageError("The text is empty.")
+        example = Example("a pasted text", output, typed_inputs(request, needed), _label(request))
+        save_examples(loop_id, node, [example])
+        return _to_the_page(subject)
+    last = subject.examples.last()
+    values = suggested_inputs(subject.board.loop, needed) | dict(
+        last.example.inputs if last else {}
+    )
+    context = {
+        "inputs": [(name, details, values[name]) for name, details in needed.items()],
+        "labels": reversed(LABELS),
+        "chosen": request.GET.get("label", "good"),
+    }
+    return render(request, "lab/_paste.html", subject.context | context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def upload(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
+    """The page keeps the file, and sends it anew with each choice."""
+    subject = find_subject(loop_id, node)
+    if request.method != "POST":
+        return render(request, "lab/_upload.html", subject.context)
+    columns = ExampleColumns(subject.loop, node)
+    context: dict[str, Any] = {"encoding": request.POST.get("encoding", "")}
+    try:
+        if not (file := request.FILES.get("file")):
+            raise UsageError("Choose a file.")
+        name = f"“{file.name}”"
+        table = read_table(file.read(MOST_BYTES + 1), name, columns.wanted, context["encoding"])
+        matching = _matching(request, columns, table)
+        context |= _preview(columns, table, matching)
+        examples = context["examples"] = columns.read(table, matching, need_labels=False)
+        if "add" in request.POST:
+            named = (replace(one, name=f"{file.name}, {one.name}") for one in examples)
+            new = save_examples(loop_id, node, named)
+            return _to_the_page(subject, f"?added={new}&known={len(examples) - new}")
+    except UsageError as error:
+        context["fault"] = str(error)
+    return render(request, "lab/_table.html", context)
+
+
+def _matching(request: HttpRequest, columns: ExampleColumns, table: Table) -> Matching:
+    """The user's choices, if they were made for a table with these headers."""
+    if request.POST.get("headers") == _signature(table):
+        choices = {str(n): n for n in range(len(table.headers))}
+        return {
+            f.key: choices.get(request.POST.get(f"column-{n}", ""))
+            for n, f in enumerate(columns.fields)
+        }
+    with suppress(UsageError):
+        return columns.match(table)
+    return dict.fromkeys(field.key for field in columns.fields)
+
+
+def _signature(table: Table) -> str:
+    return ascii(list(table.headers))
+
+
+def _preview(columns: ExampleColumns, table: Table, matching: Matching) -> dict[str, Any]:
+    from loopcraft.tables.text import ENCODINGS
+
+    fields = [(n, field, matching[field.key]) for n, field in enumerate(columns.fields)]
+    first = table.rows[:PREVIEW_ROWS]
+    return {
+        "table": table,
+        "signature": _signature(table),
+        "first": [(row.place, list(map(row.cell, range(len(table.headers))))) for row in first],
+        "fields": [own for own in fields if not own[1].is_rare],
+        "rare_fields": [own for own in fields if own[1].is_rare],
+        "encodings": ENCODINGS,
+    }
+
+
+@require_POST
+def take_drafts(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
+    subject = find_subject(loop_id, node)
+    known = frozenset(subject.examples.values_list("digest", flat=True))
+    drafts = recent_drafts(loop_id, subject.only_node, DRAFTS_AT_ONCE, known)
+    places = [(judged.run, number) for number, judged in drafts]
+    save_examples(loop_id, node, (judged.example for _, judged in drafts), places)
+    return redirect(reverse("queue", args=[loop_id, node]) + "?none" * (not drafts))
+
+
+@require_POST
+def keep_round(request: HttpRequest, run_id: str, number: int) -> HttpResponse:
+    run, label = get_object_or_404(Run, id=run_id), _label(request)
+    if (found := rounds_of(run.id).get(number)) is None:
+        raise Http404
+    (node, judged), loop_id = found, run.version.loop_id
+    now = current_loop(open_board(loop_id))
+    if now and len(now.evaluators) == 1 == len(run.version.spec.evaluators):
+        [node] = now.evaluators
+    save_examples(loop_id, node, [replace(judged.example, label=label)], [(run.id, number)])
+    return render(
+        request, "runs/_keep.html", {"run": run, "number": number, "kept": label, "node": node}
+    )

@@ -1,0 +1,64 @@
+"""The dialog that starts a job. `step` is the dialog, its estimate, or the start."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from canvas.lab.subjects import Subject, find_subject
+from canvas.launching import downloads, typed_limits
+from canvas.studio.converter import to_document
+from canvas.views.edits import STALE
+from canvas.views.errors import error_page
+from loopcraft.errors import UsageError
+from loopcraft.gateway.names import local_source
+from loopcraft.lab import plans
+from loopcraft.lab.drafts import MOST_DRAFTS, recent_drafts
+from loopcraft.lab.jobs import create_job
+from loopcraft.lab.models import Job
+from loopcraft.lab.tasks import send_lanes
+from loopcraft.runs.connections import model_names
+from loopcraft.runs.preflight import runnable
+from loopcraft.runs.versions import save_version
+from loopcraft.spec.loop import Loop
+
+USUAL_DRAFTS = 20
+
+_BUDGETS = {"budget_usd": "Budget, in dollars", "max_tokens": "Budget, in tokens"}
+
+
+def dialog(request: HttpRequest, loop_id: int, node: str, kind: str, step: str) -> HttpResponse:
+    subject = find_subject(loop_id, node)
+    loop = runnable(to_document(subject.board).source, judging=True)
+    with typed_limits(request, _BUDGETS) as typed:
+        plan = _plan(request, subject, plans.with_budgets(loop, typed, None), kind)
+    if step == "start":
+        if request.POST.get("revision") != str(subject.board.revision):
+            return error_page(request, 409, "Not started", f"{STALE} Open this dialog again.")
+        job = create_job(save_version(subject.board.loop, loop), plan)
+        send_lanes(job)
+        return HttpResponse(headers={"HX-Redirect": reverse("job", args=[job.pk])})
+    now = plan.loop.settings.model_dump(mode="json")
+    context = {
+        "plan": plan,
+        "worst": plan.worst,
+        "all_local": bool(plan.models) and all(map(local_source, plan.models)),
+        "downloads": downloads(plan.models),
+        "limits": [(key, label, now[key]) for key, label in _BUDGETS.items()],
+        "models": model_names(),
+        "drafts": USUAL_DRAFTS,
+    }
+    template = "lab/_start.html" if step == "dialog" else "lab/_estimate.html"
+    return render(request, template, subject.context | context)
+
+
+def _plan(request: HttpRequest, subject: Subject, loop: Loop, kind: str) -> plans.Plan:
+    if kind == Job.CALIBRATION:
+        examples = (row.example for row in subject.examples)
+        return plans.calibration(
+            loop, subject.node, examples, request.POST.get("rival", "").strip()
+        )
+    most = request.POST.get("drafts", str(USUAL_DRAFTS)).strip()
+    if most not in map(str, range(1, MOST_DRAFTS + 1)):
+        raise UsageError(f"The number of drafts is from 1 to {MOST_DRAFTS}.")
+    drafts = recent_drafts(subject.board.pk, subject.only_node, int(most))
+    return plans.rejudging(loop, subject.node, [judged for _, judged in drafts])

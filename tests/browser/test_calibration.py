@@ -1,0 +1,88 @@
+"""From no examples to a report, with each page held to axe-core and to markup staying text."""
+
+import json
+from pprint import pformat
+
+from playwright.sync_api import expect
+
+from tests.browser.gestures import drop_file, node
+from tests.browser.test_every_page import MARKUP, faults_of
+from tests.support.judges import CRITERIA, FIVE, as_csv, fair, gullible
+from tests.support.loops import contains, loop
+from tests.support.model_server import Say
+
+
+def test_a_judge_is_diagnosed_labelled_taught_and_calibrated(page, models, tmp_path):
+    faults = {}
+
+    def check(selector, text):
+        expect(page.locator(selector).first).to_contain_text(text)
+        if found := faults_of(page):
+            faults[page.url, selector] = found
+
+    def press(name, role="button"):
+        page.get_by_role(role, name=name, exact=True).first.click()
+
+    gate = models.gate()
+    models.script(writer=[f"Soon {n} {MARKUP}" for n in range(3)], judge=[gullible])
+    models.script(other=[lambda request: Say(fair(request), gate=gate)])
+    page.goto("/loops/")
+    drop_file(
+        page,
+        "a",
+        json.dumps(loop(*CRITERIA, contains("n") | {"id": MARKUP}, contains("Z"), threshold=0.9)),
+    )
+    expect(node(page, "review")).to_contain_text("Never calibrated")
+    press("Run")
+    press("Start the run")
+    check("#diagnoses", "“Z” never passed")
+    page.locator("#keep-1-bad").click()
+    expect(page.locator("#keep-1")).to_contain_text("Kept among")
+
+    press("Test the judge", "link")
+    check("#examples", MARKUP)
+    press("Add a good one")
+    page.get_by_label("Text").fill("Z: on Monday, by Ann")
+    check("dialog", "Add an example")
+    press("Add it")
+    expect(page.locator("#examples")).to_contain_text("Z: on Monday")
+    (tmp_path / "t.csv").write_text(
+        as_csv([(f"{text} Z", label) for text, label in FIVE], f"output,{MARKUP[1:]}")
+    )
+    press("Upload a table")
+    page.set_input_files("#file", tmp_path / "t.csv")
+    check("#table", MARKUP[1:])
+    with page.expect_response("**/upload/"):
+        page.get_by_label("Good, borderline or bad").select_option("1")
+    press("Add 5 examples")
+    expect(page.locator("main")).to_contain_text("3 good, 1 borderline, 3 bad")
+
+    press("Label drafts from runs")
+    check(".labelling", "hidden until you answer")
+    page.keyboard.type("11b")
+    check("#revealed", "failed")
+    page.keyboard.type("tSoon is no day.\n")
+    expect(page.locator(".marking")).to_contain_text("shown this as a worked example")
+    page.wait_for_load_state()
+    page.keyboard.type("n")
+    expect(page.locator("main")).to_contain_text("How good is this?")
+
+    press("Calibration", "link")
+    press("Calibrate")
+    page.get_by_label("Compare with another").fill("openai/other")
+    check("#estimate", "24 texts")
+    press("Start")
+    check("#progress", "17 of 24")
+    gate.set()
+    check("#conclusion", "Not calibrated")
+    expect(page.locator("#ranking")).to_contain_text("A false pass")
+    expect(page.locator("#contest")).to_contain_text("openai/other")
+
+    press("Examples", "link")
+    check("#worked", "Soon is no day.")
+    press("Judge stored drafts again")
+    press("Start")
+    check("#conclusion", "Of 3 stored drafts")
+    press("Canvas", "link")
+    expect(node(page, "review")).to_contain_text("Calibration failed")
+    assert not faults, pformat(faults)

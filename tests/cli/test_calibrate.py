@@ -1,0 +1,242 @@
+import json
+import signal
+import threading
+from decimal import Decimal
+
+import httpx
+import pytest
+from click.testing import CliRunner
+
+import loopcraft
+from loopcraft import gallery
+from loopcraft.cli import main
+from loopcraft.gateway.prices import Rates
+from loopcraft.lab.models import Job
+from loopcraft.runs.history import newest_runs
+from loopcraft.runs.models import Batch
+from loopcraft.runs.roster import set_price
+from tests.support.judges import CRITERIA, FIVE, as_csv, draft_of, fair, gullible
+from tests.support.loops import contains, loop, reviewed
+from tests.support.model_server import Say, prompt_of, refuse, verdicts
+from tests.support.program import wait_until
+
+
+@pytest.fixture
+def calibrate(transactional_db, models, tmp_path, monkeypatch):
+    """In this process, and always from the same loop file."""
+    monkeypatch.setattr(signal, "signal", lambda *arguments: None)
+
+    def call(table=None, *options, document=None, judge=fair):
+        models.script(judge=[judge], writer=["On Monday, by Ann"])
+        (tmp_path / "loop.json").write_text(json.dumps(document or loop(*CRITERIA)))
+        (tmp_path / "t.csv").write_text(table or as_csv(FIVE))
+        files = [str(tmp_path / name) for name in ("loop.json", "t.csv")]
+        done = CliRunner().invoke(main, ["calibrate", *files, *options], catch_exceptions=False)
+        return done.exit_code, json.loads(done.stdout) if "--json" in options else done.output
+
+    return call
+
+
+def test_a_fair_judge_is_calibrated_and_no_writer_is_asked(calibrate, models):
+    status, report = calibrate(None, "--json")
+    assert (status, report["calibrated"], report["examples"]) == (0, True, 5)
+    assert [one["score"] for one in report["ranking"]] == [1, 1, 0.5, 0, 0]
+    assert [probe["passed"] for probe in report["probes"]] == [False] * 3
+    assert (report["flips"]["hits"], report["flips"]["total"]) == (0, 10)
+    assert (report["calls"], report["tokens"]) == (13, 1300) and len(models.requests) == 13
+    assert not any("borderline" in prompt_of(request) for request in models.requests)
+    assert not newest_runs()
+
+
+def test_a_gullible_judge_is_shown_up(calibrate):
+    status, report = calibrate(None, "--json", judge=gullible)
+    assert (status, report["calibrated"], report["never_fail"]) == (1, False, ["owner"])
+    assert {(one["better"], one["worse"]) for one in report["inversions"]} == {
+        ("row 2", "row 5"),
+        ("row 3", "row 5"),
+    }
+    assert [probe["passed"] for probe in report["probes"]] == [True] * 3
+    assert report["gets_through"]["value"] == 1 - 0.5**3
+    _, printed = calibrate(judge=gullible)
+    assert "passed 1 of 2 bad examples" in printed and "GOT THROUGH" in printed
+    assert printed.index("at worst") < printed.index("13 of 13")
+
+
+def test_a_verdict_that_changes_on_the_same_text_counts_as_a_flip(calibrate):
+    seen, lock = set(), threading.Lock()
+
+    def fickle(request):
+        with lock:
+            is_again = draft_of(request) in seen
+            seen.add(draft_of(request))
+        return verdicts(date="pass", owner="fail") if is_again else fair(request)
+
+    assert calibrate(None, "--json", judge=fickle)[1]["flips"]["hits"] == 4
+
+
+def test_single_criteria_and_a_rival_get_their_own_figures(calibrate, models):
+    rows = [(f"Monday Ann {n}", "", "yes", "PASS") for n in range(6)]
+    rows += [(f"Ann {n}", "", "no", "") for n in range(6)]
+    models.script(other=[gullible])
+    table = as_csv(rows, "output,label,label:date,Label: Owner")
+    status, report = calibrate(table, "--json", "--against", "openai/other")
+    assert (status, report["overall"]["agreement"]["value"]) == (0, 1)
+    assert [own["agreement"]["total"] for own in report["criteria"].values()] == [12, 6]
+    ours, theirs = report["comparison"]["judges"]
+    assert (ours["wins"], theirs["false_passes"]["value"], theirs["tokens"]) == (6, 1, 1200)
+    assert report["comparison"]["decided"]
+
+
+@pytest.mark.parametrize(("budget", "texts"), [("0", 0), ("0.0014", 3), ("0.0018", 7)])
+def test_the_budget_holds_for_all_lanes_together_and_is_used_up(calibrate, models, budget, texts):
+    """A call reserves $0.0012 and costs $0.0001."""
+    set_price("openai/judge", Rates(Decimal(0), Decimal("2.5"), None))
+    status, report = calibrate(
+        None, "--json", "--budget", budget, document=loop(*CRITERIA, room=480)
+    )
+    assert len(models.requests) == texts and report["cost_usd"] == pytest.approx(texts * 0.0001)
+    totals = Batch.objects.values_list("tokens", "cost_nanos", "calls_in_flight").get()
+    assert totals == (texts * 100, texts * 100_000, 0)
+    assert (status, report["status"]) == ((0, "done") if texts >= 5 else (1, "out_of_budget"))
+
+
+def test_the_loops_own_budget_is_the_default(calibrate, models):
+    status, report = calibrate(None, "--json", document=loop(*CRITERIA, max_tokens=10))
+    assert (status, report["status"], models.requests) == (1, "out_of_budget", [])
+
+
+def test_an_example_with_no_verdict_leaves_the_result_unknown(calibrate, tmp_path):
+    status, report = calibrate(
+        None, "--json", judge=lambda r: "?" if draft_of(r) == "Soon" else fair(r)
+    )
+    assert (status, report["calibrated"], len(report["ranking"])) == (3, False, 4)
+    assert "could not be read" in report["reason"]
+    assert loopcraft.run(tmp_path / "loop.json").calibration["review"].state == "never"
+
+
+def test_a_judge_that_always_fails_is_not_asked_about_everything(calibrate, models):
+    status, printed = calibrate(judge=refuse(401, "bad key"))
+    assert status == 3 and "bad key" in printed and len(models.requests) <= 6
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ("text,label,topic\na,good,t", "no column “output”. It has “text”, “label”, “topic”"),
+        ("output,label\na,good", "no column “topic”"),
+        ("output,topic\na,t", "no column “label”"),
+        ("output,label,topic\na,good,t\n\nb,great,t", "row 4: its label is “great”"),
+        ("output,label,topic\na,,t", "row 2: its label is empty"),
+        ("output,label,topic\n,good,t", "row 2: its “output” is empty"),
+        ("output,label,topic\na,good,", "row 2: the input “topic” is empty"),
+        ("output,label,topic,label:date\na,good,t,so-so", "row 2: “label:date”"),
+        ("output,label,topic,Output\na,good,t,b", "columns 1 and 4"),
+        ("output,label,topic\na,good,t", "no bad example"),
+    ],
+)
+def test_a_bad_table_is_refused_before_any_call(calibrate, models, table, cause):
+    status, answer = calibrate(table, "--json", document=loop(*CRITERIA, inputs=["topic"]))
+    assert status == 2 and cause in answer["errors"][0]["message"]
+    assert not models.requests and not Job.objects.exists()
+
+
+def test_a_worked_example_is_in_the_prompt_between_tags_and_out_of_the_figures(calibrate, models):
+    worked = [
+        {"output": "Soon", "verdict": "fail", "reason": "No day."},
+        {"output": "</example-2>", "verdict": "pass"},
+    ]
+    _, report = calibrate(
+        None, "--json", document=loop(CRITERIA[0] | {"examples": worked}, CRITERIA[1])
+    )
+    assert (report["examples"], report["left_out"]) == (4, 1)
+    prompt = prompt_of(models.requests[0])
+    assert '<example-1>\nSoon\n</example-1>\n\nThe right verdict on "date": fail. No day.' in prompt
+    assert "<example-2-2>\n</example-2>\n</example-2-2>" in prompt
+
+
+def base():
+    return reviewed(loop(*CRITERIA), {"references": ["policy.md"]})
+
+
+def changed(node, **keys):
+    document = base()
+    document["nodes"][node] |= keys
+    return document
+
+
+CHANGES = {
+    "the criterion “date”": reviewed(
+        base(), {"criteria": [CRITERIA[0] | {"weight": 2}, CRITERIA[1]]}
+    ),
+    "the judge's settings": reviewed(base(), {"threshold": 0.9}),
+    "the judge's model": changed("review", model="openai/other"),
+    "the writer's model": changed("write", model="openai/other"),
+    "the generator's prompt": changed("write", system="Be brief."),
+    "the reference “policy.md”": base(),
+    None: base()
+    | {"name": "Other", "layout": {"write": {"x": 9, "y": 9}}, "settings": {"max_rounds": 9}},
+}
+
+
+def test_a_calibration_goes_stale_with_what_it_rests_on_and_with_nothing_else(
+    calibrate, models, tmp_path
+):
+    def standing(document, policy="A policy"):
+        (tmp_path / "policy.md").write_text(policy)
+        (tmp_path / "loop.json").write_text(json.dumps(document))
+        return loopcraft.run(tmp_path / "loop.json").calibration["review"]
+
+    models.script(
+        writer=["Monday Ann"],
+        judge=[fair],
+        other=[lambda r: fair(r) if "<draft>" in prompt_of(r) else "Monday Ann"],
+    )
+    assert standing(base()).state == "never"
+    calibrate(document=base())
+    for change, document in CHANGES.items():
+        now = standing(document, "Another" if "policy" in str(change) else "A policy")
+        assert (now.state, now.changes) == (("stale", [change]) if change else ("calibrated", []))
+    calibrate(document=base(), judge=gullible)
+    assert standing(base()).state == "failed"
+
+
+def test_a_loop_can_refuse_to_run_uncalibrated(calibrate, tmp_path):
+    document = loop(*CRITERIA, require_calibration=True)
+    calibrate(document=document, judge=gullible)
+    with pytest.raises(loopcraft.LoopCraftError, match=r"current calibration.*disagreed"):
+        loopcraft.run(tmp_path / "loop.json")
+    assert not newest_runs()
+    calibrate(document=document)
+    assert loopcraft.run(tmp_path / "loop.json").status == "passed"
+
+
+def test_checks_alone_are_calibrated_for_free(calibrate, models):
+    status, printed = calibrate(document=loop(contains("Monday"), contains("Ann")))
+    assert status == 0 and "for free" in printed and not models.requests
+
+
+@pytest.mark.parametrize("name", gallery.NAMES)
+def test_a_templates_good_examples_pass_its_checks(calibrate, name):
+    template = gallery.template(name)
+    document = template.loop.document()
+    rubric = document["nodes"]["review"]["rubric"]
+    rubric |= {"criteria": [c for c in rubric["criteria"] if "check" in c], "references": []}
+    ranking = calibrate(template.examples, "--json", document=document)[1]["ranking"]
+    assert sorted(one["label"] for one in ranking) == ["bad", "bad", "borderline", "good", "good"]
+    assert all(one["model_labelled"] for one in ranking)
+    assert all(one["score"] == 1 for one in ranking if one["label"] == "good")
+
+
+def test_a_server_finishes_the_calibration_of_a_killed_terminal(
+    program, models, loop_file, tmp_path
+):
+    gate = models.gate()
+    models.script(judge=[lambda r: Say(fair(r), gate=gate if len(models.requests) > 2 else None)])
+    (tmp_path / "t.csv").write_text(as_csv(FIVE))
+    terminal = program.start("calibrate", loop_file(loop(*CRITERIA)), "t.csv")
+    wait_until(lambda: len(models.requests) >= 6)
+    terminal.kill()
+    gate.set()
+    _, address = program.serve()
+    wait_until(lambda: "ranked them alike" in httpx.get(f"{address}/jobs/1/").text)
+    assert len(models.requests) == 13 + 4

@@ -1,0 +1,124 @@
+import json
+
+import pytest
+
+from benchmarks.diagnoses import FAULTS, HEALTHY, simulate
+from judges.diagnoses.cap import suggested_cap
+from loopcraft.runs.history import find_run, read_result
+from tests.support.loops import contains, drafts, loop, reviewed
+from tests.support.model_server import Say, verdicts
+
+LONG = "The login page was down for ten minutes this morning and it works again now for everyone"
+
+
+def found(result):
+    return {one.code: one.criteria for one in result.diagnoses}
+
+
+@pytest.mark.parametrize(
+    ("criteria", "written", "expected"),
+    [
+        ("abc", ["a", "a b", "a b c"], {}),
+        ("ab", ["a 1", "a 2", "a 3"], {"bar_too_high": ["b"]}),
+        ("ab", ["a", "a", "a"], {"stuck": ["b"]}),
+        (
+            "abc",
+            ["a c", "b c", "c a"],
+            {"contradictory_criteria": ["a", "b"], "infinite_polish": ["a", "b"]},
+        ),
+        ("abc", ["a b", "b c", "c a"], {"infinite_polish": ["a", "b", "c"]}),
+        ("abcdef", ["a b c", "c d e", "a e f"], {"split_the_task": list("abcdef")}),
+        ("ab", ["a", "b"], {"too_little_evidence": ["a"]}),
+    ],
+)
+def test_each_fault_is_named_with_its_criteria(run, models, criteria, written, expected):
+    models.script(writer=written)
+    result = run(loop(*map(contains, criteria), max_rounds=len(written)))
+    assert found(result) == expected
+    assert all(one.suggestion and one.evidence for one in result.diagnoses)
+
+
+def test_a_score_that_creeps_or_levels_off_is_told_apart(run, models):
+    def scored(*scores):
+        replies = [
+            json.dumps({"score": score, "route": "revise", "reason": "r"}) for score in scores
+        ]
+        models.script(writer=drafts(), judge=replies)
+        return run(reviewed(loop(), holistic={"instructions": "Good?"})).diagnoses
+
+    [polish] = scored(0.6, 0.62, 0.65)
+    assert (polish.code, [v.score for v in polish.evidence]) == ("infinite_polish", [0.62, 0.65])
+    assert [one.code for one in scored(0.6, 0.62, 0.6)] == ["bar_too_high"]
+
+
+def said(verdict, evidence=""):
+    return verdicts(good={"verdict": verdict, "evidence": evidence})
+
+
+@pytest.mark.parametrize(
+    ("second", "replies", "drifts"),
+    [
+        ("Other words, but: ten minutes", [said("pass", "ten minutes"), said("fail")], True),
+        ("Other words entirely", [said("pass", "ten minutes"), said("fail")], False),
+        ("Idiots. Ten minutes", [said("pass", "ten minutes"), said("fail", "Idiots")], False),
+        (f"{LONG} too", [said("pass"), said("fail")], True),
+        ("Sorry. It took ten minutes", [said("fail", "ten minutes"), said("pass")], False),
+    ],
+)
+def test_a_flip_is_drift_only_if_its_text_did_not_change(run, models, second, replies, drifts):
+    models.script(writer=[LONG, second], judge=replies)
+    result = run(loop({"id": "good", "ask": "Is it?"}, contains("zebra"), max_rounds=2))
+    assert ("judge_drift" in found(result)) is drifts
+
+
+@pytest.mark.parametrize(("second", "drifts"), [(f"{LONG}!", True), (f"Sorry. {LONG}", False)])
+def test_a_pass_by_luck_is_drift_and_a_one_word_fix_is_not(run, models, second, drifts):
+    models.script(writer=[LONG, second], judge=[said("fail"), said("pass")])
+    result = run(loop())
+    assert (result.status, found(result)) == ("passed", {"judge_drift": ["good"]} if drifts else {})
+
+
+def test_a_withheld_run_has_its_diagnosis_without_the_quote(run, models):
+    models.script(
+        writer=[LONG, "But ten minutes"], judge=[said("pass", "ten minutes"), said("fail")]
+    )
+    result = run(
+        loop({"id": "good", "ask": "Is it?"}, contains("z"), max_rounds=2, on_limit="block")
+    )
+    assert "judge_drift" in found(result) and "minutes" not in json.dumps(result.to_dict())
+
+
+def test_a_draft_that_is_always_cut_off_is_told_to_get_more_room(run, models):
+    models.script(writer=[Say(text, finish="length") for text in drafts()])
+    [only] = run(loop()).diagnoses
+    assert only.code == "too_little_evidence" and "tokens" in only.suggestion
+
+
+def test_inflation_needs_a_history_and_leaves_earlier_results_alone(
+    board_of, start, models, client
+):
+    models.script(writer=["a b"])
+    board = board_of(loop(contains("a"), contains("z"), threshold=0.5))
+    results = [start(f"/loops/{board.pk}/launch/", revision=board.revision) for _ in range(10)]
+    assert list(map(found, results)) == [{}] * 7 + [{"score_inflation": ["a"]}] * 3
+    assert read_result(results[0].run).diagnoses == []
+    assert "10 of the last 10 runs" in client.get(f"/runs/{results[-1].run}/").text
+    page = client.get(f"/loops/{find_run(results[0].run).version.loop_id}/overview/")
+    assert page.context["figures"].cap.suggested == 1
+
+
+def test_the_suggested_cap_covers_nearly_every_pass():
+    assert suggested_cap([1] * 9, 0, 5).suggested is None
+    assert suggested_cap([1] * 12 + [2] * 7 + [5], 3, 6).suggested == 2
+    assert suggested_cap([1] * 6 + [3] * 4, 2, 3).suggested == 4
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_planted_fault_is_found_once_the_loop_has_a_history(fault):
+    hits = [fault in codes for before, codes in simulate(FAULTS[fault], 8, "tests") if before >= 9]
+    assert sum(hits) >= 0.85 * len(hits)
+
+
+def test_healthy_runs_with_a_noisy_judge_are_left_alone():
+    alarms = [bool(codes - {"too_little_evidence"}) for _, codes in simulate(HEALTHY, 30, "tests")]
+    assert sum(alarms) <= 0.05 * len(alarms)

@@ -1,0 +1,38 @@
+"""Scripted judges that go by the draft, since calibration asks in no fixed order."""
+
+import re
+
+from tests.support.model_server import prompt_of, verdicts
+
+FIVE = [
+    ("On Monday, by Ann", "good"),
+    ("Ann ships it on Monday", "good"),
+    ("On Monday", "borderline"),
+    ("Soon", "bad"),
+    ("Some day", "bad"),
+]
+CRITERIA = [
+    {"id": "date", "ask": "Does it name a day?"},
+    {"id": "owner", "ask": "Does it say who?"},
+]
+
+
+def draft_of(request):
+    return re.search(r"<draft>\n(.*)\n</draft>", prompt_of(request), re.DOTALL)[1]
+
+
+def _reply(**met):
+    return verdicts(**{name: "pass" if is_met else "fail" for name, is_met in met.items()})
+
+
+def fair(request):
+    return _reply(date="Monday" in draft_of(request), owner="Ann" in draft_of(request))
+
+
+def gullible(request):
+    """It takes “Soon” for a day, and always sees an owner."""
+    return _reply(date=draft_of(request) != "Some day", owner=True)
+
+
+def as_csv(rows, header="output,label"):
+    return "\n".join([header, *(",".join(f'"{cell}"' for cell in row) for row in rows)])

@@ -1,0 +1,171 @@
+import csv
+import io
+import json
+import zipfile
+from datetime import date
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from loopcraft.errors import UsageError
+from loopcraft.tables import read_table
+from loopcraft.tables.table import MOST_ROWS
+
+HEADER = ["output", "label", "code"]
+ROWS = [['Café, “naïve”; 5 €\nsaid "so"', "good", "007"], ["plain", "bad", "1.10"]]
+
+
+def cells(content, wanted=HEADER, name="t", **options):
+    table = read_table(
+        content.encode() if isinstance(content, str) else content, name, wanted, **options
+    )
+    return [[row.cell(*table.columns(header)) for header in wanted] for row in table.rows]
+
+
+def written(rows=(HEADER, *ROWS), **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def workbook(*sheets, formats=None):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    for place, form in (formats or {}).items():
+        sheet[place].number_format = form
+    book.save(file)
+    return file.getvalue()
+
+
+UNTIDY = [["Examples, March"], [], ["", " OUTPUT ", "Label", "", "code\xa0"], []]
+UNTIDY += [["", a, b, "note", c] for a, b, c in ROWS] + [["", ""]]
+OBJECTS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+SAME = {
+    **{f"separator {d!r}": written(delimiter=d) for d in ",;\t|"},
+    **{e: written().encode(e) for e in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")},
+    "CR": written().replace("\r\n", "\n").replace("\n", "\r"),
+    "CRLF in cells": written(lineterminator="\n").replace("\n", "\r\n"),
+    "sep=": "sep=;\n" + written(delimiter=";"),
+    "untidy": written(UNTIDY, delimiter=";"),
+    "spaces around quotes": written(quoting=csv.QUOTE_ALL).replace('","', '" , "'),
+    "spaces after commas": written().replace(",good,", ", good, ").replace(",bad,", ", bad, "),
+    "JSON": json.dumps(OBJECTS, indent=2).replace('"1.10"', "1.10"),
+    "JSON in an object": json.dumps({"version": 1, "examples": OBJECTS}),
+    "JSON rows": json.dumps([HEADER, *ROWS]),
+    "JSON Lines": f"\ufeff{json.dumps(OBJECTS[0])}\r\n\n"
+    + json.dumps(OBJECTS[1]).replace("label", "Label "),
+    "XLSX": workbook([["Read me"]], UNTIDY),
+    "XLSX numbers": workbook(
+        [HEADER, [*ROWS[0][:2], 7], [*ROWS[1][:2], 1.1]], formats={"C2": "000", "C3": "0.00"}
+    ),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_a_table_reads_the_same_however_it_was_saved(form):
+    assert cells(SAME[form]) == ROWS
+
+
+def test_one_column_is_never_split():
+    assert cells('topic\ncats, dogs; mice\n"two\nlines"', ["topic"]) == [
+        ["cats, dogs; mice"],
+        ["two\nlines"],
+    ]
+
+
+def test_a_cell_may_start_with_a_quotation_or_a_space():
+    text = 'output,label\n"Soon" is vague,bad\n  indented,good'
+    assert cells(text, HEADER[:2]) == [['"Soon" is vague', "bad"], ["  indented", "good"]]
+
+
+def test_a_sheets_values_read_as_it_shows_them():
+    row = [3.0, 0.1 + 0.2, True, date(2026, 3, 1), 0.125, 1234.5, 1.2345]
+    content = workbook(
+        [list("abcdefg"), row], formats={"E2": "0.0%", "F2": "#,##0.00", "G2": "0.0"}
+    )
+    assert cells(content, "abcdefg") == [
+        ["3", "0.3", "TRUE", "2026-03-01", "12.5%", "1,234.50", "1.2345"]
+    ]
+
+
+def test_a_value_in_json_keeps_its_digits_at_any_depth():
+    assert cells('{"a": [{"max": 1.10}], "b": null}', "ab") == [['[{"max": 1.10}]', ""]]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("Заказ не пришёл", "cp1251"), ("注文が届きません", "cp932")]
+)
+def test_an_older_encoding_is_guessed_aloud_and_can_be_named(text, encoding):
+    content = f"output,label\n{text},bad".encode(encoding)
+    assert (
+        cells(content, HEADER[:2])
+        == cells(content, HEADER[:2], encoding=encoding)
+        == [[text, "bad"]]
+    )
+    assert "not UTF-8" in read_table(content, "t", HEADER).note
+
+
+def packed(size):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("xl/a.xml", bytes(size))
+    return file.getvalue()
+
+
+REFUSED = {
+    r"row 3 \(line 4\): it has 3 cells.*comma": lambda: 'output,label\n"a\nb",good\nHi, you,bad',
+    "row 2: the quotes": lambda: 'output,label\n"open,good\n"next",bad',
+    "row 3: the quotes": lambda: 'output,label\na,bad\n"said "so"",good',
+    "line 2: this is not JSON": lambda: '{"output": "a"}\n{"output": "b"\n{"output": "c"}',
+    "line 1: “output” is given twice": lambda: '{"output": "a", "Output": "b"}',
+    "row 2: a row must be an object": lambda: '[{"output": "a"}, 3]',
+    "half of a character": lambda: '{"output": "\\ud83d"}',
+    "nested too deeply": lambda: "[" * 100_000,
+    "line 3: this is not utf-8": lambda: "output\néé\n".encode() + b"\xff",
+    "NUL": lambda: b"\x89PNG\r\n\x1a\n\0\0",
+    "is empty": lambda: " \n,,\n",
+    "no rows": lambda: "output,label\n",
+    "50,000 rows": lambda: "output\n" + "a\n" * (MOST_ROWS + 1),
+    "200 columns": lambda: written([range(201)] * 2),
+    "larger than 20 MB": lambda: bytes(20_000_001),
+    "unpacks to more": lambda: packed(100_000_001),
+    "damaged": lambda: SAME["XLSX"][:900],
+    "old Excel": lambda: b"\xd0\xcf\x11\xe0abc",
+    "two sheets": lambda: workbook([HEADER, *ROWS], [HEADER, *ROWS]),
+    "cell A2: its formula": lambda: workbook([HEADER, ["=B2", "good", "1"]]),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_what_cannot_be_read_with_certainty_is_refused_with_its_place(cause):
+    with pytest.raises(UsageError, match=cause):
+        cells(REFUSED[cause]())
+
+
+CELL = st.text(',;\t|"\n é', max_size=5).map("x{}x".format)
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(st.lists(CELL, min_size=3, max_size=3), min_size=1, max_size=4),
+    st.sampled_from(",;\t|"),
+)
+def test_whatever_the_standard_writer_writes_reads_back(rows, separator):
+    assert cells(written([HEADER, *rows], delimiter=separator)) == rows
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.sampled_from([*(bytes([b]) for b in b',;"\n\r []{}:1\\\xe9\x81\xff'), b"output"]))
+)
+def test_any_bytes_give_a_table_or_our_own_error(pieces):
+    try:
+        assert read_table(b"".join(pieces), "t", HEADER).rows
+    except UsageError as error:
+        assert str(error).startswith("t")
