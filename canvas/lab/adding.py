@@ -75,6 +75,10 @@ def upload(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
         table = read_table(file.read(MOST_BYTES + 1), name, columns.wanted, context["encoding"])
         matching = _matching(request, columns, table)
         context |= _preview(columns, table, matching)
+        if unmatched := [
+            f.title for f in columns.fields if f.is_needed and matching[f.key] is None
+        ]:
+            raise UsageError(f"Choose a column for: {'; '.join(unmatched)}.")
         examples = context["examples"] = columns.read(table, matching, need_labels=False)
         if "add" in request.POST:
             named = (replace(one, name=f"{file.name}, {one.name}") for one in examples)

@@ -51,7 +51,7 @@ TITLES = {
 _SENTENCES = {
     "calibrated": "It agreed with the labelled examples, and has not changed since.",
     "failed": "It disagreed with the labelled examples in its last calibration.",
-    "never": "It has never been checked against labelled examples.",
+    "never": "Its verdicts have not been held against labelled examples.",
 }
 
 

@@ -183,5 +183,6 @@ def _changes_in_words(changes: list[Change]) -> str:
     turns = Counter((change.before.passed, change.after.passed) for change in changes)
     return (
         f"Of {counted(len(changes), 'stored draft')}, {turns[True, False]:,} that passed would now "
-        f"fail, and {turns[False, True]:,} that failed would now pass."
+        f"fail, and {turns[False, True]:,} that failed would now pass. "
+        f"{counted(sum(len(change.verdicts) for change in changes), 'verdict')} would change."
     )
