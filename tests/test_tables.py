@@ -30,7 +30,7 @@ def written(rows=(HEADER, *ROWS), **dialect):
     return text.getvalue()
 
 
-def workbook(*sheets, formats=None):
+def workbook(*sheets, formats=None, merged=None):
     book, file = openpyxl.Workbook(), io.BytesIO()
     book.remove(book.active)
     for rows in sheets:
@@ -39,6 +39,8 @@ def workbook(*sheets, formats=None):
             sheet.append(row)
     for place, form in (formats or {}).items():
         sheet[place].number_format = form
+    if merged:
+        sheet.merge_cells(merged)
     book.save(file)
     return file.getvalue()
 
@@ -57,12 +59,18 @@ SAME = {
     "spaces after commas": written().replace(",good,", ", good, ").replace(",bad,", ", bad, "),
     "JSON": json.dumps(OBJECTS, indent=2).replace('"1.10"', "1.10"),
     "JSON in an object": json.dumps({"version": 1, "examples": OBJECTS}),
+    "in a code fence": f"```csv\n{written()}```\n",
+    "JSON after a comment": f"// March\n{json.dumps(OBJECTS)}",
+    "JSON columns": json.dumps(
+        {h: {n: row[i] for n, row in enumerate(ROWS)} for i, h in enumerate(HEADER)}
+    ),
     "JSON rows": json.dumps([HEADER, *ROWS]),
     "JSON Lines": f"\ufeff{json.dumps(OBJECTS[0])}\r\n\n"
     + json.dumps(OBJECTS[1]).replace("label", "Label "),
     "XLSX": workbook([["Read me"]], UNTIDY),
     "XLSX numbers": workbook(
-        [HEADER, [*ROWS[0][:2], 7], [*ROWS[1][:2], 1.1]], formats={"C2": "000", "C3": "0.00"}
+        [HEADER, [*ROWS[0][:2], 7], [*ROWS[1][:2], 1.1]],
+        formats={"C2": "000", "C3": '_("$"* #,##0.00_);_("$"* (#,##0.00)'},
     ),
 }
 
@@ -94,6 +102,24 @@ def test_a_sheets_values_read_as_it_shows_them():
     ]
 
 
+def test_a_merged_cell_stands_in_each_of_its_rows():
+    rows = [[*HEADER, "note"], ["a", "good", "x", "=A2"], ["b", "bad"], ["c", "bad"]]
+    assert [row[2] for row in cells(workbook(rows, merged="C2:C3"))] == ["x", "x", ""]
+
+
+@pytest.mark.parametrize(
+    ("text", "headers"),
+    [
+        ("Reply\nHi Ann, it ships\nSorry, it is late", ["Reply"]),
+        ("Text,Rating,Type\na,good,x\nb,bad,code", ["Text", "Rating", "Type"]),
+        ("Exported by,Ann\nText,Rating,Type\na,good,x\nb,bad,y", ["Text", "Rating", "Type"]),
+    ],
+)
+def test_a_header_with_other_names_is_found_for_matching(text, headers):
+    table = read_table(text.encode(), "t", HEADER)
+    assert (table.headers, len(table.rows)) == (headers, 2)
+
+
 def test_a_value_in_json_keeps_its_digits_at_any_depth():
     assert cells('{"a": [{"max": 1.10}], "b": null}', "ab") == [['[{"max": 1.10}]', ""]]
 
@@ -120,6 +146,8 @@ def packed(size):
 
 REFUSED = {
     r"row 3 \(line 4\): it has 3 cells.*comma": lambda: 'output,label\n"a\nb",good\nHi, you,bad',
+    "row 2: it has one cell": lambda: "output,label\nDear Ann\nIt ships,good",
+    "row 2: it has 3 cells": lambda: "label,output,\ngood,Hi Ann, it ships",
     "row 2: the quotes": lambda: 'output,label\n"open,good\n"next",bad',
     "row 3: the quotes": lambda: 'output,label\na,bad\n"said "so"",good',
     "line 2: this is not JSON": lambda: '{"output": "a"}\n{"output": "b"\n{"output": "c"}',

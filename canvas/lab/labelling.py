@@ -1,5 +1,6 @@
 """Labelling one example. Until it has a label, its page holds nothing that the judge said."""
 
+from functools import partial
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -38,8 +39,12 @@ def example(request: HttpRequest, loop_id: int, node: str, example_id: int) -> H
     row = get_object_or_404(subject.examples, pk=example_id)
     if request.method == "POST":
         said = {name: request.POST.get(f"meets-{n}") for n, name in enumerate(subject.wording)}
-        criteria = {name: _MEETS[word] for name, word in said.items() if word in _MEETS}
-        label = request.POST.get("label") or row.label or implied_label(subject.evaluator, criteria)
+        # Those of a criterion that has been renamed or removed stay, in case it comes back.
+        criteria = {k: meets for k, meets in row.example.criteria.items() if k not in said}
+        criteria |= {name: _MEETS[word] for name, word in said.items() if word in _MEETS}
+        implied = partial(implied_label, subject.evaluator)
+        kept = "" if row.label == implied(row.example.criteria) else row.label
+        label = request.POST.get("label") or kept or implied(criteria)
         if label not in LABELS and (label or not criteria):
             raise UsageError("Say whether it is good, borderline or bad, or label a criterion.")
         relabel(row, label, criteria)

@@ -9,7 +9,10 @@ __all__ = ["Course", "Diagnosis", "Marks", "Seen", "diagnose", "marks_of"]
 def diagnose(course: Course, *, at_its_cap: bool) -> list[Diagnosis]:
     if overload := trades.split_the_task(course):
         # Amid so many failures, any two items may seem to trade places.
-        found = [overload, drift.judge_drift(course)]
+        found = [overload, ceilings.stuck(course), drift.judge_drift(course)]
+    elif trades.is_rising(course) and not (at_its_cap or course.passed):
+        # It was stopped on its way up, as by its budget.
+        found = [drift.judge_drift(course)]
     else:
         found = [
             ceilings.stuck(course),

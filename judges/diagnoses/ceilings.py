@@ -11,8 +11,8 @@ LEVEL = 0.05
 
 def stuck(course: Course) -> Diagnosis | None:
     last = course.rounds[-1]
-    same = list(takewhile(lambda seen: seen.words == last.words, reversed(course.rounds)))
-    if course.passed or len(same) < 2:
+    same = list(takewhile(last.repeats, reversed(course.rounds)))
+    if course.passed or last.cut_off or len(same) < 2:
         return None
     return course.diagnosis(
         "stuck",

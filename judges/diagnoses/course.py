@@ -35,6 +35,10 @@ class Seen:
     def words(self) -> tuple[str, ...]:
         return tuple(self.draft.split())
 
+    def repeats(self, other: "Seen") -> bool:
+        """Other spacing is another draft if it changed a verdict."""
+        return (self.words, self.row) == (other.words, other.row)
+
     @cached_property
     def missed(self) -> frozenset[str]:
         return frozenset(v.id for v, m in zip(self.verdicts, self.row, strict=True) if m == MISS)
@@ -99,7 +103,7 @@ class Course:
     @cached_property
     def fresh(self) -> list[Seen]:
         """Without the rounds that repeat the one before, or that nobody judged."""
-        repeats = (a.words == b.words for a, b in zip(self.rounds, self.rounds[1:], strict=False))
+        repeats = (b.repeats(a) for a, b in zip(self.rounds, self.rounds[1:], strict=False))
         kept = (r for r, again in zip(self.rounds, [False, *repeats], strict=True) if not again)
         return [seen for seen in kept if seen.met or seen.missed]
 

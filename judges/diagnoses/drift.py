@@ -1,5 +1,6 @@
 """A verdict that flips though the text that it rests on did not change."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -10,6 +11,7 @@ from judges.quotes import locate
 from judges.verdicts import Verdict
 
 ALL_BUT_THE_SAME = 0.9
+NO_ROOM_FOR_A_FIX = 0.97
 # Every judge slips at times. Where the run passed or the judge has a record, flips are a fault only
 # once they are this common.
 USUAL_FLIPS = 0.125
@@ -93,41 +95,37 @@ def _flips(course: Course) -> Iterator[_Flip]:
             for old, new in zip(before.verdicts, after.verdicts, strict=True)
             if old.id in course.asked and {old.verdict, new.verdict} == {"pass", "fail"}
         ]
-        is_alike = bool(flipped) and _is_alike(before, after)
+        likeness = _likeness(before, after) if flipped else 0
         for old, new in flipped:
-            quotes_old_text = _stands_in(new, before)
-            if new.evidence_found and not quotes_old_text:
+            is_still_there, was_there = _stands_in(old, after), _stands_in(new, before)
+            if (old.evidence_found and not is_still_there) or (
+                new.evidence_found and not was_there
+            ):
                 continue
-            # A failure can be mended by adding to the draft, so its quote alone proves nothing.
-            is_held = _stands_in(old, after) and (old.verdict == "pass" or quotes_old_text)
-            # A word or two can be the very fix, so a pass needs more than a likeness.
-            is_same = is_alike and (
-                not after.passed or quotes_old_text or _adds_nothing(before, after)
-            )
+            if old.verdict == "pass":
+                is_same, is_held = likeness >= ALL_BUT_THE_SAME, is_still_there
+            else:
+                # A word or two can be the very fix, and a failure's quote can outlast it.
+                is_same = likeness >= (1 if after.passed else NO_ROOM_FOR_A_FIX)
+                is_held = is_still_there and was_there
             if is_same or is_held:
                 yield _Flip(before, after, old.id, None if is_same else old.evidence)
 
 
 def _stands_in(verdict: Verdict, seen: Seen) -> bool:
-    return bool(
-        verdict.evidence_found and verdict.evidence and locate(verdict.evidence, seen.draft)
-    )
+    quote = verdict.evidence_found and verdict.evidence
+    return bool(quote and locate(quote, seen.draft))
 
 
-def _plain(seen: Seen) -> list[str]:
-    """Its words, without case and punctuation. In a script without spaces, its letters."""
-    words = ["".join(filter(str.isalnum, word)).casefold() for word in seen.words]
-    is_unspaced = len(seen.draft) > 20 * len(words)
-    return list("".join(words)) if is_unspaced else [word for word in words if word]
+def _pieces(seen: Seen) -> list[str]:
+    """Its words, or in a script without spaces its letters. How it ends does not count."""
+    text = seen.draft.strip().rstrip(".!。")
+    return list(text) if len(text) > 20 * len(seen.words) else re.findall(r"\S+|\n", text)
 
 
-def _adds_nothing(before: Seen, after: Seen) -> bool:
-    return _plain(before) == _plain(after)
-
-
-def _is_alike(before: Seen, after: Seen) -> bool:
-    old, new = _plain(before), _plain(after)
+def _likeness(before: Seen, after: Seen) -> float:
+    old, new = _pieces(before), _pieces(after)
     matcher = SequenceMatcher(None, old, new, autojunk=False)
-    if matcher.quick_ratio() < ALL_BUT_THE_SAME:
-        return False
-    return len(new) > _MOST_WORDS_MATCHED or matcher.ratio() >= ALL_BUT_THE_SAME
+    if (at_most := matcher.quick_ratio()) < ALL_BUT_THE_SAME or len(new) > _MOST_WORDS_MATCHED:
+        return at_most
+    return matcher.ratio()

@@ -9,7 +9,6 @@ from judges.diagnoses.course import (
     PASS,
     Course,
     Diagnosis,
-    Seen,
     hardly_ever,
     named,
 )
@@ -21,7 +20,9 @@ MOST_OVERLAP = 0.6
 
 def split_the_task(course: Course) -> Diagnosis | None:
     rounds = course.fresh
-    if len(rounds) < LEAST_ROUNDS or mean(len(seen.missed) for seen in rounds) < MANY_FAILURES:
+    if course.passed or len(rounds) < LEAST_ROUNDS:
+        return None
+    if mean(len(seen.missed) for seen in rounds) < MANY_FAILURES:
         return None
     steps = list(pairwise(rounds))
     overlap = mean(len(a.missed & b.missed) / len(a.missed | b.missed or {""}) for a, b in steps)
@@ -77,25 +78,22 @@ def infinite_polish(course: Course) -> Diagnosis | None:
     return _trading(course) or _creeping(course)
 
 
-def _is_a_trade(before: Seen, after: Seen) -> bool:
-    return bool(before.missed & after.met and before.met & after.missed)
-
-
 def _trading(course: Course) -> Diagnosis | None:
-    fixes = [(a, b) for a, b in pairwise(course.fresh) if a.missed & b.met]
-    trades = [step for step in fixes if _is_a_trade(*step)]
+    """A broken required check hides the questions, so a fix is any failure that has gone."""
+    fixes = [(a, b) for a, b in pairwise(course.fresh) if a.missed - b.missed]
+    trades = [(a, b) for a, b in fixes if b.missed - a.missed]
     if len(trades) < LEAST_ROUNDS - 1 or 2 * len(trades) < len(fixes):
         return None
-    if course.passed and not _is_a_habit(course):
+    if not any(a.met & b.missed for a, b in trades) or (course.passed and not _is_a_habit(course)):
         return None
     before, after = trades[-1]
-    fixed, broken = map(course.in_order, (before.missed & after.met, before.met & after.missed))
+    gone, new = map(course.in_order, (before.missed - after.missed, after.missed - before.missed))
     return course.diagnosis(
         "infinite_polish",
-        f"{len(trades)} revisions mended one item and broke another. Round {after.number} mended "
-        f"{named(fixed)} and broke {named(broken)}.",
+        f"{len(trades)} revisions traded one failure for another. Round {after.number} failed "
+        f"{named(new)} in place of {named(gone)}.",
         "State every requirement in the generator's prompt, so that a revision keeps them all.",
-        (name for a, b in trades for name in a.missed & b.met | a.met & b.missed),
+        (name for a, b in trades for name in a.missed ^ b.missed),
         course.fresh[-2:],
     )
 

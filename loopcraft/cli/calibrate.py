@@ -56,11 +56,11 @@ def command(
     rows = columns.read(table, matching, need_labels=True)
     if table.note:
         say(f"{examples}: {table.note}", "yellow")
-    for name in columns.inputs:
+    for name in columns.needed:
         if matching[f"input:{name}"] is None:
             say(f"{examples} has no column “{name}”, so that input's default is used.", "yellow")
     given = {"budget_usd": budget, "max_tokens": max_tokens}
-    limited = plans.with_budgets(loop, given if any(given.values()) else {}, folder)
+    limited = plans.with_budgets(loop, {k: v for k, v in given.items() if v is not None}, folder)
     plan = plans.calibration(limited, node, rows, against, folder)
     say(calibration.cost_in_words(plan))
 

@@ -35,7 +35,7 @@ def examine(
         course = Course(name, own, frozenset(asked_of_a_model(node)), threshold, history)
         is_spent = len(own) >= (loop.settings.max_rounds or 0) and not course.passed
         hit_a_limit = ending in (Status.CAPPED, Status.STALLED) or (
-            ending == Status.BLOCKED and is_spent
+            ending in (Status.BLOCKED, Status.FAILED) and is_spent
         )
         diagnoses += diagnose(course, at_its_cap=hit_a_limit and name == state.rounds[-1].node)
         marks[name] = marks_of(course)

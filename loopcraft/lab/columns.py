@@ -39,7 +39,12 @@ class Field:
 
 class ExampleColumns:
     def __init__(self, loop: Loop, node: str) -> None:
-        self.node, self.inputs = loop.evaluators[node], inputs_of(loop, node)
+        # Checks may need no input, but a question that is added later will.
+        self.node, self.inputs, self.needed = (
+            loop.evaluators[node],
+            loop.inputs,
+            inputs_of(loop, node),
+        )
         self.criteria = list(demands(self.node))
         self.fields = [
             Field("output", "output", "The text", is_needed=True),
@@ -49,7 +54,7 @@ class ExampleColumns:
                     f"input:{name}",
                     f"input:{name}" if plain(name) in map(plain, _OWN) else name,
                     f"The input “{name}”",
-                    details.default is None,
+                    name in self.needed and details.default is None,
                 )
                 for name, details in self.inputs.items()
             ),
@@ -116,7 +121,7 @@ class ExampleColumns:
             raise UsageError("its “output” is empty.")
         criteria = {}
         for name in self.criteria:
-            if said := plain(cells[f"label:{name}"]):
+            if said := cells[f"label:{name}"].strip().casefold():
                 if said not in _MEETS:
                     raise UsageError(f"“label:{name}” is “{shortened(said)}”. Write pass or fail.")
                 criteria[name] = _MEETS[said]
@@ -129,9 +134,10 @@ class ExampleColumns:
         inputs = {}
         for name, details in self.inputs.items():
             given = cells[f"input:{name}"]
-            if not given.strip() and details.default is None:
+            if given.strip() or details.default is not None:
+                inputs[name] = text_of(name, given if given.strip() else details.default)
+            elif name in self.needed:
                 raise UsageError(f"the input “{name}” is empty.")
-            inputs[name] = text_of(name, given if given.strip() else details.default)
         by_a_model = plain(cells["labelled_by"]) == "model"
         return Example(
             row.place, text_of("output", cells["output"]), inputs, label, criteria, by_a_model

@@ -39,9 +39,14 @@ def save_examples(
     places = iter(judged_in)
     with writing():
         there = {row.digest: row for row in examples_of(loop_id, node)}
+        by_text = {row.example.output: row for row in there.values()}
         for example in examples:
             key = digest(example)
             row = there.get(key) or models.Example(loop_id=loop_id, node=node, digest=key)
+            old = by_text.get(example.output)
+            if row.pk is None and old and old.example.inputs.keys() != example.inputs.keys():
+                # The same text, from when the loop had other inputs.
+                row, old.digest = by_text.pop(example.output), key
             earlier = rows[key].example if key in rows else None
             if earlier and len({earlier.label, example.label} - {""}) > 1:
                 raise UsageError(
@@ -62,8 +67,9 @@ def save_examples(
 
 
 def _merged(old: Example, new: Example) -> Example:
-    if not (new.label or new.criteria):
-        return old
+    is_overruled = new.model_labelled and (old.label or old.criteria) and not old.model_labelled
+    if is_overruled or not (new.label or new.criteria):
+        return replace(old, inputs=new.inputs)
     return replace(new, label=new.label or old.label, criteria={**old.criteria, **new.criteria})
 
 

@@ -13,7 +13,7 @@ from loopcraft.errors import UsageError
 from loopcraft.lab.models import Case, Job
 from loopcraft.runs.preflight import runnable
 from loopcraft.runs.starting import run_setup
-from loopcraft.spec.inputs import bind_inputs, inputs_of
+from loopcraft.spec.inputs import inputs_of
 from loopcraft.spec.loop import Evaluator, Generator, Loop
 from loopcraft.spec.source import Source
 from loopcraft.spec.templates import render, variables
@@ -115,16 +115,19 @@ def rejudging(loop: Loop, node: str, drafts: Sequence[Judged]) -> Plan:
 
 
 def fitted(loop: Loop, node: str, example: Example) -> Example:
-    """With the inputs that the evaluator takes now, which may not be those it was stored with."""
-    needed = inputs_of(loop, node)
-    try:
-        given = {name: text for name, text in example.inputs.items() if name in needed}
-        return replace(example, inputs=bind_inputs(loop, given, node))
-    except UsageError as error:
-        raise UsageError(
-            f"The text from {example.name} is older than an input. {error} "
-            "Give the input a default."
-        ) from None
+    """With the loop's inputs as they are now. One that went, and one that came, is a renaming."""
+    inputs = dict(example.inputs)
+    gone, new = inputs.keys() - loop.inputs.keys(), inputs_of(loop, node).keys() - inputs.keys()
+    if len(gone) == 1 == len(new):
+        inputs[new.pop()] = inputs.pop(gone.pop())
+    for name in sorted(new):
+        # A default must not take the place of a text's own input under another name.
+        if gone or (default := loop.inputs[name].default) is None:
+            raise UsageError(
+                f"The text from {example.name} has no input “{name}”. Add the text again with it."
+            )
+        inputs[name] = default
+    return replace(example, inputs={name: inputs[name] for name in loop.inputs if name in inputs})
 
 
 def worked_texts(node: Evaluator) -> set[str]:

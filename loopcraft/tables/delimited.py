@@ -33,13 +33,22 @@ def read(text: str, name: str, wanted: set[str]) -> Table:
     if width == 1:
         separator = _ONE_COLUMN
     table = from_grid(_rows(text, name, separator), name, wanted)
-    for row in table.rows:
-        if any(map(str.strip, row.cells[width:])):
+    tidy = _unpadded(table)
+    named = [n for n, header in enumerate(table.headers) if header]
+    for row in tidy.rows:
+        # After the last header, a cell that starts with a space is the rest of a sentence.
+        overflows = row.cell(named[-1] + 1).startswith(" ") and row.cell(named[-1] + 1).strip()
+        if overflows or any(map(str.strip, row.cells[width:])):
             raise UsageError(
-                f"{name}, {row.place}: it has {len(row.cells)} cells, and the header has {width}. "
-                f"Put quotes around a cell that holds a {_SEPARATORS[separator]}."
+                f"{name}, {row.place}: it has {len(row.cells)} cells, and the header has "
+                f"{named[-1] + 1}. Put quotes around a cell that holds a {_SEPARATORS[separator]}."
             )
-    return _unpadded(table)
+        if len(row.cells) == 1 < len(named):
+            raise UsageError(
+                f"{name}, {row.place}: it has one cell, and the header has {len(named)}. Put "
+                "quotes around a cell that holds a line break."
+            )
+    return tidy
 
 
 def _fit(
@@ -53,6 +62,9 @@ def _fit(
         return (0,), separator, 1
     header, *rest = first[header_among(first, wanted) :]
     width = len(header.cells)
+    is_prose = all(cell.startswith(" ") for row in first for cell in row.cells[1:])
+    if len(first[0].cells) == 1 and is_prose and not matches(header, wanted):
+        width = 1
     even = sum(len(row.cells) == width for row in rest)
     return (matches(header, wanted), width > 1, even, width), separator, width
 

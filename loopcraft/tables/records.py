@@ -21,7 +21,8 @@ from loopcraft.tables.table import (
     unix_newlines,
 )
 
-_GAP = re.compile(r"[\s,\ufeff]*")
+# Between values, comment lines included.
+_GAP = re.compile(r"(?:[\s,\ufeff]|(?:#|//).*)*+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +50,8 @@ _DECODER = json.JSONDecoder(
 def is_json(text: str, name: str) -> bool:
     """A CSV file may start with a title such as “[Draft]”."""
     is_named_so = name.rstrip("”").lower().endswith((".json", ".jsonl", ".ndjson"))
-    start = r"\s*[\[{]" if is_named_so else r'\s*(\[\s*[\[{\]]|\{\s*["}])'
-    return bool(re.match(start, text))
+    start = r"[\[{]" if is_named_so else r'\[\s*[\[{\]]|\{\s*["}]'
+    return bool(re.match(rf"(?:\s|(?:#|//).*)*+(?:{start})", text))
 
 
 def read(text: str, name: str, wanted: set[str]) -> Table:
@@ -81,10 +82,23 @@ def _values(text: str, name: str) -> Iterator[tuple[str, Any]]:
 
 def _list_in(value: Any, wanted: set[str]) -> list[Any] | None:
     """The rows, whether bare or as in {"examples": [...]}."""
+    if isinstance(value, _Object) and (columns := _columns_in(value)):
+        return [[key for key, _ in value.pairs], *map(list, zip(*columns, strict=True))]
     if isinstance(value, _Object) and wanted.isdisjoint(plain(key) for key, _ in value.pairs):
         lists = [own for _, own in value.pairs if isinstance(own, list)]
         return lists[0] if len(lists) == 1 else None
     return value if isinstance(value, list) else None
+
+
+def _columns_in(value: _Object) -> list[list[Any]] | None:
+    """As a data frame writes them: each a list, or an object with the same keys as the others."""
+    parts = [own for _, own in value.pairs]
+    if len(parts) < 2 or not all(isinstance(own, list | _Object) for own in parts):
+        return None
+    columns = [own.pairs if isinstance(own, _Object) else list(enumerate(own)) for own in parts]
+    keys = {tuple(str(key) for key, _ in column) for column in columns}
+    is_a_frame = len(keys) == 1 and all(map(str.isdecimal, keys.pop()))
+    return [[cell for _, cell in column] for column in columns] if is_a_frame else None
 
 
 def _from_objects(items: list[tuple[str, Any]], name: str) -> Table:

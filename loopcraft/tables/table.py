@@ -63,14 +63,14 @@ def matches(row: Row, wanted: set[str]) -> int:
 
 
 def header_among(first: Sequence[Row], wanted: set[str]) -> int:
-    """The row with the most wanted headers. With none, the first that is as full as most."""
+    """The row with the most wanted headers. With none, the first that is about as full as most."""
     best = max(range(len(first)), key=lambda n: matches(first[n], wanted))
-    if matches(first[best], wanted):
+    found, filled = matches(first[best], wanted), first[best].filled
+    # One such word may just as well be a value, under a header with other names.
+    if found > 1 or found == filled or (found and all(row.filled < filled for row in first[:best])):
         return best
     usual = median_high(row.filled for row in first)
-    return next(
-        n for n, row in enumerate(first) if row.filled >= min(usual, 2) and 2 * row.filled >= usual
-    )
+    return next(n for n, row in enumerate(first) if 3 * row.filled > 2 * usual)
 
 
 def from_grid(grid: Iterable[Row], name: str, wanted: set[str]) -> Table:

@@ -14,14 +14,17 @@ ENCODINGS = {
     "cp1250": "Central European (Windows-1250)",
     "cp1251": "Cyrillic (Windows-1251)",
     "cp1253": "Greek (Windows-1253)",
+    "cp1254": "Turkish (Windows-1254)",
     "cp1255": "Hebrew (Windows-1255)",
     "cp1256": "Arabic (Windows-1256)",
+    "cp1257": "Baltic (Windows-1257)",
     "cp932": "Japanese (Shift JIS)",
     "gb18030": "Chinese (GB 18030)",
+    "big5hkscs": "Chinese (Big5)",
     "cp949": "Korean (Windows-949)",
 }
 # A few accents look alike in these and in Windows-1252, which is far more common.
-_LOOK_WESTERN, _SURE = ("mac-roman", "cp1250"), 0.25
+_LOOK_WESTERN, _SURE = ("mac-roman", "cp1250", "cp1254", "cp1257"), 0.25
 
 
 def decoded(content: bytes, name: str, encoding: str) -> tuple[str, str]:
@@ -42,7 +45,15 @@ def decoded(content: bytes, name: str, encoding: str) -> tuple[str, str]:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise UsageError(f"{name}, line {line}: there is a NUL byte, which no table of text has.")
-    return unix_newlines(text.lstrip("\ufeff").removesuffix("\x1a")), note
+    return _unfenced(unix_newlines(text.lstrip("\ufeff").removesuffix("\x1a"))), note
+
+
+def _unfenced(text: str) -> str:
+    """As copied from a chat. The fence's line stays, so that rows keep their numbers."""
+    first, _, rest = text.partition("\n")
+    if first.startswith("```") and rest.rstrip().endswith("\n```"):
+        return "\n" + rest.rstrip().removesuffix("```")
+    return text
 
 
 def _is_legacy(content: bytes) -> bool:

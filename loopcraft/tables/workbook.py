@@ -12,6 +12,7 @@ from typing import Any
 from zipfile import ZipFile
 
 import openpyxl
+from openpyxl.utils.cell import coordinate_to_tuple
 from openpyxl.utils.escape import unescape
 
 from loopcraft.errors import UsageError
@@ -24,6 +25,7 @@ from loopcraft.tables.table import (
     from_grid,
     matches,
     not_blank,
+    plain,
     unix_newlines,
 )
 
@@ -32,6 +34,9 @@ _LAST_ROW = 1_048_576
 _UNCALCULATED = re.compile(
     rb'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
 )
+_MERGED = re.compile(rb'<mergeCell ref="([A-Z]+\d+):([A-Z]+\d+)"')
+# Padding, currency signs and other words around a number.
+_DECORATION = re.compile(r'"[^"]*"|\[[^]]*]|[_*\\].|[$€£¥ ]')
 _NUMBER_FORMAT = re.compile(r"([#,]*0*)(?:\.(0+)#*)?(%?)")
 
 
@@ -63,13 +68,35 @@ def _read(book: Any, archive: ZipFile, name: str, wanted: set[str]) -> Table:
         raise UsageError(
             f"{name} has two sheets that fit, “{rivals[0]}” and “{rivals[1]}”. Keep one."
         )
-    if cell := _UNCALCULATED.search(archive.read(sheet._worksheet_path)):
-        raise UsageError(
-            f"{name}, cell {cell[1].decode()}: its formula has no result stored. Open the file in "
-            "a spreadsheet, and save it again."
-        )
-    note = f"The sheet “{sheet.title}” was read." * (len(fits) > 1)
-    return from_grid(_rows(sheet), name, wanted).with_note(note)
+    xml = archive.read(sheet._worksheet_path)
+    table = from_grid(_unmerged(_rows(sheet), xml), name, wanted)
+    unwanted = {n for n, header in enumerate(table.headers) if plain(header) not in wanted}
+    for cell in map(bytes.decode, _UNCALCULATED.findall(xml)):
+        if coordinate_to_tuple(cell)[1] - 1 not in unwanted or not fits[sheet]:
+            raise UsageError(
+                f"{name}, cell {cell}: its formula has no result stored. Open the file in a "
+                "spreadsheet, and save it again."
+            )
+    return table.with_note(f"The sheet “{sheet.title}” was read." * (len(fits) > 1))
+
+
+def _unmerged(rows: Iterator[Row], xml: bytes) -> Iterator[Row]:
+    """A cell that is merged downwards stands in each of its rows that holds anything else."""
+    ends = {}
+    for first, last in _MERGED.findall(xml):
+        ends[coordinate_to_tuple(first.decode())] = coordinate_to_tuple(last.decode())[0]
+    held: dict[int, tuple[int, str]] = {}
+    for number, row in enumerate(rows, start=1):
+        held = {column: own for column, own in held.items() if own[0] >= number}
+        if held and row.filled:
+            columns = range(max(len(row.cells), max(held) + 1))
+            row = Row(row.place, [held[n][1] if n in held else row.cell(n) for n in columns])
+        held |= {
+            n: (ends[number, n + 1], cell)
+            for n, cell in enumerate(row.cells)
+            if (number, n + 1) in ends
+        }
+        yield row
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
@@ -102,7 +129,7 @@ def _shown(cell: Any) -> str:
 
 def _number(number: Decimal, form: str) -> str:
     """A sheet keeps 007 and 1.10 as 7 and 1.1, with a format that gives the zeros back."""
-    shape = _NUMBER_FORMAT.fullmatch(form or "")
+    shape = _NUMBER_FORMAT.fullmatch(_DECORATION.sub("", form or "").partition(";")[0])
     digits, decimals, percent = shape.groups("") if shape else ("", "", "")
     whole, _, fraction = format(abs(number * 100 if percent else number), "f").partition(".")
     fraction = fraction.rstrip("0").ljust(len(decimals), "0")

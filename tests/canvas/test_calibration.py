@@ -186,3 +186,28 @@ def test_a_budget_that_is_no_number_or_has_no_price_is_refused_by_its_label(uplo
         in client.post(f"{at}calibrate/estimate/", {"max_tokens": "x"}).text
     )
     assert "no known price" in client.post(f"{at}calibrate/estimate/", {"budget_usd": "1"}).text
+
+
+def test_examples_keep_their_inputs_as_the_loop_changes(
+    board, edit, upload, job, models, client, at
+):
+    upload(as_csv(FIVE), add="")
+    key = edit(board, "add-input").json()["made"][0]
+    edit(board, "change", row=key, name="task")
+    assert "no input “task”" in client.get(f"{at}calibrate/").text
+    upload(as_csv([(*row, "its own") for row in FIVE], "output,label,task"), add="")
+    edit(board, "change", row=key, name="brief", default="the default")
+    assert len(job().context["report"].ranking) == 5
+    assert all("its own" in prompt_of(request) for request in models.requests)
+
+
+def test_a_label_is_corrected_with_its_criteria_and_never_lost(board, edit, upload, client, at):
+    upload("output\nSoon", add="")
+    here = f"{at}examples/{Example.objects.get().pk}/"
+    client.post(here, {"meets-0": "fail"})
+    client.post(here, {"meets-0": "pass", "meets-1": "pass"})
+    upload("output,label,labelled_by\nSoon,bad,model", add="")
+    assert Example.objects.get().label == "good"
+    edit(board, "change", row=board.nodes.last().criteria.first().key, id="day")
+    client.post(here, {"label": "borderline", "meets-1": "pass"})
+    assert Example.objects.get().example.criteria == {"date": True, "owner": True}

@@ -105,6 +105,13 @@ def test_the_loops_own_budget_is_the_default(calibrate, models):
     assert (status, report["status"], models.requests) == (1, "out_of_budget", [])
 
 
+def test_one_budget_given_leaves_the_other_in_force(calibrate, models):
+    set_price("openai/judge", Rates(Decimal(1), Decimal(1)))
+    document = loop(*CRITERIA, budget_usd=0)
+    assert calibrate(None, "--max-tokens", "99999", document=document)[0] == 1
+    assert not models.requests
+
+
 def test_an_example_with_no_verdict_leaves_the_result_unknown(calibrate, tmp_path):
     status, report = calibrate(
         None, "--json", judge=lambda r: "?" if draft_of(r) == "Soon" else fair(r)

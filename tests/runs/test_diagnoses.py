@@ -28,6 +28,7 @@ def found(result):
         ),
         ("abc", ["a b", "b c", "c a"], {"infinite_polish": ["a", "b", "c"]}),
         ("abcdef", ["a b c", "c d e", "a e f"], {"split_the_task": list("abcdef")}),
+        ("abcdefg", ["a b", "c d e", "a b c d e f g"], {}),
         ("ab", ["a", "b"], {"too_little_evidence": ["a"]}),
     ],
 )
@@ -78,6 +79,33 @@ def test_a_pass_by_luck_is_drift_and_a_one_word_fix_is_not(run, models, second, 
     assert (result.status, found(result)) == ("passed", {"judge_drift": ["good"]} if drifts else {})
 
 
+@pytest.mark.parametrize(
+    ("second", "replies"),
+    [
+        (LONG.replace(" ten", ""), [said("fail", "ten minutes"), said("pass", "The login")]),
+        (LONG.upper(), [said("fail"), said("pass")]),
+        (f"{LONG} on Monday", [said("fail"), said("pass")]),
+    ],
+)
+def test_a_small_fix_is_no_drift(run, models, second, replies):
+    models.script(writer=[LONG, second], judge=replies)
+    assert "judge_drift" not in found(
+        run(loop({"id": "good", "ask": "Is it?"}, contains("zebra"), max_rounds=2))
+    )
+
+
+def test_a_required_check_that_hides_a_question_still_shows_the_see_saw(run, models):
+    models.script(writer=["a 1", "x 2", "a 3", "x 4"], judge=[said("fail")])
+    result = run(loop(contains("a", required=True), {"id": "good", "ask": "Is it?"}, max_rounds=4))
+    assert found(result) == {"infinite_polish": ["a", "good"]}
+
+
+def test_a_run_that_its_budget_stops_on_the_way_up_gets_none(run, models):
+    models.script(writer=[Say(text, usage=(4000, 0)) for text in ("a", "a b", "a b c")])
+    result = run(loop(*map(contains, "abcd"), max_rounds=9, max_tokens=12_000))
+    assert (result.status, len(result.rounds), found(result)) == ("out_of_budget", 3, {})
+
+
 def test_a_withheld_run_has_its_diagnosis_without_the_quote(run, models):
     models.script(
         writer=[LONG, "But ten minutes"], judge=[said("pass", "ten minutes"), said("fail")]
@@ -89,7 +117,7 @@ def test_a_withheld_run_has_its_diagnosis_without_the_quote(run, models):
 
 
 def test_a_draft_that_is_always_cut_off_is_told_to_get_more_room(run, models):
-    models.script(writer=[Say(text, finish="length") for text in drafts()])
+    models.script(writer=[Say("draft", finish="length")])
     [only] = run(loop()).diagnoses
     assert only.code == "too_little_evidence" and "tokens" in only.suggestion
 
