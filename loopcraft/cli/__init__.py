@@ -1,7 +1,5 @@
 """The `loopcraft` command. Each command imports what it needs as it runs, so `--help` is quick."""
 
-import atexit
-import gc
 import io
 import logging
 import signal
@@ -65,8 +63,6 @@ def main() -> None:
     Data is kept in LOOPCRAFT_HOME, by default your user data folder.
     """
     logging.basicConfig(format="%(message)s", level=logging.ERROR)
-    # Collecting litellm's objects at exit would take a second.
-    atexit.register(gc.freeze)
     # `kill` hands a run back as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):

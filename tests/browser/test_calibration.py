@@ -30,24 +30,24 @@ def test_a_judge_is_diagnosed_labelled_taught_and_calibrated(page, models, tmp_p
     drop_file(
         page,
         "a",
-        json.dumps(loop(*CRITERIA, contains("n") | {"id": MARKUP}, contains("Z"), threshold=0.9)),
+        json.dumps(loop(*CRITERIA, contains("n") | {"id": MARKUP}, contains("Z7"), threshold=0.9)),
     )
     expect(node(page, "review")).to_contain_text("Never calibrated")
     press("Run")
     press("Start the run")
-    check("#diagnoses", "“Z” never passed")
+    check("#diagnoses", "“Z7” never passed")
     page.locator("#keep-1-bad").click()
     expect(page.locator("#keep-1")).to_contain_text("Kept among")
 
     press("Test the judge", "link")
     check("#examples", MARKUP)
     press("Add a good one")
-    page.get_by_label("Text").fill("Z: on Monday, by Ann")
+    page.get_by_label("Text").fill("Z7: on Monday, by Ann")
     check("dialog", "Add an example")
     press("Add it")
-    expect(page.locator("#examples")).to_contain_text("Z: on Monday")
+    expect(page.locator("#examples")).to_contain_text("Z7: on Monday")
     (tmp_path / "t.csv").write_text(
-        as_csv([(f"{text} Z", label) for text, label in FIVE], f"output,{MARKUP[1:]}")
+        as_csv([(f"{text} Z7", label) for text, label in FIVE], f"output,{MARKUP[1:]}")
     )
     press("Upload a table")
     page.set_input_files("#file", tmp_path / "t.csv")

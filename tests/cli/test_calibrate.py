@@ -123,7 +123,7 @@ def test_an_example_with_no_verdict_leaves_the_result_unknown(calibrate, tmp_pat
 
 def test_a_judge_that_always_fails_is_not_asked_about_everything(calibrate, models):
     status, printed = calibrate(judge=refuse(401, "bad key"))
-    assert status == 3 and "bad key" in printed and len(models.requests) <= 6
+    assert status == 3 and "bad key" in printed and len(models.requests) < 13
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,7 @@ def test_a_run_prints_its_result_and_can_be_listed_and_replayed(program, models,
         "calls": 4,
         "rounds": [],
         "diagnoses": [],
+        "calibration": {"review": {"state": "never", "changes": [], "job": None}},
     }
     assert result["rounds"][0]["verdicts"][0].items() >= {"id": "good", "verdict": "fail"}.items()
 

@@ -2,6 +2,7 @@ import json
 
 from tests.support.loops import GOOD, contains, loop
 from tests.support.model_server import prompt_of, verdicts
+from tests.support.program import FRESH
 
 PLUG_IN = '''
 from loopcraft import Check, Finding
@@ -48,6 +49,7 @@ def test_a_package_adds_a_check_and_its_runs_outlive_it(program, loop_file, tmp_
     (package / "METADATA").write_text("Name: shouting\nVersion: 1\n")
     entries = package / "entry_points.txt"
     entries.write_text("[loopcraft.checks]\nshouts = shouting:Shouts\nbroken = nowhere:Check\n")
+    program.command = FRESH
     program.environment["PYTHONPATH"] = str(tmp_path)
     (tmp_path / "reply.txt").write_text("Hi!")
     file = loop_file(loop({"id": "calm", "check": "shouts", "most": 1}, inputs=["unused"]))
@@ -55,7 +57,8 @@ def test_a_package_adds_a_check_and_its_runs_outlive_it(program, loop_file, tmp_
     done = program("judge", file, "--output-file", "reply.txt")
     assert done.returncode == 0 and "✓ calm: 1 of them" in done.stdout
     assert "| `shouts` | `most` | Counts exclamation marks. |" in program("checks").stdout
-    report = program.json("validate", loop_file(loop({"id": "a", "check": "broken"}, GOOD)))
+    vague = {"id": "b", "ask": "Is it good?"}
+    report = program.json("validate", loop_file(loop({"id": "a", "check": "broken"}, vague)))
     assert "No module named 'nowhere'" in report["errors"][0]["hint"]
     assert [warning["code"] for warning in report["warnings"]] == ["VAGUE_CRITERION"]
 

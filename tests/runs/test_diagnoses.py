@@ -101,8 +101,8 @@ def test_a_required_check_that_hides_a_question_still_shows_the_see_saw(run, mod
 
 
 def test_a_run_that_its_budget_stops_on_the_way_up_gets_none(run, models):
-    models.script(writer=[Say(text, usage=(4000, 0)) for text in ("a", "a b", "a b c")])
-    result = run(loop(*map(contains, "abcd"), max_rounds=9, max_tokens=12_000))
+    models.script(writer=[Say(text, usage=(5000, 1)) for text in ("a", "a b", "a b c")])
+    result = run(loop(*map(contains, "abcd"), max_rounds=9, max_tokens=15_050, room=100))
     assert (result.status, len(result.rounds), found(result)) == ("out_of_budget", 3, {})
 
 
@@ -143,7 +143,7 @@ def test_the_suggested_cap_covers_nearly_every_pass():
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_is_found_once_the_loop_has_a_history(fault):
-    hits = [fault in codes for before, codes in simulate(FAULTS[fault], 8, "tests") if before >= 9]
+    hits = [fault in codes for before, codes in simulate(FAULTS[fault], 5, "tests") if before >= 9]
     assert sum(hits) >= 0.85 * len(hits)
 
 

@@ -140,7 +140,7 @@ def test_of_eight_calls_at_once_only_those_that_fit_are_let_through(run, models,
     def attempt(_):
         try:
             with writing():
-                return ledger.reserve(run_id, Settings(budget_usd="0.10"), ask, "write", 1)
+                return ledger.reserve(run_id, None, Settings(budget_usd="0.10"), ask, "write", 1)
         except OverBudget:
             return None
         finally:

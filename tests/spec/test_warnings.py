@@ -11,6 +11,11 @@ pytestmark = pytest.mark.usefixtures("models")
 CLEAN = {"id": "a", "ask": "Does it mention every listed change?"}
 
 
+@pytest.fixture(autouse=True)
+def no_workspace(monkeypatch, tmp_path):
+    monkeypatch.setenv("LOOPCRAFT_HOME", str(tmp_path))
+
+
 def codes(document):
     return [warning.code for warning in warnings_here(parse(json.dumps(document)))]
 

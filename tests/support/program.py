@@ -7,6 +7,10 @@ import subprocess
 import sys
 import time
 
+from tests.support.forked import Forked
+
+FRESH = (sys.executable, "-m", "loopcraft")
+
 
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
@@ -17,22 +21,27 @@ def wait_until(condition, seconds=60):
 
 
 class Program:
-    def __init__(self, folder, environment, command=(sys.executable, "-m", "loopcraft")):
+    def __init__(self, folder, environment):
         self.folder = folder
         self.home = folder / "home"
-        self.command = command
+        # With none, and no options for Popen, the process is forked.
+        self.command = None
         self.environment = os.environ | environment | {"LOOPCRAFT_HOME": str(self.home)}
         self.environment.pop("DJANGO_SETTINGS_MODULE", None)
         self.started = []
 
     def start(self, *arguments, command=None, **options):
-        process = subprocess.Popen(
-            [*(command or self.command), *map(str, arguments)],
-            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options},
-            env=self.environment,
-            cwd=self.folder,
-            text=True,
-        )
+        arguments, command = list(map(str, arguments)), command or self.command
+        if command or options:
+            process = subprocess.Popen(
+                [*(command or FRESH), *arguments],
+                **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options},
+                env=self.environment,
+                cwd=self.folder,
+                text=True,
+            )
+        else:
+            process = Forked(arguments, self.environment, self.folder)
         self.started.append(process)
         return process
 

@@ -1,0 +1,64 @@
+"""The command in a real process that is forked with its libraries loaded, in place of `Popen`.
+
+Importing litellm anew in every process took most of the suite's time.
+"""
+
+import atexit
+import multiprocessing
+import os
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload(["tests.support.preloaded"])
+
+
+def _be_the_command(arguments, environment, folder, pipes):
+    for number, pipe in enumerate(pipes, start=1):
+        os.dup2(pipe.fileno(), number)
+        pipe.close()
+    sys.stdout, sys.stderr = (os.fdopen(number, "w", buffering=1) for number in (1, 2))
+    os.environ.clear()
+    os.environ.update(environment)
+    os.chdir(folder)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    from loopcraft.cli import main
+
+    try:
+        main(arguments, prog_name="loopcraft")
+    finally:
+        # A forked process ends without the interpreter's own tidying up.
+        atexit._run_exitfuncs()
+        if "loopcraft.runs.models" in sys.modules:
+            sys.modules["django.db"].connections.close_all()
+
+
+class Forked:
+    def __init__(self, arguments, environment, folder):
+        self.args = arguments
+        ours, theirs = zip(_CONTEXT.Pipe(False), _CONTEXT.Pipe(False), strict=True)
+        self._process = _CONTEXT.Process(
+            target=_be_the_command, args=(arguments, dict(environment), folder, theirs)
+        )
+        self._process.start()
+        self.pid, self.kill, self.wait = self._process.pid, self._process.kill, self._process.join
+        self.stdout, self.stderr = (os.fdopen(os.dup(pipe.fileno())) for pipe in ours)
+        for pipe in (*ours, *theirs):
+            pipe.close()
+
+    @property
+    def returncode(self):
+        return self._process.exitcode
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
+
+    def communicate(self, timeout):
+        with ThreadPoolExecutor(2) as pool:
+            texts = [pool.submit(pipe.read) for pipe in (self.stdout, self.stderr)]
+            self.wait(timeout)
+            if self.returncode is None:
+                self.kill()
+                raise TimeoutError(self.args)
+            return [text.result() for text in texts]
