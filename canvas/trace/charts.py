@@ -97,6 +97,7 @@ def spend_chart(trace: Trace, slots: list[Slot]) -> dict[str, Any]:
     return {
         "bars": bars,
         "spent": words(amounts[-1] if amounts else 0),
+        "free": all(prices) and not costs,
         "budget": None if budget is None else words(budget),
         "budget_y": _down(float(budget / top)) if budget else BOTTOM,
     }

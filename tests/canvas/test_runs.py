@@ -1,9 +1,12 @@
 import re
+from decimal import Decimal
 
 import pytest
 
 from canvas.trace.compare import word_diff
+from loopcraft.gateway.prices import Rates
 from loopcraft.runs.models import Event
+from loopcraft.runs.roster import set_price
 from tests.support.loops import GOOD, contains, drafts, loop
 from tests.support.model_server import verdicts
 
@@ -69,3 +72,22 @@ def test_the_list_of_runs_has_pages(run, client, monkeypatch):
 def test_what_is_not_there_gets_a_page_that_says_so(db, client, path):
     response = client.get(path)
     assert response.status_code == 404 and "Back to the loops" in response.text
+
+
+@pytest.mark.parametrize(
+    ("rate", "settings", "caption"),
+    [
+        (0, {"budget_usd": 1}, "tokens, at no cost"),
+        (0, {"max_tokens": 90_000}, "Budget 90,000 tokens"),
+        (1, {"budget_usd": 1}, "Budget $1"),
+        (1, {}, "with no budget"),
+        (None, {}, "tokens, with no budget"),
+    ],
+)
+def test_the_spend_chart_says_what_limits_it(run, models, client, rate, settings, caption):
+    if rate is not None:
+        for model in ("openai/writer", "openai/judge"):
+            set_price(model, Rates(*[Decimal(rate)] * 3))
+    models.script(writer=["a"], judge=[verdicts(good="pass")])
+    page = client.get(f"/runs/{run(loop(**settings)).run}/").text
+    assert caption in page.partition("Spent so far")[2].partition("</figcaption>")[0]
