@@ -25,7 +25,8 @@ def with_interval(estimate: Estimate | None, form: str = ".0%") -> str:
 
 
 def spend_in_words(spend: Spend) -> str:
-    return f"{dollars(spend.cost_usd)}, {counted(spend.tokens, 'token')}"
+    """The tokens come first, since "$0, 783 tokens" reads as one number."""
+    return f"{counted(spend.tokens, 'token')}, {dollars(spend.cost_usd)}"
 
 
 def votes_in_words(verdict: Verdict) -> str:
