@@ -22,7 +22,8 @@ def test_a_run_prints_its_result_and_can_be_listed_and_replayed(program, models,
     done = program("run", loop_file(loop(budget_usd=1)), "--json")
     result = json.loads(done.stdout)
     assert done.returncode == 0
-    assert "Round 1 failed: score 0%, $0.0036" in done.stderr and "good: about good" in done.stderr
+    assert "Round 1 failed: score 0%, 200 tokens, $0.0036" in done.stderr
+    assert "good: about good" in done.stderr
     assert result | {"run": "", "rounds": []} == {
         "run": "",
         "status": "passed",
