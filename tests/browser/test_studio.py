@@ -6,6 +6,17 @@ from playwright.sync_api import expect
 from tests.browser.gestures import centre, drag, names, node, open_node, saved
 
 
+def wait_for_empty_canvas(page):
+    """The page is there before its script, which takes gestures once it has drawn the nodes."""
+    expect(names(page)).to_have_text(["finish"])
+
+
+def new_loop(page):
+    page.goto("/loops/")
+    page.get_by_role("button", name="New loop").click()
+    wait_for_empty_canvas(page)
+
+
 def drop(page, kind, x, y):
     drag(page, centre(page.locator(f".palette [data-kind={kind}]")), (x, y))
     expect(page.locator("#panel h2")).to_have_text(kind.capitalize())
@@ -18,8 +29,7 @@ def wire(page, source, port, target):
 
 def test_a_loop_is_drawn_from_nothing_and_runs(page, models):
     models.script(writer=["one two three", "one two", "Polished"])
-    page.goto("/loops/")
-    page.get_by_role("button", name="New loop").click()
+    new_loop(page)
     drop(page, "generator", 400, 200)
     page.get_by_label("Prompt", exact=True).fill("About {{ tusk }}")
     expect(page.locator("#panel .problem").first).to_contain_text("Did you mean “task”?")
@@ -134,8 +144,7 @@ def test_several_nodes_are_moved_copied_and_deleted_and_each_step_is_undone(page
     expect(page.get_by_role("button", name="Undo")).to_have_attribute("aria-disabled", "true")
     assert middle("review") == pytest.approx(middle("finish"), abs=1)
 
-    page.goto("/loops/")
-    page.get_by_role("button", name="New loop").click()
+    new_loop(page)
     page.locator("#graph").press("Control+v")
     expect(node(page, "review")).to_contain_text("4 criteria")
     expect(page.locator(".x6-edge")).to_have_count(3)
@@ -170,6 +179,7 @@ def test_a_loop_is_built_and_run_from_the_keyboard_alone(page, models):
     models.script(writer=["one two three", "one two"])
     page.goto("/loops/")
     press("New loop")
+    wait_for_empty_canvas(page)
     tab_to(page.locator("#graph"))
     page.keyboard.press("g")
     expect(page.get_by_role("button", name="write Start")).to_be_focused()
