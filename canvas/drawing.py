@@ -3,13 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from canvas.layout import positions
+from canvas.layout import positions, tones_of
+from judges.checks.base import shortened
 from loopcraft.engine.standing import Standing
 from loopcraft.gateway.names import short_name
+from loopcraft.spec.conditions import ALWAYS, readable, tree
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.problems import Place
 from loopcraft.spec.validation.outline import Outline
 from loopcraft.words import counted
+
+_WITHOUT_A_MODEL = {"evaluator": "checks only", "router": "no model"}
 
 
 def drawing(
@@ -21,6 +25,7 @@ def drawing(
     """`models` are those of each node. `keys` are the ids of cells that stand for rows."""
     graph, keys = outline.graph, keys or {}
     places = positions(graph, outline.data["layout"])
+    tones = tones_of(graph)
     ids = {name: keys.get(("nodes", name), name) for name in places}
     return {
         "nodes": [
@@ -34,6 +39,8 @@ def drawing(
                 "source": ids[arrow.source],
                 "target": ids[arrow.target],
                 "when": arrow.when,
+                "label": _label(arrow.when),
+                "tone": tones.get(index, ALWAYS),
             }
             for index, arrow in enumerate(graph.arrows)
         ],
@@ -42,6 +49,15 @@ def drawing(
 
 def edge_id(index: int) -> str:
     return f"edge {index}"
+
+
+def _label(when: str) -> str:
+    match readable(when):
+        case tree.Word(word):
+            return "" if word == ALWAYS else word
+        case tree.Comparison(left, "==", str(route)) if left.name in tree.ROUTES:
+            return shortened(route, 20)
+    return shortened(" ".join(when.replace("judge.", "").replace(tree.INPUTS, "").split()), 26)
 
 
 def _standing(standing: Standing) -> dict[str, str]:
@@ -54,14 +70,30 @@ def _card(outline: Outline, name: str, models: Sequence[str]) -> dict[str, Any]:
     node, kind = outline.nodes[name], outline.kinds[name]
     model = ", ".join(dict.fromkeys(map(short_name, models)))
     if kind == "evaluator" and outline.method(name)[0] == "holistic":
-        summary = "One overall verdict"
+        routes = len(outline.routes(name))
+        summary = counted(routes, "route") if routes > 2 else "One overall verdict"
+    elif kind == "router":
+        summary = " ".join((node.get("ask") or "")[:200].split()) or "Goes by the inputs"
     elif kind == "evaluator":
         summary = counted(len(list(outline.criteria(name))), "criterion", "criteria")
     else:
-        summary = " ".join(node.get("prompt", "")[:200].split()) or "No prompt yet"
+        wording = outline.is_imported and node.get("system")
+        summary = " ".join((wording or node.get("prompt", ""))[:200].split()) or "No prompt yet"
     return {
         "kind": kind,
         "summary": summary,
-        "model": model if outline.asks_a_model(name) else "checks only",
+        "model": model if outline.asks_a_model(name) else _WITHOUT_A_MODEL[kind],
+        "extra": _extra(node),
         "entry": name == outline.graph.entry,
     }
+
+
+def _extra(node: Mapping[str, Any]) -> str:
+    """The one option that says most of what the node does."""
+    drafts = str(node.get("drafts", "1"))
+    facts = [
+        node.get("artifact"),
+        drafts != "1" and f"best of {drafts}",
+        node.get("plan") and "plans",
+    ]
+    return str(next(filter(None, facts), ""))

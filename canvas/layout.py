@@ -39,16 +39,26 @@ def tidy(graph: Graph, *, with_block: bool = False) -> Places:
     places: Places = {}
     taken: dict[int, int] = defaultdict(int)
     # What follows a pass stays in the first column, and what follows a failure steps aside.
-    for cell in sorted(rows, key=lambda cell: (cell in strays, _is_aside(graph, cell, order))):
+    aside = _after_failures(graph)
+    for cell in sorted(rows, key=lambda cell: (cell in strays, cell in aside)):
         inset = END_INSET if cell in ENDS else 0
         places[cell] = {"x": taken[rows[cell]] * COLUMN_WIDTH + inset, "y": rows[cell] * ROW_HEIGHT}
         taken[rows[cell]] += 1
     return {cell: places[cell] for cell in rows}
 
 
-def _is_aside(graph: Graph, cell: str, order: Mapping[str, int]) -> bool:
-    whens = {a.when for s in graph.sources(cell) for a in graph.arrows_from(s) if a.target == cell}
-    return cell == BLOCK or (cell != FINISH and order.get(cell) != 0 and whens <= _FAILURES)
+def tones_of(graph: Graph) -> dict[int, str]:
+    """For each edge that only a pass, only a failure or only doubt can take: which."""
+    outcomes: dict[int, set[str]] = defaultdict(set)
+    for node in graph.evaluators:
+        for way, fate in graph.fates[node].items():
+            for edge in fate.edges:
+                outcomes[edge].add(way.outcome.value)
+    found = ((edge, own - {"unsure"} or own) for edge, own in outcomes.items())
+    return {edge: own.pop() for edge, own in found if len(own) == 1}
 
 
-_FAILURES = {"failed", "unsure"}
+def _after_failures(graph: Graph) -> set[str]:
+    tones, ahead = tones_of(graph), {FINISH, *list(graph.kinds)[:1]}
+    ahead |= {a.target for n, a in enumerate(graph.arrows) if tones.get(n, "passed") == "passed"}
+    return {BLOCK, *(graph.kinds.keys() - ahead)}

@@ -7,6 +7,7 @@ from canvas.lab import adding, jobs, labelling, starting
 from canvas.lab import overview as calibration
 from canvas.trace.consumer import TraceConsumer
 from canvas.views import (
+    artifacts,
     checklist,
     connections,
     documents,
@@ -92,6 +93,8 @@ _run: list[Any] = [
     path("rounds/<int:number>/keep/", adding.keep_round, name="keep-round"),
     path("compare/", runs.compare, name="compare"),
     path("export/", runs.export, name="export-run"),
+    path("artifacts.zip", artifacts.every, name="artifacts"),
+    path("artifacts/<path:name>", artifacts.one, name="artifact"),
     path("again/", include(_steps(reruns.again, "again"))),
     path("carry-on/", include(_steps(reruns.carry_on, "carry-on"))),
 ]

@@ -34,6 +34,12 @@ def feedback(
     return f"{_OPENING}\n{Delimiters([report, draft]).around('review', report)}\n{_CLOSING}"
 
 
+def advice(suggestions: Sequence[str]) -> str:
+    """For a generator that is not mending the draft that they are about."""
+    report = "\n".join(f"- {suggestion}" for suggestion in suggestions)
+    return f"The reviewer's latest suggestions:\n{Delimiters([report]).around('review', report)}"
+
+
 def private_feedback(demands: Mapping[str, str], verdicts: Iterable[Verdict]) -> str:
     """Not a word of the judge's, nor a fix that its words chose: it may paraphrase a reference."""
     lines = [f"- Not met: {demands[verdict.id]}" for verdict in _missed(verdicts)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median_low
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from judges import schemas
 from judges.answers import (
@@ -13,37 +13,29 @@ from judges.answers import (
     UnreadableReply,
     one_answer,
     parse_reply,
-    plain,
     score_in,
     text_of,
     texts_of,
 )
 from judges.examples import MOST_WORKED, WorkedExample
-from judges.fields import Fields, Text, fault
+from judges.fields import Fields, Text
 from judges.panel import Voting, split_in_words, winner
 from judges.prompt import MATERIAL_ONLY, Material, Message, messages
 from judges.references import Reference
 from judges.replies import read_confidence
+from judges.routes import Routes, route_in
 from judges.verdicts import Verdict, Vote
 
 # The id of a holistic round's one verdict.
 OVERALL = "overall"
+DEFAULT_ROUTES = ("accept", "revise")
 
 
 class Holistic(Fields):
     instructions: Text
-    routes: tuple[Text, ...] = ("accept", "revise")
+    routes: Routes = DEFAULT_ROUTES
     references: tuple[Reference, ...] = ()
     examples: tuple[WorkedExample, ...] = Field((), max_length=MOST_WORKED)
-
-    @field_validator("routes")
-    @classmethod
-    def _give_a_choice(cls, routes: tuple[str, ...]) -> tuple[str, ...]:
-        if len(routes) < 2:
-            raise fault("There must be at least two routes.", "List them, the passing one first.")
-        if len(set(map(plain, routes))) < len(routes):
-            raise fault("Two routes have the same name.", "Rename one of them.", "DUPLICATE_ID")
-        return routes
 
 
 @dataclass(frozen=True)
@@ -86,9 +78,7 @@ def read_opinion(reply: str, holistic: Holistic, *, cut_off: bool, judged: str =
         score = score_in(record, 0, 1)
         if score is None:
             raise UnreadableReply("its score was not a number from 0 to 1")
-        route = next((r for r in holistic.routes if plain(r) == plain(record["route"])), None)
-        if route is None or record["route"] is None:
-            raise UnreadableReply(f"its route was not one of {', '.join(holistic.routes)}")
+        route = route_in(record["route"], holistic.routes)
         verdict = Verdict(
             id=OVERALL,
             verdict="pass" if route == holistic.routes[0] else "fail",

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, fie
 
 from judges.calibration import MIN_AGREEMENT
 from judges.checks import Check, Uninstalled, catalogue, find_check, why_not_loaded
+from judges.checks.command import Command
 from judges.criteria import Criterion, Question
 from judges.fields import Amount, Fields, fault, suggest
 from judges.references import Reference
@@ -59,6 +60,10 @@ class Rubric(Fields):
     @property
     def checks(self) -> list[Check]:
         return [criterion for criterion in self.criteria if isinstance(criterion, Check)]
+
+    @property
+    def commands(self) -> list[Command]:
+        return [criterion for criterion in self.criteria if isinstance(criterion, Command)]
 
     @property
     def questions(self) -> list[Question]:

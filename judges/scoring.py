@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from judges.checks import CheckError
+from judges.checks import CheckError, Finding
 from judges.criteria import Criterion, Question
 from judges.patterns import SlowPattern
 from judges.rubric import Rubric
@@ -20,11 +20,14 @@ class Evaluation:
     required_missed: int
 
 
-def run_checks(rubric: Rubric, draft: str, inputs: Mapping[str, str]) -> list[Verdict]:
+def run_checks(
+    rubric: Rubric, draft: str, inputs: Mapping[str, str], ran: Mapping[str, Finding] | None = None
+) -> list[Verdict]:
+    """`ran` holds what each of its commands found."""
     verdicts = []
     for check in rubric.checks:
         try:
-            passed, reason = check.examine(draft, inputs)
+            passed, reason = (ran or {}).get(check.id) or check.examine(draft, inputs)
         except Exception as error:
             # Any exception, since the check may be another package's.
             cause = error if isinstance(error, CheckError | SlowPattern) else repr(error)

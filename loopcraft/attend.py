@@ -11,6 +11,7 @@ from django.db import DatabaseError, connection
 from loopcraft.engine.result import Result
 from loopcraft.errors import StorageError
 from loopcraft.home import home
+from loopcraft.tools.functions import Functions
 from loopcraft.workspace import open_workspace
 
 T = TypeVar("T")
@@ -47,10 +48,10 @@ def in_workspace(work: Callable[[threading.Event], T]) -> T:
         raise
 
 
-def run_here(path: Path, inputs: dict[str, object]) -> Result:
+def run_here(path: Path, inputs: dict[str, object], functions: Functions | None = None) -> Result:
     def work(stop: threading.Event) -> Result:
         from loopcraft.runs.foreground import run_file
 
-        return run_file(path, inputs, stop, on_change=lambda run_id: None)
+        return run_file(path, inputs, stop, lambda run_id: None, functions)
 
     return in_workspace(work)

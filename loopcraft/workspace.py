@@ -22,8 +22,11 @@ def can_open_here() -> bool:
     return "DJANGO_SETTINGS_MODULE" not in os.environ
 
 
-def exists() -> bool:
-    return os.path.exists(database_file())
+def open_if_there() -> bool:
+    """Whether there is one. Validating a file makes none."""
+    if is_there := os.path.exists(database_file()):
+        open_workspace()
+    return is_there
 
 
 def open_workspace() -> None:

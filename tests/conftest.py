@@ -12,7 +12,7 @@ from canvas.studio.boards import open_board
 from loopcraft.runs.foreground import carry_to_the_end
 from loopcraft.runs.models import Loop
 from loopcraft.runs.versions import save_version
-from loopcraft.spec.source import parse
+from loopcraft.spec.parsing import parse
 from loopcraft.spec.validation import validate
 from tests.support.model_server import ModelServer
 from tests.support.program import Program

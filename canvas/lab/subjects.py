@@ -12,7 +12,8 @@ from canvas.studio.converter import to_document
 from loopcraft.engine.ballots import demands
 from loopcraft.lab import models
 from loopcraft.lab.examples import examples_of
-from loopcraft.spec.loop import Evaluator, Loop
+from loopcraft.spec.loop import Loop
+from loopcraft.spec.nodes import Evaluator
 from loopcraft.spec.validation.schema import read_schema
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Sequence
 from django.http import Http404, QueryDict
 
 from canvas.models import Board, Criterion, Edge, Node, Row, SavedRubric
-from canvas.studio import graph_edits, rubric_edits, snapshots
+from canvas.studio import edge_edits, graph_edits, rubric_edits, snapshots
 from canvas.studio.criterion_forms import criterion_forms
 from canvas.studio.fields import with_unix_newlines
 from canvas.studio.forms import NODE_FORMS, form_of
@@ -17,7 +17,8 @@ from canvas.studio.rows import find_evaluator, find_node, find_row
 from canvas.studio.text import apply_text
 from judges.lists import list_items
 from loopcraft.errors import UsageError
-from loopcraft.spec.conditions import CONDITIONS
+from loopcraft.spec.conditions import readable
+from loopcraft.spec.conditions.tree import WORDS
 from loopcraft.spec.graph import BLOCK
 from loopcraft.spec.loop import MOST_COORDINATE
 from loopcraft.textfile import check_size
@@ -62,7 +63,7 @@ def _change(board: Board, data: QueryDict) -> None:
     row = find_row(board, data.get("row", ""))
     form_of(row, data).save()
     if isinstance(row, Edge):
-        graph_edits.fit_in(row)
+        edge_edits.fit_in(row)
 
 
 def _add_node(board: Board, data: QueryDict) -> Made:
@@ -77,11 +78,26 @@ def _add_node(board: Board, data: QueryDict) -> Made:
 
 
 def _connect(board: Board, data: QueryDict) -> None:
-    source, when = data.get("source", ""), _one_of(data, "when", CONDITIONS)
-    if target := data.get("target"):
-        graph_edits.connect(board, source, when, target)
+    """By a condition, or by the `port` that the edge was dragged from."""
+    source, target = data.get("source", ""), data.get("target", "")
+    if "port" in data:
+        edge_edits.connect_port(board, source, _one_of(data, "port", WORDS), target)
+    elif readable(when := data.get("when", "")) is None:
+        raise UsageError(f"There is no condition “{when[:100]}”.")
+    elif target:
+        edge_edits.connect(board, source, when, target)
     else:
-        graph_edits.disconnect(board, source, when)
+        edge_edits.disconnect(board, source, when)
+    if target == BLOCK:
+        graph_edits.show_block(board)
+
+
+def _lead(board: Board, data: QueryDict) -> None:
+    if not isinstance(edge := find_row(board, data.get("row", "")), Edge):
+        raise Http404
+    edge_edits.lead(edge, data.get("target", ""))
+    if edge.end == BLOCK:
+        graph_edits.show_block(board)
 
 
 def _move(board: Board, data: QueryDict) -> None:
@@ -107,9 +123,12 @@ def _add_list(board: Board, data: QueryDict) -> Made:
 
 def _reorder(board: Board, data: QueryDict) -> None:
     row, index = find_row(board, data.get("row", "")), data.get("index", "")
-    if not isinstance(row, Criterion) or not index.isdecimal() or len(index) > 6:
+    if not isinstance(row, Criterion | Edge) or not index.isdecimal() or len(index) > 6:
         raise Http404
-    rubric_edits.reorder(row, int(index))
+    if isinstance(row, Edge):
+        edge_edits.put_at(row, int(index))
+    else:
+        rubric_edits.reorder(row, int(index))
 
 
 def _use_rubric(board: Board, data: QueryDict) -> None:
@@ -137,6 +156,8 @@ _ACTIONS: dict[str, Callable[[Board, QueryDict], Made]] = {
     "add-node": _add_node,
     "make-entry": lambda board, data: graph_edits.make_entry(find_node(board, data.get("row", ""))),
     "connect": _connect,
+    "add-edge": lambda board, data: [edge_edits.add_edge(board, data.get("row", ""))],
+    "lead": _lead,
     "move": _move,
     "tidy": lambda board, data: graph_edits.tidy_up(board),
     "paste": lambda board, data: paste(board, _snapshot(data), _keys(data)),

@@ -7,6 +7,8 @@ from typing import Any
 from canvas.models import Board, Criterion, Node, Reference, Row, Rule
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.loop import FORMAT
+from loopcraft.spec.nodes import Tools
+from loopcraft.spec.parsing import parse
 from loopcraft.spec.problems import Place, Problem
 from loopcraft.spec.source import Source
 
@@ -18,13 +20,14 @@ PARTS: dict[str, type[Criterion | Reference | Rule]] = {
     "rules": Rule,
 }
 
-TOP_KEYS = ("name", "description")
+TOP_KEYS = ("id", "name", "description", "imported_from")
 # An evaluator's row is flat, and its part of the document is not.
 METHOD_KEYS = {
     "rubric": ("threshold", "min_confidence", "min_agreement", "require_evidence"),
     "holistic": ("instructions", "routes", "examples"),
 }
 _PANEL_KEYS = ("models", "samples", "vote")
+_TOOL_KEYS = tuple(Tools.model_fields)
 _NESTED_KEYS = (*METHOD_KEYS["rubric"], *METHOD_KEYS["holistic"], *_PANEL_KEYS)
 # A scale with no levels yet must not pass for a plain question.
 _QUESTION_MARKS: dict[str, dict[str, Any]] = {"ask": {}, "scale": {"scale": []}}
@@ -54,6 +57,8 @@ def to_document(board: Board) -> Document:
     if board.text_has_errors:
         message, hint = "The YAML has errors.", "Mend them, or discard the text."
         document.source.problems.append(Problem(UNAPPLIED, message, hint))
+    elif board.text and "imported_from" in board.values:
+        document.source.warnings += parse(board.text).warnings
     names = {}
     for node in board.nodes.prefetch_related(*PARTS):
         name = names[node.pk] = _name(document, "nodes", node, {*data["nodes"], *ENDS})
@@ -91,9 +96,10 @@ def _only(row: Row, keys: Container[str]) -> dict[str, Any]:
 
 
 def _node(document: Document, name: str, node: Node) -> dict[str, Any]:
-    data = {"kind": node.kind, **_without(node, "name", "method", *_NESTED_KEYS)}
     if node.kind != "evaluator":
-        return data
+        tools = {"tools": own} if (own := _only(node, _TOOL_KEYS)) else {}
+        return {"kind": node.kind, **_without(node, "name", *_TOOL_KEYS), **tools}
+    data = {"kind": node.kind, **_without(node, "name", "method", *_NESTED_KEYS)}
     # The other method's rows stay on the board, so that switching back loses nothing.
     key = "holistic" if node.values.get("method") == "holistic" else "rubric"
     method = data[key] = _only(node, METHOD_KEYS[key])

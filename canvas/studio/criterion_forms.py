@@ -1,5 +1,6 @@
 """A form for each kind of criterion. A check's form comes from its class."""
 
+from collections.abc import Mapping
 from decimal import Decimal
 from functools import cache
 from types import UnionType
@@ -8,10 +9,13 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from django import forms
 from pydantic.fields import FieldInfo
 
-from canvas.studio.fields import Choice, Flag, Json, Line, Lines, Number, Verbatim, YesOrNo
+from canvas.models import Row
+from canvas.studio.fields import Choice, Flag, Json, Line, Lines, Number, Verbatim, YesOrNo, one_of
 from canvas.studio.row_form import RowForm
 from judges.checks import catalogue
+from judges.checks.command import Command
 from judges.checks.manual import summary
+from loopcraft.runs.registry import COMMANDS
 
 
 class CriterionForm(RowForm):
@@ -41,6 +45,14 @@ class ScaleForm(CriterionForm):
     require_evidence = YesOrNo("A pass needs a quote", "As the rubric says")
 
 
+class CommandForm(CriterionForm):
+    """A command can be chosen here, and never typed."""
+
+    def __init__(self, row: Row, data: Mapping[str, Any] | None = None) -> None:
+        super().__init__(row, data)
+        self.fields["command"] = one_of("Command", COMMANDS.all(), row.values.get("command", ""))
+
+
 def _option_field(key: str, option: FieldInfo) -> forms.Field:
     label, kind = option.title or key.replace("_", " ").capitalize(), _plain_type(option.annotation)
     blank = "" if option.is_required() else "optional"
@@ -52,6 +64,8 @@ def _option_field(key: str, option: FieldInfo) -> forms.Field:
         return Choice(label, {"": "Choose…"} | {word: word for word in get_args(kind)})
     if get_origin(kind) in (tuple, list):
         return Lines(label, "one a line")
+    if isinstance(option.default, str) and option.default:
+        return Line(label, option.default)
     return Json(label, blank) if get_origin(kind) is dict else Verbatim(label, blank)
 
 
@@ -67,9 +81,8 @@ def criterion_forms() -> dict[str, type[RowForm]]:
     kinds: dict[str, type[RowForm]] = {"ask": QuestionForm, "scale": ScaleForm}
     for name, check in catalogue().items():
         # Django would take a form's field named “title” for the form's own title.
-        form = type(
-            check.__name__, (CriterionForm,), {"title": check.title, "about": summary(check)}
-        )
+        base = CommandForm if check is Command else CriterionForm
+        form = type(check.__name__, (base,), {"title": check.title, "about": summary(check)})
         options = {key: _option_field(key, option) for key, option in check.options().items()}
         form.base_fields |= options  # type: ignore[attr-defined]
         kinds[name] = form

@@ -1,6 +1,7 @@
 """Form fields that refuse nothing. What was typed is saved, and the validator has the last word."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -59,6 +60,13 @@ class Choice(Line):
     def __init__(self, label: str, choices: dict[str, str], help_text: str = "") -> None:
         self.widget = forms.Select(choices=list(choices.items()))
         super().__init__(label, help_text=help_text)
+
+
+def one_of(label: str, names: Iterable[str], chosen: str) -> Choice:
+    """It still shows a choice that has gone."""
+    known = {name: name for name in sorted(names)}
+    gone = {} if chosen in known else {chosen: f"{chosen} (missing)" if chosen else "Choose…"}
+    return Choice(label, gone | known)
 
 
 class Flag(forms.BooleanField):

@@ -57,8 +57,10 @@ def _method(details: dict[str, Any]) -> dict[str, Any]:
 
 
 def _flat(details: dict[str, Any]) -> dict[str, Any]:
+    tools = details.get("tools", {})
     values = details | _method(details) | details.get("panel", {})
-    nested = ("kind", "panel", *METHOD_KEYS, *PARTS)
+    values |= {"allow": tools} if isinstance(tools, list) else tools
+    nested = ("kind", "panel", "tools", *METHOD_KEYS, *PARTS)
     method = {"method": "holistic"} if "holistic" in details else {}
     return {key: value for key, value in values.items() if key not in nested} | method
 
@@ -66,7 +68,9 @@ def _flat(details: dict[str, Any]) -> dict[str, Any]:
 def _of_the_other_method(old: Node, details: dict[str, Any]) -> dict[str, Any]:
     """No document holds these, and switching back must still find them."""
     keys = METHOD_KEYS["rubric" if "holistic" in details else "holistic"]
-    return {key: value for key, value in old.values.items() if key in keys}
+    return {
+        key: value for key, value in old.values.items() if key in keys and old.kind == "evaluator"
+    }
 
 
 def add_parts(methods: list[tuple[Node, dict[str, Any]]]) -> None:

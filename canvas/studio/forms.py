@@ -3,27 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django import forms
+
 from canvas.models import Board, Criterion, Edge, Input, Node, Reference, Row, Rule
 from canvas.studio.criterion_forms import CriterionForm, criterion_forms
-from canvas.studio.fields import Choice, Flag, Line, Lines, Number, Prompt, Verbatim
+from canvas.studio.fields import Choice, Flag, Json, Line, Lines, Number, Prompt, Verbatim, one_of
 from canvas.studio.row_form import RowForm
 from judges.rules import SEVERITIES
 from loopcraft.runs.models import Document
-from loopcraft.spec.conditions import ALWAYS
 from loopcraft.spec.loop import UNTITLED
-
-WHEN_IN_WORDS = {
-    "passed": "When the round passed",
-    "failed": "When the round failed",
-    "unsure": "When the judge was unsure",
-    ALWAYS: "Always",
-}
 
 
 class BoardForm(RowForm):
     folded = (
         *("description", "max_tokens", "patience", "on_limit", "retries", "timeout_seconds"),
-        "require_calibration",
+        *("max_tool_calls", "output_artifact", "id", "require_calibration"),
     )
 
     name = Line("Name", UNTITLED)
@@ -35,6 +29,9 @@ class BoardForm(RowForm):
     on_limit = Choice("At a limit", {"": "Return the best round", "block": "Withhold the output"})
     retries = Number("Retries per call", "3")
     timeout_seconds = Number("Timeout, in seconds", "automatic")
+    max_tool_calls = Number("Most tool calls in a run", "no limit")
+    output_artifact = Line("The artifact that is the output", "the latest draft")
+    id = Line("Id", "none", "The terminal and Python run its latest version by this.")
     require_calibration = Flag("Run only with a current calibration")
 
 
@@ -57,15 +54,43 @@ class NodeForm(RowForm):
 
 class GeneratorForm(NodeForm):
     title = "Generator"
-    folded = ("system", "max_output_tokens", "temperature")
+    folded = (
+        *("system", "max_output_tokens", "temperature", "drafts", "plan"),
+        *("artifact", "output_schema"),
+    )
+    of_tools = ("allow", "exclude", "first", "max_steps")
 
     prompt = Prompt("Prompt", "What should the model write?")
     system = Verbatim("System prompt", "none")
+    drafts = Number("Drafts a round", "1", "The evaluator keeps the best.")
+    plan = Flag("Plan before writing")
+    artifact = Line("Save the text as", "a file name, such as report.md")
+    output_schema = Json("Output contract, a JSON Schema", "none")
+    allow = Lines("Allowed", "one a line; * is all")
+    exclude = Lines("Excluded", "one a line")
+    first = Line("Must be called first", "none")
+    first.widget.attrs["list"] = "tools"
+    max_steps = Number("Most steps a round", "5")
+
+    def main_fields(self) -> list[forms.BoundField]:
+        return [field for field in super().main_fields() if field.name not in self.of_tools]
+
+    def tool_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.of_tools]
+
+
+class RouterForm(NodeForm):
+    title = "Router"
+    folded = ("max_output_tokens", "temperature")
+
+    ask = Verbatim("Question for the model", "With none, the edges test the inputs.")
+    routes = Lines("Routes that it chooses from", "one a line")
 
 
 class EvaluatorForm(NodeForm):
     title = "Evaluator"
     folded = (
+        "max_rounds",
         *("threshold", "min_confidence", "require_evidence", "one_call_each"),
         *("models", "samples", "vote", "max_output_tokens", "temperature", "min_agreement"),
     )
@@ -73,6 +98,7 @@ class EvaluatorForm(NodeForm):
     method = Choice("Judges by", {"": "A checklist", "holistic": "One overall verdict"})
     instructions = Verbatim("Instructions", "What makes a draft good enough?")
     routes = Lines("Routes, the passing one first", "accept\nrevise")
+    max_rounds = Number("Its own round cap", "the loop's")
     threshold = Number("Score to pass, 0 to 1", "1")
     min_confidence = Number("Least confidence, 0 to 1", "any", "It is not a probability.")
     min_agreement = Number("Agreement to be calibrated", "0.8", "With over ten examples.")
@@ -91,10 +117,8 @@ class ReferenceForm(RowForm):
 
     def __init__(self, row: Row, data: Mapping[str, Any] | None = None) -> None:
         super().__init__(row, data)
-        names = {name: name for name in Document.objects.values_list("name", flat=True)}
-        path = row.values.get("path", "")
-        missing = {} if path in names else {path: f"{path} (missing)" if path else "Choose…"}
-        self.fields["path"] = Choice("Document", missing | dict(sorted(names.items())))
+        names = Document.objects.values_list("name", flat=True)
+        self.fields["path"] = one_of("Document", names, row.values.get("path", ""))
 
 
 class RuleForm(RowForm):
@@ -106,10 +130,14 @@ class RuleForm(RowForm):
 
 
 class EdgeForm(RowForm):
-    when = Choice("Taken", WHEN_IN_WORDS)
+    when = Verbatim("As text", "true")
 
 
-NODE_FORMS: dict[str, type[RowForm]] = {"generator": GeneratorForm, "evaluator": EvaluatorForm}
+NODE_FORMS: dict[str, type[RowForm]] = {
+    "generator": GeneratorForm,
+    "evaluator": EvaluatorForm,
+    "router": RouterForm,
+}
 _ROW_FORMS: dict[type[Row], type[RowForm]] = {
     Board: BoardForm,
     Input: InputForm,

@@ -1,4 +1,4 @@
-"""What can be done to a board's inputs, nodes and edges."""
+"""What can be done to a board's inputs and nodes."""
 
 from itertools import count
 from typing import Any
@@ -7,15 +7,15 @@ from django.db.models import Min
 from django.http import Http404
 
 from canvas.layout import COLUMN_WIDTH, END_INSET, ROW_HEIGHT, tidy
-from canvas.models import Board, Edge, Input, Node
+from canvas.models import Board, Input, Node
 from canvas.studio.converter import to_document
+from canvas.studio.edge_edits import connect
 from canvas.studio.rows import find_node, find_row, free_name, names_of, next_order
 from loopcraft.spec import limits
-from loopcraft.spec.conditions import CONDITIONS
 from loopcraft.spec.graph import BLOCK, ENDS, FINISH, implied_arrows
 from loopcraft.spec.validation.outline import Outline
 
-_FIRST_NAMES = {"generator": "write", "evaluator": "review"}
+_FIRST_NAMES = {"generator": "write", "evaluator": "review", "router": "triage"}
 
 
 def add_input(board: Board) -> Input:
@@ -44,7 +44,7 @@ def add_node(board: Board, kind: str, x: float, y: float) -> Node:
     rows = board.nodes.all()
     values = {"name": free_name(_FIRST_NAMES[kind], names_of(rows))}
     order = next_order(rows, limits.NODES, "nodes")
-    is_first_generator = kind == "generator" and not rows.filter(kind=kind).exists()
+    is_first_generator = kind == "generator" and not rows.exclude(kind="evaluator").exists()
     node = board.nodes.create(order=order, kind=kind, x=x, y=y, values=values)
     if is_first_generator:
         make_entry(node)
@@ -84,35 +84,6 @@ def _wire_the_first_pair(board: Board) -> None:
     if list(kinds.values()) == ["generator", "evaluator"] and not board.edges.exists():
         for arrow in implied_arrows(kinds):
             connect(board, arrow.source, arrow.when, arrow.target)
-
-
-def connect(board: Board, source: str, when: str, target: str) -> Edge:
-    order = next_order(board.edges.all(), limits.EDGES, "edges")
-    edge = Edge(board=board, source=find_node(board, source), order=order, values={"when": when})
-    edge.target, edge.end = (None, target) if target in ENDS else (find_node(board, target), "")
-    edge.save()
-    if target == BLOCK:
-        show_block(board)
-    fit_in(edge)
-    return edge
-
-
-def fit_in(edge: Edge) -> None:
-    """The canvas cannot show an order, so it must never matter.
-
-    An edge replaces its node's other one of the same condition, and narrower ones are tried first.
-    """
-    edge.board.edges.filter(source=edge.source, values=edge.values).exclude(pk=edge.pk).delete()
-    siblings = list(edge.board.edges.filter(source=edge.source))
-    orders = [sibling.order for sibling in siblings]
-    siblings.sort(key=lambda sibling: len(CONDITIONS.get(sibling.values.get("when"), CONDITIONS)))
-    for sibling, order in zip(siblings, orders, strict=True):
-        sibling.order = order
-    Edge.objects.bulk_update(siblings, ["order"])
-
-
-def disconnect(board: Board, source: str, when: str) -> None:
-    board.edges.filter(source=find_node(board, source), values={"when": when}).delete()
 
 
 def move(board: Board, cell: str, x: float, y: float) -> None:

@@ -24,8 +24,10 @@ def keep(copy: Copy) -> None:
 
 def put_text_aside(board: Board) -> None:
     """The rows are about to change, and their YAML will be written anew."""
-    if board.text_has_errors or re.search(r"(^|\s)#", board.text):
-        note = "YAML with errors" if board.text_has_errors else "YAML with comments"
+    is_a_pattern = "imported_from" in board.values and board.text and "loopcraft:" not in board.text
+    if board.text_has_errors or is_a_pattern or re.search(r"(^|\s)#", board.text):
+        note = "The pattern" if is_a_pattern else "YAML with comments"
+        note = "YAML with errors" if board.text_has_errors else note
         copy = copy_of(board, f"{note}, before an edit on the canvas")
         copy.text = board.text
         keep(copy)

@@ -21,7 +21,7 @@ def paste(board: Board, snapshot: Snapshot, keys: list[str]) -> list[Node]:
     """With their rubrics, and their edges to each other and to the ends."""
     rows = [row for row in snapshot["nodes"] if f"node-{row['id']}" in keys]
     if not rows:
-        raise UsageError("Copy a generator or an evaluator first.")
+        raise UsageError("Copy a node first.")
     first = next_order(board.nodes.all(), limits.NODES, "nodes", len(rows))
     taken, shift = names_of(board.nodes.all()), _shift(board, rows)
     nodes, variables = {}, {}
@@ -34,7 +34,7 @@ def paste(board: Board, snapshot: Snapshot, keys: list[str]) -> list[Node]:
             board=board, order=order, kind=row["kind"], x=x, y=row["y"], values=values
         )
     for node in nodes.values():
-        for key in node.values.keys() & {"prompt", "system"}:
+        for key in node.values.keys() & {"prompt", "system", "ask"}:
             node.values[key] = renamed(node.values[key], variables)
     Node.objects.bulk_create(nodes.values())
     for part, table in PARTS.items():

@@ -8,6 +8,7 @@ from canvas.models import Board, Criterion, Edge, Node, Reference, Row, Rule
 from canvas.studio import snapshots
 from canvas.studio.converter import UNAPPLIED, Document, to_document
 from canvas.studio.forms import form_class
+from canvas.studio.ways import as_rows, ways_of
 from judges.passing import what_passes
 from judges.rubric import Rubric
 from loopcraft.engine.standing import Standing
@@ -43,6 +44,14 @@ def board_state(board: Board) -> dict[str, Any]:
         "drawing": drawing(outline, models, _standings(board, loop), keys),
         "problems": [_placed(problem, document) for problem in problems],
         "warnings": [_placed(warning, document) for warning in warnings_here(document.source)],
+        "ways": {
+            keys["nodes", node]: [
+                way | {"edge": keys.get(("edges", way["edge"]))}
+                for way in ways_of(outline.graph, node)
+            ]
+            for node in outline.nodes
+        },
+        "conditions": {when: as_rows(when) for when in {a.when for a in outline.graph.arrows}},
         "passing": {keys["nodes", node]: _passing(outline, node) for node in outline.nodes},
     }
 
@@ -90,6 +99,7 @@ def _placed(problem: Problem, document: Document) -> dict[str, str]:
     return {
         **problem.to_dict(),
         "message": _by_label(problem.message, row, field),
+        "excerpt": problem.excerpt,
         "label": label,
         "panel": owner.key if isinstance(owner, Node | Edge) else document.rows[()].key,
         "row": row.key,

@@ -9,13 +9,13 @@ from canvas.studio.filling import fill_board
 from canvas.studio.unfinished import for_rows
 from loopcraft.runs.preflight import runnable, warnings_here
 from loopcraft.spec.export import to_yaml
+from loopcraft.spec.parsing import parse
 from loopcraft.spec.problems import InvalidLoopError, Problem
-from loopcraft.spec.source import parse
 from loopcraft.spec.validation.outline import Outline
 from loopcraft.spec.validation.schema import read_schema
 
 # Rows cannot hold a loop with one of these, whatever its schema says.
-_NOT_FOR_ROWS = {"TOO_LARGE", "DUPLICATE_KEY", "UNKNOWN_NODE", "SYNTAX_ERROR"}
+_NOT_FOR_ROWS = {"TOO_LARGE", "UNKNOWN_NODE", "SYNTAX_ERROR"}
 
 
 def text_of(board: Board, *, with_layout: bool = True) -> str:
@@ -46,7 +46,7 @@ def read_text(text: str) -> tuple[dict[str, Any] | None, list[Problem]]:
         runnable(source)
     except InvalidLoopError as error:
         fits = _NOT_FOR_ROWS.isdisjoint(problem.code for problem in error.problems)
-        return for_rows(source.data) if fits else None, error.problems
+        return for_rows(source.data) if fits and not source.problems else None, error.problems
     return for_rows(source.data), []
 
 
@@ -65,7 +65,12 @@ def remarks_on(text: str) -> list[dict[str, Any]]:
     document, problems = read_text(text)
     warnings = warnings_here(parse(text)) if document else []
     return [
-        {"line": p.line or 1, "message": f"{p.message} {p.hint}", "kind": kind}
+        {
+            "line": p.line or 1,
+            "message": f"{p.message} {p.hint}",
+            "excerpt": p.excerpt,
+            "kind": kind,
+        }
         for kind, found in (("problem", problems), ("warning", warnings))
         for p in found[:100]
     ]

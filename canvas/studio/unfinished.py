@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from canvas.studio.criterion_forms import criterion_forms
 from canvas.studio.fields import Flag, YesOrNo
 from canvas.studio.forms import NODE_FORMS, ReferenceForm
+from loopcraft.spec.source import SCHEMA_KEYS
 from loopcraft.spec.validation.outline import Outline
 from loopcraft.spec.validation.schema import read_schema
 
@@ -39,7 +40,7 @@ def _flags() -> set[str]:
 
 def _as_typed(value: Any, key: str = "") -> Any:
     """A form shows any value as its text, but for a box to tick."""
-    if isinstance(value, dict) and key not in ("schema", "inputs"):
+    if isinstance(value, dict) and key not in (*SCHEMA_KEYS, "inputs"):
         return {k: _as_typed(own, k) for k, own in value.items() if own is not None}
     if isinstance(value, list):
         return list(map(_as_typed, value))

@@ -6,9 +6,10 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from canvas.trace.rounds import Item, RoundView, Trace
+from canvas.trace.work import ScoringView
 from loopcraft.engine.ballots import demands, filled
 from loopcraft.money import dollars
-from loopcraft.spec.loop import Evaluator
+from loopcraft.spec.nodes import Evaluator
 from loopcraft.words import counted
 
 TOP, BOTTOM = 10, 90
@@ -124,11 +125,23 @@ def grid(trace: Trace, slots: list[Slot]) -> list[dict[str, Any]]:
 
 
 def timeline(trace: Trace) -> list[dict[str, Any]]:
-    calls = [call for view in trace.rounds.values() for call in view.calls.values()]
-    starts = [(call.at - calls[0].at).total_seconds() for call in calls]
-    pairs = list(zip(calls, starts, strict=True))
-    span = max((start + call.seconds for call, start in pairs), default=0) or 1
+    """Scoring takes no time, and has a row only where a round is told in stages."""
+    has_stages = any(node.plan for node in trace.loop.generators.values())
+    rows = [
+        (view.number, work)
+        for view in trace.rounds.values()
+        for work in view.work
+        if has_stages or not isinstance(work, ScoringView)
+    ]
+    starts = [(work.at - rows[0][1].at).total_seconds() for _, work in rows]
+    span = max((at + row[1].seconds for row, at in zip(rows, starts, strict=True)), default=0) or 1
     return [
-        {"call": call, "x": min(100 * start / span, 99), "width": max(100 * call.seconds / span, 1)}
-        for call, start in pairs
+        {
+            "round": number,
+            "work": work,
+            "stage": has_stages,
+            "x": min(100 * start / span, 99),
+            "width": max(100 * work.seconds / span, 1),
+        }
+        for (number, work), start in zip(rows, starts, strict=True)
     ]

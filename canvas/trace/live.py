@@ -9,6 +9,7 @@ from django.template.loader import render_to_string
 from canvas.trace import charts
 from canvas.trace.rounds import Trace
 from canvas.trace.story import evidence_rows, sentence, ways
+from canvas.trace.work import CallView, CommandView, ToolView
 from judges.thinking import without_thinking
 from loopcraft.engine.events import Status
 from loopcraft.engine.result import result_of
@@ -18,6 +19,8 @@ from loopcraft.runs.carrying import can_carry_on
 from loopcraft.runs.control import watch
 from loopcraft.runs.models import Run
 
+_DOING = {"route": "Routing", "plan": "Planning", "execute": "Writing", "critique": "Judging"}
+
 
 def live_context(trace: Trace, after: int = 0) -> dict[str, Any]:
     """Rounds that had closed by the event `after` are left out: the page has them."""
@@ -25,7 +28,7 @@ def live_context(trace: Trace, after: int = 0) -> dict[str, Any]:
     # Activity belongs to the event that it was read with.
     activity = json.loads(run.activity) if run.activity and run.last_seq == trace.seq else {}
     running = state.node if state.status == Status.RUNNING else None
-    judging = running in trace.loop.graph.evaluators
+    writing = running in trace.loop.generators
     result, most = result_of(run.id, trace.loop, state), most_rounds(trace.loop, state)
     slots = charts.slots_of(trace, most)
     return {
@@ -50,10 +53,22 @@ def live_context(trace: Trace, after: int = 0) -> dict[str, Any]:
         "grid": charts.grid(trace, slots),
         "timeline": charts.timeline(trace),
         "running": running,
-        "judging": judging,
+        "doing": _doing(trace, running),
+        "writing": writing,
+        "artifacts": [(name, len(text.encode())) for name, text in result.artifacts.items()],
         "progress": activity if "label" in activity else None,
-        "streamed": "" if judging else without_thinking(activity.get("text", "")),
+        "streamed": without_thinking(activity.get("text", "")) if writing else "",
     }
+
+
+def _doing(trace: Trace, running: str | None) -> str:
+    view = trace.rounds.get(trace.state.round)
+    match view.work[-1] if view and view.work and running else None:
+        case CallView(stage=stage) if trace.state.in_flight:
+            return _DOING[stage]
+        case ToolView(name=name, result=None) | CommandView(name=name, ran=None):
+            return f"Running {name}"
+    return "Getting ready"
 
 
 class Feed:

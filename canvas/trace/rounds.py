@@ -1,19 +1,21 @@
 """A run's events, gathered round by round for the page."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from typing import Literal
 
 from canvas.trace.highlights import Piece, highlighted
+from canvas.trace.work import CallView, CommandView, ScoringView, ToolView, Work, stage_of
 from judges.criteria import Criterion, Question
+from judges.routes import Choice
 from judges.verdicts import Verdict
 from loopcraft.engine import events
 from loopcraft.engine.ballots import demands, filled
-from loopcraft.engine.evaluator import FLAWS
-from loopcraft.engine.state import Attempt, JudgedRound, Spend, State, apply, begin
+from loopcraft.engine.state import JudgedRound, Spend, State, apply, begin
 from loopcraft.runs.history import events_after
 from loopcraft.runs.models import Event, Run
 from loopcraft.spec.graph import Arrow
-from loopcraft.spec.loop import Evaluator, Loop
+from loopcraft.spec.loop import Loop
+from loopcraft.spec.nodes import Evaluator, Router
 
 
 @dataclass(frozen=True)
@@ -35,19 +37,28 @@ class Item:
         return self.verdict.verdict == "pass" and not doubtful
 
 
-@dataclass
-class CallView:
-    started: events.CallStarted
-    at: datetime
-    attempt: Attempt | None = None
-    seconds: float = 0
+@dataclass(frozen=True)
+class Note:
+    """What a node gave on the way to the round's draft: a route, a plan or an earlier text."""
+
+    node: str
+    kind: Literal["route", "plan", "text"]
+    title: str
+    text: str
 
 
 @dataclass
 class RoundView:
     number: int
     calls: dict[int, CallView] = field(default_factory=dict)
+    # In order: its calls, its tools and commands, and its scoring.
+    work: list[Work] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     draft: events.Draft | None = None
+    author: str = ""
+    # If it had several drafts: how each that was judged did.
+    weighed: list[events.Judgement] = field(default_factory=list)
+    drafts: int = 1
     judged: JudgedRound | None = None
     items: list[Item] = field(default_factory=list)
     # None for a holistic evaluator, whose route decides.
@@ -64,8 +75,12 @@ class RoundView:
         return sum((Spend.of(attempt.charge) for attempt in attempts if attempt), Spend())
 
     @property
+    def has_work(self) -> bool:
+        return not all(isinstance(work, ScoringView) for work in self.work)
+
+    @property
     def flaw(self) -> str | None:
-        return FLAWS[self.draft.flaw] if self.draft and self.draft.flaw else None
+        return self.draft.flaw_in_words if self.draft else None
 
     @property
     def notable(self) -> list[Item]:
@@ -109,18 +124,53 @@ class Trace:
         match row.event:
             case events.NodeStarted(node=str(node)):
                 view.nodes.append(node)
+                if view.draft and node in self.loop.generators:
+                    view.notes.append(
+                        Note(view.author, "text", view.draft.artifact or "", view.draft.output)
+                    )
+                    view.draft = None
             case events.EdgeTaken(node=str(node)) as taken:
                 view.arrows.append(Arrow(node, taken.to, taken.when))
-            case events.CallStarted() as started:
-                view.calls[started.call] = CallView(started, row.ts)
-            case events.CallCompleted() | events.CallFailed() as attempt:
-                call = view.calls[attempt.call]
-                call.attempt, call.seconds = attempt, (row.ts - call.at).total_seconds()
-            case events.NodeCompleted(result=events.Draft() as draft):
-                view.draft = draft
-            case events.NodeCompleted(result=events.Judgement()):
+                if isinstance(router := self.loop.nodes[node], Router) and not router.ask:
+                    view.notes.append(Note(node, "route", taken.to, "By the inputs."))
+            case events.Planned(node=str(node), plan=plan):
+                view.notes.append(Note(node, "plan", "", plan))
+            case events.DraftJudged(judgement=judgement):
+                view.weighed.append(judgement)
+            case events.NodeCompleted(node=str(node), result=Choice(str(route), reason)):
+                view.notes.append(Note(node, "route", route, reason))
+            case events.NodeCompleted(node=str(node), result=events.Draft() as draft) as written:
+                view.draft, view.author, view.drafts = draft, node, 1 + len(written.other_drafts)
+            case events.NodeCompleted(node=str(node), result=events.Judgement() as judgement):
                 self._close(view, self.state.rounds[-1])
+                view.work.append(ScoringView(node, row.ts, judgement))
                 view.closed_at = row.seq
+            case _:
+                self._add_work(view, row)
+
+    def _add_work(self, view: RoundView, row: Event) -> None:
+        event, latest = row.event, view.work[-1] if view.work else None
+        node = event.node or ""
+        match event:
+            case events.CallStarted():
+                stage = stage_of(self.loop.nodes[node].kind, event.part)
+                view.calls[event.call] = CallView(node, row.ts, event, stage)
+                view.work.append(view.calls[event.call])
+            case events.CallCompleted() | events.CallFailed():
+                view.calls[event.call].attempt = event
+                view.calls[event.call].end(row.ts)
+            case events.ToolStarted():
+                view.work.append(ToolView(node, row.ts, event.tool, event.arguments))
+            case events.ToolCompleted(outcome="refused"):
+                view.work.append(ToolView(node, row.ts, event.tool, None, event))
+            case events.ToolCompleted() if isinstance(latest, ToolView):
+                latest.result = event
+                latest.end(row.ts)
+            case events.CommandStarted():
+                view.work.append(CommandView(node, row.ts, event.command))
+            case events.CommandCompleted() if isinstance(latest, CommandView):
+                latest.ran = event.ran
+                latest.end(row.ts)
 
     def _close(self, view: RoundView, judged: JudgedRound) -> None:
         node = self.loop.nodes[judged.node]

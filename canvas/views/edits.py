@@ -10,7 +10,7 @@ from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST
 
 from canvas.line_diff import line_diff
-from canvas.models import Board, Node
+from canvas.models import Board, Edge, Node
 from canvas.studio import snapshots
 from canvas.studio.actions import ONLY_MOVES, perform
 from canvas.studio.boards import following_a_rename, record_change
@@ -45,7 +45,7 @@ def edit(request: HttpRequest, loop_id: int, action: str) -> HttpResponse:
 
 
 def _describe(board: Board, made: list[str]) -> dict[str, Any]:
-    items = (row for key in made if not isinstance(row := find_row(board, key), Node))
+    items = (row for key in made if not isinstance(row := find_row(board, key), Node | Edge))
     html = "".join(render_to_string("studio/_item.html", {"form": form_of(row)}) for row in items)
     return {"made": made, "html": html}
 

@@ -1,5 +1,6 @@
 """Loops as files: importing one, exporting one, and their schema."""
 
+import re
 from pathlib import PurePath
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -9,12 +10,17 @@ from django.utils.text import slugify
 from django.views.decorators.http import require_POST, require_safe
 
 from canvas.studio.boards import new_board, open_board, record_change
+from canvas.studio.converter import to_document
 from canvas.studio.fields import with_unix_newlines
 from canvas.studio.text import apply_text, read_text, text_of
 from loopcraft.errors import UsageError
+from loopcraft.runs.preflight import runnable
+from loopcraft.runs.versions import save_version
 from loopcraft.runs.writing import writing
 from loopcraft.spec.json_schema import loop_schema
 from loopcraft.textfile import MAX_BYTES, decode
+
+_LIKE_A_PATTERN = re.compile(r"""\bkind["']?: *["']?(llm|judge)\b|\bmax_iterations\b""")
 
 
 @require_POST
@@ -25,9 +31,12 @@ def import_loop(request: HttpRequest) -> HttpResponse:
         raise UsageError("Choose one loop file, in YAML or JSON.")
     name = files[0].name or ""
     text = with_unix_newlines(decode(files[0].read(MAX_BYTES + 1), f"“{name}”"))
-    if "loopcraft" not in text or "\0" in text:
-        raise UsageError(f"“{name}” is not a loop file. One starts with “loopcraft: 1”.")
-    for problem in read_text(text)[1]:
+    if not ("loopcraft" in text or _LIKE_A_PATTERN.search(text)) or "\0" in text:
+        raise UsageError(
+            f"“{name}” is not a loop file, which starts with “loopcraft: 1”, nor a pattern."
+        )
+    document, problems = read_text(text)
+    for problem in problems:
         if problem.code == "TOO_LARGE":
             raise UsageError(f"“{name}”, line {problem.line}: {problem.message} {problem.hint}")
     with writing():
@@ -35,6 +44,9 @@ def import_loop(request: HttpRequest) -> HttpResponse:
         board.values["name"] = PurePath(name).stem[:200]
         apply_text(board, text)
         record_change(board)
+        if document and "id" in document and not problems:
+            # The terminal runs a loop by its latest version.
+            save_version(board.loop, runnable(to_document(board).source))
     return redirect("studio", board.pk)
 
 
@@ -50,6 +62,8 @@ def schema(request: HttpRequest) -> HttpResponse:
     return JsonResponse(loop_schema(), json_dumps_params={"indent": 2})
 
 
-def download(text: str, name: str, kind: str) -> HttpResponse:
+def download(content: str | bytes, name: str, kind: str) -> HttpResponse:
     headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(text, f"{kind}; charset=utf-8", headers=headers)
+    return HttpResponse(
+        content, kind + "; charset=utf-8" * isinstance(content, str), headers=headers
+    )

@@ -9,7 +9,7 @@ from canvas.models import Board
 from canvas.studio.converter import to_document
 from canvas.views.edits import STALE
 from canvas.views.errors import error_page
-from loopcraft.runs.preflight import runnable
+from loopcraft.runs.preflight import runnable, with_notices
 from loopcraft.runs.standings import refuse_uncalibrated, standings
 from loopcraft.runs.starting import run_setup
 from loopcraft.runs.versions import save_version
@@ -38,6 +38,7 @@ def start(request: HttpRequest, loop_id: int) -> HttpResponse:
         return error_page(request, 409, "Not started", f"{STALE} Reload to see what would run.")
     setup = run_setup(loop, launching.typed_inputs(request, loop.inputs))
     launching.check_inputs(loop, setup)
+    setup = with_notices(setup, to_document(board).source)
     return launching.to_the_trace(launching.launch(save_version(board.loop, loop), setup))
 
 

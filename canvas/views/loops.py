@@ -12,7 +12,7 @@ from loopcraft import gallery
 from loopcraft.lab.adopting import adopt
 from loopcraft.runs.models import Loop, Run
 from loopcraft.runs.writing import writing
-from loopcraft.spec.loop import Evaluator
+from loopcraft.spec.nodes import Evaluator
 
 
 @require_safe

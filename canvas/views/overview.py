@@ -5,7 +5,7 @@ from django.views.decorators.http import require_safe
 from loopcraft.engine.ballots import demands
 from loopcraft.runs.models import Loop, Run
 from loopcraft.runs.overview import MOST_RUNS, overview
-from loopcraft.spec.loop import Evaluator
+from loopcraft.spec.nodes import Evaluator
 
 MOST_FAILURES = 10
 

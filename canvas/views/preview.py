@@ -11,10 +11,13 @@ from canvas.studio.fields import with_unix_newlines
 from canvas.studio.rows import find_node
 from judges.prompt import Material, Message
 from loopcraft.engine.ballots import ballots, filled, judge_request
-from loopcraft.engine.briefing import first_messages
+from loopcraft.engine.briefing import first_messages, for_a_draft, for_a_plan
+from loopcraft.engine.router import router_request
 from loopcraft.errors import UsageError
 from loopcraft.runs.references import read_reference
 from loopcraft.spec import loop as spec
+from loopcraft.spec.nodes import NODE_KINDS, Evaluator, Generator, Router
+from loopcraft.spec.nodes import Node as SpecNode
 from loopcraft.spec.templates import variables
 
 # No input can have this name.
@@ -30,8 +33,10 @@ def dialog(request: HttpRequest, loop_id: int, key: str) -> HttpResponse:
     rows = [dict(item.values) for item in board.inputs.all()]
     inputs = {values.pop("name", ""): spec.Input.model_validate(values) for values in rows}
     names = [_DRAFT, *inputs]
-    if isinstance(node, spec.Generator):
+    if isinstance(node, Generator):
         names = variables(node.system) + variables(node.prompt)
+    elif isinstance(node, Router):
+        names = variables(node.ask or "")
     suggested = suggested_inputs(board.loop, inputs)
     values = {
         name: with_unix_newlines(request.POST.get(f"input-{name}", suggested.get(name, "")))
@@ -42,19 +47,25 @@ def dialog(request: HttpRequest, loop_id: int, key: str) -> HttpResponse:
     return render(request, template, context | {"calls": _calls(node, inputs, values)})
 
 
-def _spec_of(row: Node) -> spec.Node:
+def _spec_of(row: Node) -> SpecNode:
     try:
-        return spec.NODE_KINDS[row.kind].model_validate(node_data(row))
+        return NODE_KINDS[row.kind].model_validate(node_data(row))
     except ValueError:
         raise UsageError(f"Mend what is marked in “{row.name}” first.") from None
 
 
 def _calls(
-    node: spec.Node, inputs: dict[str, spec.Input], values: dict[str, str]
+    node: SpecNode, inputs: dict[str, spec.Input], values: dict[str, str]
 ) -> list[list[Message]]:
-    if isinstance(node, spec.Generator):
-        return [first_messages(node, inputs, values)]
-    assert isinstance(node, spec.Evaluator)
+    if isinstance(node, Generator):
+        messages = first_messages(node, inputs, values)
+        if not node.plan:
+            return [for_a_draft(messages, node, None)]
+        messages = for_a_plan(messages, (), again=False)
+        return [messages, for_a_draft(messages, node, "(its plan)")]
+    if isinstance(node, Router):
+        return [router_request(node, "", values).messages] if node.ask else []
+    assert isinstance(node, Evaluator)
     if not node.asks_a_model:
         return []
     given = {name: values[name] for name in inputs}

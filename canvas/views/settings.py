@@ -13,6 +13,7 @@ from loopcraft.gateway.names import default_in_environment
 from loopcraft.gateway.prices import Price, Rates, sample_call, typed_rate
 from loopcraft.runs import models
 from loopcraft.runs.connections import model_names
+from loopcraft.runs.registry import COMMANDS, SERVERS
 from loopcraft.runs.roster import ROLES, read_roster, set_default, set_price
 from loopcraft.runs.writing import writing
 
@@ -24,6 +25,8 @@ def page(request: HttpRequest) -> HttpResponse:
         "connections": [(row, PROVIDERS[row.provider]) for row in connections],
         "providers": PROVIDERS,
         "models": model_names(),
+        "servers": SERVERS.all().values(),
+        "commands": COMMANDS.all().values(),
     }
     return render(request, "settings/page.html", context | _roster() | local_context())
 

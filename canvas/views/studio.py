@@ -1,5 +1,6 @@
 """The studio's page, and the panel beside its canvas."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
@@ -8,20 +9,23 @@ from django.views.decorators.http import require_safe
 
 from canvas.models import Board, Edge, Node
 from canvas.studio.boards import open_board
-from canvas.studio.forms import WHEN_IN_WORDS, form_of
+from canvas.studio.converter import to_document
+from canvas.studio.forms import GeneratorForm, form_of
 from canvas.studio.rows import find_row
 from canvas.studio.state import board_state
 from canvas.studio.text import remarks_on, text_of
+from canvas.studio.ways import subjects_of
 from canvas.views.edits import STALE
 from canvas.views.errors import error_page
 from judges.checks import catalogue
 from judges.checks.manual import summary
 from loopcraft.gateway.names import short_name
 from loopcraft.runs.connections import model_names
+from loopcraft.runs.registry import registered_tools
 from loopcraft.runs.roster import read_roster
-from loopcraft.spec.conditions import ALWAYS
 from loopcraft.spec.graph import ENDS
-from loopcraft.spec.templates import output_variable
+from loopcraft.spec.templates import ARTIFACTS, output_variable
+from loopcraft.spec.validation.outline import Outline
 
 
 @require_safe
@@ -55,10 +59,25 @@ def _contents(board: Board, key: str) -> tuple[str, dict[str, Any]]:
         return "end" if key in ENDS else key, {}
     row = find_row(board, key)
     if isinstance(row, Edge):
-        return "edge", {"form": form_of(row), "row": row}
+        return "edge", _edge(board, row)
     if isinstance(row, Node):
         return "node", _node(board, row)
     return "loop", {"form": form_of(board), "items": list(map(form_of, board.inputs.all()))}
+
+
+def _edge(board: Board, edge: Edge) -> dict[str, Any]:
+    document = to_document(board)
+    source = document.source.data["edges"][list(board.edges.all()).index(edge)]["from"]
+    return {
+        "form": form_of(edge),
+        "row": edge,
+        "targets": _targets(board.nodes.all()),
+        "subjects": subjects_of(Outline(document.source.data), source),
+    }
+
+
+def _targets(nodes: Iterable[Node]) -> list[tuple[str, str]]:
+    return [(node.key, node.name) for node in nodes] + [(end, end) for end in ENDS]
 
 
 def _node(board: Board, node: Node) -> dict[str, Any]:
@@ -68,23 +87,17 @@ def _node(board: Board, node: Node) -> dict[str, Any]:
     others = [other for other in nodes if other != node]
     inputs = [item.values.get("name", "") for item in board.inputs.all()]
     outputs = [output_variable(o.name) for o in others if o.kind == "generator" and o.name]
+    outputs += [ARTIFACTS] * any(other.values.get("artifact") for other in others)
     return {
         "form": form,
         "row": node,
         "is_entry": nodes[0] == node,
         "variables": [*filter(None, inputs), *outputs],
-        "ways": _ways_on(board, node),
-        "targets": [(other.key, other.name) for other in others] + [(end, end) for end in ENDS],
+        "targets": _targets(others),
+        "tools": list(registered_tools().values()) if node.kind == "generator" else [],
+        "uses_tools": not node.values.keys().isdisjoint(GeneratorForm.of_tools),
         "items": list(map(form_of, node.criteria.all())),
         "references": list(map(form_of, node.references.all())),
         "rules": list(map(form_of, node.rules.all())),
         "checks": [(name, check.title, summary(check)) for name, check in catalogue().items()],
     }
-
-
-def _ways_on(board: Board, node: Node) -> list[tuple[str, str]]:
-    """The conditions that its edges have or could have, each with its label."""
-    own = {edge.values.get("when") for edge in board.edges.filter(source=node)}
-    if node.kind == "generator":
-        return [(ALWAYS, "Its draft goes to")]
-    return [(when, words) for when, words in WHEN_IN_WORDS.items() if when != ALWAYS or when in own]

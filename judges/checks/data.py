@@ -2,9 +2,9 @@
 
 import json
 from decimal import Decimal
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from judges.checks.base import Check, Finding, Inputs, Phrase, shortened
 from judges.checks.bounds import Range
@@ -24,6 +24,24 @@ def _parsed(draft: str) -> Any:
         return Finding(False, f"Not valid JSON: {error}")
 
 
+def _checked_schema(schema: Any) -> Any:
+    # Imported here, since most loops have no schema and the import is slow.
+    from judges.checks.json_schema import schema_fault
+
+    hint = 'Write a JSON Schema, such as {"type": "object"}.'
+    try:
+        schema = json.loads(schema) if isinstance(schema, str) else schema
+        wrong = isinstance(schema, dict) and schema_fault(schema)
+    except (ValueError, RecursionError) as error:
+        raise fault(f"The schema is not JSON: {error}.", hint) from None
+    if wrong:
+        raise fault(wrong, hint)
+    return schema
+
+
+JsonSchema = Annotated[dict[str, Any], BeforeValidator(_checked_schema)]
+
+
 class Json(Check):
     """It is JSON, and fits `schema` if there is one. One code fence is allowed. A remote `$ref` is
     never fetched.
@@ -31,23 +49,7 @@ class Json(Check):
 
     name, title = "json", "Valid JSON"
 
-    json_schema: dict[str, Any] | None = Field(None, alias="schema", title="JSON Schema")
-
-    @field_validator("json_schema", mode="before")
-    @classmethod
-    def _is_a_schema(cls, schema: Any) -> Any:
-        # Imported here, since most loops have no schema and the import is slow.
-        from judges.checks.json_schema import schema_fault
-
-        hint = 'Write a JSON Schema, such as {"type": "object"}.'
-        try:
-            schema = json.loads(schema) if isinstance(schema, str) else schema
-            wrong = isinstance(schema, dict) and schema_fault(schema)
-        except (ValueError, RecursionError) as error:
-            raise fault(f"The schema is not JSON: {error}.", hint) from None
-        if wrong:
-            raise fault(wrong, hint)
-        return schema
+    json_schema: JsonSchema | None = Field(None, alias="schema", title="JSON Schema")
 
     def describe(self) -> str:
         if self.json_schema is None:
@@ -55,16 +57,21 @@ class Json(Check):
         return f"Is JSON that fits the schema {json.dumps(self.json_schema, ensure_ascii=False)}"
 
     def examine(self, draft: str, inputs: Inputs) -> Finding:
-        value = _parsed(draft)
-        if isinstance(value, Finding):
-            return value
-        if self.json_schema is None:
-            return Finding(True, "Valid JSON")
-        from judges.checks.json_schema import misfits
+        return examine_json(draft, self.json_schema)
 
-        if wrong := misfits(self.json_schema, value):
-            return Finding(False, "; ".join(wrong[:5]))
-        return Finding(True, "Valid JSON that fits the schema")
+
+def examine_json(draft: str, schema: dict[str, Any] | None) -> Finding:
+    """Raises CheckError and SlowPattern."""
+    value = _parsed(draft)
+    if isinstance(value, Finding):
+        return value
+    if schema is None:
+        return Finding(True, "Valid JSON")
+    from judges.checks.json_schema import misfits
+
+    if wrong := misfits(schema, value):
+        return Finding(False, "; ".join(wrong[:5]))
+    return Finding(True, "Valid JSON that fits the schema")
 
 
 class JsonPath(Range):

@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.metadata import entry_points
 
-from judges.checks import counts, data, formats, prose, sensitive, sources, values, wording
+from judges.checks import command, counts, data, formats, prose, sensitive, sources, values, wording
 from judges.checks.base import Check, Uninstalled
 
 ENTRY_POINTS = "loopcraft.checks"
@@ -37,6 +37,7 @@ _BUILT_IN: dict[str, type[Check]] = {
         sensitive.NoPersonalData,
         sensitive.NoSecrets,
         wording.NoAppeal,
+        command.Command,
     )
 }
 

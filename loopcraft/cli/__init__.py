@@ -9,10 +9,14 @@ from typing import Any
 import click
 
 from loopcraft.cli import (
+    artifacts,
     calibrate,
     cancel,
     checks,
+    commands,
+    compile,
     events,
+    importing,
     judge,
     new,
     price,
@@ -21,6 +25,7 @@ from loopcraft.cli import (
     runs,
     schema,
     serve,
+    tools,
     validate,
 )
 from loopcraft.cli.terminal import BROKEN, INTERRUPTED, WRONG_CALL, print_json, say
@@ -50,8 +55,8 @@ class _Commands(click.Group):
     commands=[
         module.command
         for module in (
-            *(serve, new, run, judge, calibrate, validate, checks, schema),
-            *(resume, cancel, runs, events, price),
+            *(serve, new, run, judge, calibrate, validate, compile, importing, checks, schema),
+            *(resume, cancel, runs, events, artifacts, price, tools, commands),
         )
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -39,16 +39,15 @@ def command(
     from loopcraft.lab.columns import ExampleColumns
     from loopcraft.lab.foreground import carry_out
     from loopcraft.lab.jobs import create_job
+    from loopcraft.runs.finding import find_loop
     from loopcraft.runs.preflight import runnable
-    from loopcraft.runs.references import folder_of
-    from loopcraft.runs.versions import loop_of_file, save_version
+    from loopcraft.runs.versions import save_version
     from loopcraft.spec.inputs import evaluator_named
-    from loopcraft.spec.source import parse
     from loopcraft.tables import table_in
-    from loopcraft.textfile import read_text
 
-    folder = folder_of(file)
-    loop = runnable(parse(read_text(file)), folder, judging=True)
+    found = find_loop(file)
+    folder = found.folder
+    loop = runnable(found.source, folder, judging=True)
     node = evaluator_named(loop, node)
     columns = ExampleColumns(loop, node)
     table = table_in(examples, columns.wanted, encoding)
@@ -65,7 +64,7 @@ def command(
     say(calibration.cost_in_words(plan))
 
     def work(stop: threading.Event) -> int:
-        job = create_job(save_version(loop_of_file(file), loop), plan)
+        job = create_job(save_version(found.owner(), loop), plan)
         carry_out(job, stop, calibration.Progress())
         return job.batch_id
 

@@ -1,12 +1,17 @@
 """Following a run in the terminal: its rounds on stderr as they come, then its result."""
 
+import json
 import threading
 from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 
 import click
 
+from judges.checks.base import shortened
+from judges.routes import Choice
 from loopcraft.attend import in_workspace
+from loopcraft.cli import artifacts
 from loopcraft.cli.rounds import details, grounds_of, headline
 from loopcraft.cli.terminal import BROKEN, NOT_PASSED, one_line, print_json, print_text, say
 from loopcraft.engine import events
@@ -16,7 +21,7 @@ from loopcraft.engine.state import State, apply, begin
 from loopcraft.errors import StorageError
 from loopcraft.gateway.names import short_name
 from loopcraft.runs.history import events_after
-from loopcraft.words import counted, spend_in_words
+from loopcraft.words import counted, percent, spend_in_words
 
 _COLOURS = {"passed": "green", "failed": "red", "unsure": "yellow"}
 _EXITS: dict[str, int] = {Status.PASSED: 0, Status.FINISHED: 0, Status.ERROR: BROKEN}
@@ -25,8 +30,8 @@ _EXITS: dict[str, int] = {Status.PASSED: 0, Status.FINISHED: 0, Status.ERROR: BR
 Carry = Callable[[threading.Event, Callable[[str], None]], Result]
 
 
-def follow(carry: Carry, *, as_json: bool) -> None:
-    """Prints the run that `carry` carries, and exits with its status."""
+def follow(carry: Carry, folder: Path | None, *, as_json: bool) -> None:
+    """Prints the run that `carry` carries, writes its artifacts, and exits with its status."""
     result = _carried(carry, _Printer())
     if as_json:
         print_json(result.to_dict())
@@ -34,6 +39,11 @@ def follow(carry: Carry, *, as_json: bool) -> None:
         if result.status not in (Status.PASSED, Status.FINISHED, Status.FAILED):
             say(f"The output is the best round's, round {result.best_round}.")
         print_text(result.output)
+    try:
+        artifacts.save(result.run, result.artifacts, folder)
+    except StorageError as error:
+        say(f"{error} `loopcraft artifacts {result.run} FOLDER` writes them elsewhere.")
+        click.get_current_context().exit(BROKEN)
     _exit(result)
 
 
@@ -83,6 +93,8 @@ class _Printer:
                 for node, standing in event.calibration.items():
                     changes = f". {standing.sentence}" * bool(standing.changes)
                     say(f"  {node}: {standing.title.lower()}{changes}")
+                for notice in event.notices:
+                    say(f"  Notice: {notice}", "yellow")
             else:
                 self.state = apply(self.state, event)
                 self._print(event)
@@ -97,9 +109,34 @@ class _Printer:
                 say(f"  {event.node}: {event.failure.message}.", "yellow")
             case events.NodeCompleted(result=events.Judgement()) if self.with_rounds:
                 judged = self.state.rounds[-1]
-                say(headline(judged), _COLOURS[judged.judgement.outcome])
+                say(f"{headline(judged)} ({event.node})", _COLOURS[judged.judgement.outcome])
                 for line in details(judged, every_verdict=False):
                     say(line)
+            case events.NodeCompleted(result=events.Draft() as draft):
+                what = counted(len(draft.output.split()), "word")
+                what = counted(len(event.other_drafts) + 1, "draft") if event.other_drafts else what
+                say(f"  {event.node}: wrote {what}{f' as {draft.artifact}' * bool(draft.artifact)}")
+            case events.NodeCompleted(result=Choice(route=str(route), reason=reason)):
+                say(f"  {event.node}: chose {route}. {one_line(reason)}".rstrip())
+            case events.NodeCompleted(result=Choice()):
+                say(f"  {event.node}: went by the inputs")
+            case events.Planned():
+                say("\n      ".join([f"  {event.node}: planned", *event.plan.splitlines()]))
+            case events.DraftJudged(judgement=judgement):
+                figures = f"{judgement.outcome}, score {percent(judgement.score)}"
+                say(f"  {event.node}: draft {len(self.state.weighed)} {figures}")
+            case events.ToolStarted():
+                arguments = shortened(json.dumps(event.arguments, ensure_ascii=False), 200)
+                say(f"  {event.node}: calling {event.tool} {arguments}")
+            case events.ToolCompleted(outcome="failed" | "refused"):
+                said = shortened(one_line(event.text), 200)
+                say(f"  {event.node}: {one_line(event.tool)} {event.outcome}: {said}", "yellow")
+            case events.CommandStarted():
+                say(f"  {event.node}: running {event.command}")
+            case events.CommandCompleted() if not event.ran.isolated:
+                say(f"  {event.node}: it ran without isolation, as it is registered to.", "yellow")
+            case events.Warned():
+                say(f"Warning: {event.message}", "yellow")
             case events.RunEnded():
                 total = self.state.spend
                 totals = f"{counted(total.calls, 'call')}, {spend_in_words(total)}"

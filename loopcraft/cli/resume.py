@@ -1,14 +1,17 @@
 from functools import partial
+from pathlib import Path
 
 import click
 
+from loopcraft.cli.artifacts import artifacts_option
 from loopcraft.cli.terminal import json_option
 
 
 @click.command("resume")
 @click.argument("run")
+@artifacts_option
 @json_option
-def command(run: str, as_json: bool) -> None:
+def command(run: str, folder: Path | None, as_json: bool) -> None:
     """Carry on a run whose process was stopped or died."""
     from loopcraft.workspace import open_workspace
 
@@ -17,4 +20,4 @@ def command(run: str, as_json: bool) -> None:
     from loopcraft.runs.foreground import carry_to_the_end
     from loopcraft.runs.history import find_run
 
-    follow(partial(carry_to_the_end, find_run(run).id), as_json=as_json)
+    follow(partial(carry_to_the_end, find_run(run).id), folder, as_json=as_json)

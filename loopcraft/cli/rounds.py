@@ -13,8 +13,13 @@ _MARKS = {"pass": "✓", "fail": "✗", "unsure": "?", "skipped": "-", "error": 
 
 def headline(judged: JudgedRound) -> str:
     judgement = judged.judgement
-    route = f", route {judgement.route}" if judgement.route else ""
-    figures = f"score {percent(judgement.score)}{route}, {spend_in_words(judged.spend)}"
+    # A holistic judge's score is a figure that it gave, and no share of anything.
+    score = (
+        f"{judgement.score:g}, route {judgement.route}"
+        if judgement.route
+        else percent(judgement.score)
+    )
+    figures = f"score {score}, {spend_in_words(judged.spend)}"
     return f"Round {judged.number} {judgement.outcome}: {figures}"
 
 
@@ -25,8 +30,10 @@ def details(judged: JudgedRound, *, every_verdict: bool) -> Iterator[str]:
         yield f"  ! {flag.meaning}: “{flag.quote}”"
     for verdict in judgement.verdicts:
         doubtful = verdict.evidence_found is False or verdict.is_split
-        if every_verdict or doubtful or verdict.verdict != "pass":
-            yield f"  {_MARKS[verdict.verdict]} {verdict.id}: {one_line(verdict.reason)}"
+        if every_verdict or doubtful or verdict.verdict != "pass" or judgement.route:
+            first, *more = verdict.reason.splitlines() or [""]
+            yield f"  {_MARKS[verdict.verdict]} {verdict.id}: {one_line(first)}"
+            yield from (f"      | {line}" for line in more)
             yield from (f"      {one_line(line)}" for line in _grounds(verdict, every_verdict))
     for suggestion in judgement.suggestions:
         yield f"  → {one_line(suggestion)}"

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from loopcraft.cli.artifacts import artifacts_option
 from loopcraft.cli.inputs import given_inputs, input_options
 from loopcraft.cli.terminal import json_option
 
@@ -10,9 +11,15 @@ from loopcraft.cli.terminal import json_option
 @click.command("run")
 @click.argument("file", type=click.Path(path_type=Path))
 @input_options
+@artifacts_option
 @json_option
-def command(file: Path, pairs: tuple[str, ...], task: str | None, as_json: bool) -> None:
-    """Run a loop file. Progress goes to stderr, the output to stdout."""
+def command(
+    file: Path, pairs: tuple[str, ...], task: str | None, folder: Path | None, as_json: bool
+) -> None:
+    """Run a loop file, or an imported loop by its id.
+
+    Progress goes to stderr, the output to stdout.
+    """
     from loopcraft.workspace import open_workspace
 
     inputs = given_inputs(pairs, task)
@@ -20,4 +27,4 @@ def command(file: Path, pairs: tuple[str, ...], task: str | None, as_json: bool)
     from loopcraft.cli.progress import follow
     from loopcraft.runs.foreground import run_file
 
-    follow(partial(run_file, file, inputs), as_json=as_json)
+    follow(partial(run_file, file, inputs), folder, as_json=as_json)

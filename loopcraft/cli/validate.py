@@ -1,9 +1,14 @@
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from loopcraft.cli.terminal import WRONG_CALL, json_option, print_json, print_text, say
-from loopcraft.textfile import read_text
+
+if TYPE_CHECKING:
+    from loopcraft.spec.problems import Problem
+    from loopcraft.spec.validation.outline import Outline
 
 
 @click.command("validate")
@@ -11,21 +16,46 @@ from loopcraft.textfile import read_text
 @json_option
 def command(file: Path, as_json: bool) -> None:
     """Report every fault in a loop file, and what would make its judge unreliable."""
+    from loopcraft.runs.finding import find_loop
     from loopcraft.runs.preflight import runnable, warnings_here
-    from loopcraft.runs.references import folder_of
     from loopcraft.spec.problems import InvalidLoopError
-    from loopcraft.spec.source import parse
+    from loopcraft.spec.validation.outline import Outline
+    from loopcraft.words import counted
 
-    source, errors = parse(read_text(file)), []
-    warnings = warnings_here(source)
-    notes = [f"  Warning: {warning}" for warning in warnings]
+    outline, errors, warnings = None, [], []
     try:
-        runnable(source, folder_of(file))
+        found = find_loop(file)
+        outline, warnings = Outline(found.source.data), warnings_here(found.source)
+        runnable(found.source, found.folder)
     except InvalidLoopError as error:
-        errors = error.to_list()
-        say("\n".join([str(error), *notes]))
+        errors = error.problems
+    counts = f"{counted(len(errors), 'error')}, {counted(len(warnings), 'warning')}"
+    verdict = "The loop cannot run" if errors else f"{file} is valid"
+    notes = (f"Warning: {warning}" for warning in warnings)
+    report = "\n".join([*_stages(outline, errors), *notes, f"{verdict}: {counts}."])
+    if errors:
+        say(report)
     if as_json:
-        print_json({"errors": errors, "warnings": [warning.to_dict() for warning in warnings]})
+        listed = {"errors": errors, "warnings": warnings}
+        print_json({key: [problem.to_dict() for problem in found] for key, found in listed.items()})
     elif not errors:
-        print_text("\n".join([f"{file} is valid.", *notes]))
+        print_text(report)
     click.get_current_context().exit(WRONG_CALL if errors else 0)
+
+
+def _stages(outline: "Outline | None", errors: Sequence["Problem"]) -> Iterator[str]:
+    from loopcraft.spec.compiling import cycles_of
+    from loopcraft.spec.problems import STAGES
+    from loopcraft.words import counted
+
+    is_legible = not any(error.code == "TOO_LARGE" and not error.excerpt for error in errors)
+    outline = outline if is_legible else None
+    for number, stage in enumerate(STAGES, start=1):
+        own = [error for error in errors if error.stage == stage]
+        result = counted(len(own), "error") if own else "ok" if outline else "not reached"
+        yield f"Stage {number}, {stage}: {result}"
+        yield from (f"  {error}" for error in own)
+    for cycle in cycles_of(outline) if outline else ():
+        bound = f"bounded by {cycle['bounded_by']} = {cycle['max_iterations']}"
+        path = " → ".join(cycle["path"])
+        yield f"  Cycle {path}: {bound if cycle['bounded_by'] else 'unbounded'}"

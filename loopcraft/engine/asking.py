@@ -86,10 +86,12 @@ class Exchange:
         except UnreadableReply as error:
             return Unanswered(str(error))
 
-    def ask_for_json(self, request: Request, complaint: str | None) -> Ask | RunEnded:
+    def ask_for_json(
+        self, request: Request, complaint: str | None, whose: str = "judge"
+    ) -> Ask | RunEnded:
         if complaint is None:
             return self.ask(request, None)
-        subject = f"The judge's reply{f' ({self.part})' if self.part else ''} could not be read"
+        subject = f"The {whose}'s reply{f' ({self.part})' if self.part else ''} could not be read"
         if len(self.replies) == MAX_ASKS:
             return _give_up(f"{subject} in {MAX_ASKS} tries: {complaint}.")
         again = replace(request, messages=with_complaint(request.messages, complaint))

@@ -11,7 +11,7 @@ from judges.holistic import OVERALL, holistic_messages, opinion_schema
 from judges.prompt import Material, judge_messages, reply_schema
 from loopcraft.gateway.calls import Request
 from loopcraft.gateway.names import takes_exact_schemas
-from loopcraft.spec.loop import Evaluator
+from loopcraft.spec.nodes import Evaluator
 from loopcraft.spec.templates import render
 
 # At 0, samples of one model would be copies of each other.
@@ -62,14 +62,14 @@ def asked_of_a_model(node: Evaluator) -> list[str]:
     return [question.id for question in node.rubric.questions] if node.rubric else [OVERALL]
 
 
-def ballots(node: Evaluator, judges: Sequence[str]) -> list[Ballot]:
+def ballots(node: Evaluator, judges: Sequence[str], draft: str = "") -> list[Ballot]:
     questions = tuple(node.rubric.questions) if node.rubric else ()
     shares = {"": questions}
     if node.one_call_each and len(questions) > 1:
         shares = {f"“{question.id}”": (question,) for question in questions}
     seats = [f"judge {n}" if len(judges) > 1 else "" for n in range(1, len(judges) + 1)]
     return [
-        Ballot(" on ".join(filter(None, [seat, about])), model, share)
+        Ballot(" on ".join(filter(None, [seat, about, draft])), model, share)
         for about, share in shares.items()
         for seat, model in zip(seats, judges, strict=True)
     ]

@@ -1,60 +1,92 @@
-"""Exactly what a generator is sent: its prompt, and the feedback on a draft that failed."""
+"""Exactly what a generator is told: its prompt, the feedback on a draft, its plan, its contract."""
 
-from collections.abc import Container, Mapping
+import json
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from judges.delimiters import Delimiters, is_a_phrase
-from judges.feedback import feedback, private_feedback
+from judges.feedback import advice, feedback, private_feedback
 from judges.prompt import Message
 from loopcraft.engine.ballots import demands, filled
+from loopcraft.engine.events import Draft
 from loopcraft.engine.state import JudgedRound, State
 from loopcraft.gateway.calls import Request
-from loopcraft.spec.loop import Evaluator, Generator, Input, Loop
-from loopcraft.spec.templates import is_one_variable, output_variable, render, variables
+from loopcraft.spec.loop import Input, Loop
+from loopcraft.spec.nodes import Generator
+from loopcraft.spec.templates import ARTIFACTS, only_variable, render, variables
+from loopcraft.tools.tool import Tool
 
 _FLAW_NOTES = {
     "empty": "Your last reply was empty. Write the text now.",
     "cut_off": "Your last reply was cut off at the length limit. Write a shorter, complete one.",
 }
+_PLAN = "Do not write it yet. First plan it: reply with a few short, numbered steps and no more."
+_PLAN_AGAIN = (
+    "Do not write it yet. First plan the changes: reply with one short, numbered step for each "
+    "problem and no more."
+)
+_EXECUTE = "Now carry out that plan. Reply with the finished text only, without the plan."
 
 
-def generator_request(loop: Loop, state: State, node_id: str, node: Generator) -> Request:
+def briefing(loop: Loop, state: State, node_id: str, node: Generator) -> list[Message]:
     """Raises RuleError."""
-    outputs = {output_variable(name): state.outputs.get(name, "") for name in loop.nodes}
-    messages = first_messages(node, loop.inputs, {**state.setup.inputs, **outputs})
-    if failed := _round_to_mend(state, node_id):
-        messages[-1:] = _with_feedback(messages[-1], loop, state, failed)
-    return Request(state.setup.models[node_id], messages, node.room, node.temperature)
+    messages = first_messages(node, loop.inputs, values_for(state, node.system, node.prompt))
+    if failed := round_to_mend(state, node_id):
+        return with_turn(messages, failed.judgement.draft.output, _note_on(loop, state, failed))
+    latest = state.rounds[-1] if state.rounds else None
+    if latest and latest.judgement.suggestions and not _is_private(loop, latest):
+        return with_note(messages, advice(latest.judgement.suggestions))
+    return messages
+
+
+def values_for(state: State, *templates: str) -> dict[str, str]:
+    def value(name: str) -> str:
+        if name == ARTIFACTS:
+            return _artifacts(state)
+        is_an_output = name not in state.setup.inputs and name.startswith("nodes.")
+        return (
+            state.outputs.get(name.split(".")[1], "") if is_an_output else state.setup.inputs[name]
+        )
+
+    return {name: value(name) for template in templates for name in variables(template)}
+
+
+def _artifacts(state: State) -> str:
+    texts = {name: draft.output for name, draft in state.artifacts.items()}
+    tags = Delimiters([*texts.values(), *state.setup.inputs.values()])
+    return "\n\n".join(
+        f"The file {name}, as it stands:\n{tags.around(f'artifact-{number}', text)}"
+        for number, (name, text) in enumerate(texts.items(), start=1)
+    )
 
 
 def first_messages(
     node: Generator, inputs: Mapping[str, Input], values: Mapping[str, str]
 ) -> list[Message]:
-    """All that it is sent while there is no feedback. `values` are its variables'."""
-    used = {name: values[name] for name in variables(node.system) + variables(node.prompt)}
-    marked = _marked_off(used, [name for name, item in inputs.items() if item.trusted])
+    """Its prompts, while there is no feedback. `values` are their variables'."""
+    trusted = [name for name, item in inputs.items() if item.trusted]
+    prompts = {"system": node.system.strip() and node.system, "user": node.prompt}
+    return [
+        {"role": role, "content": filled_in(template, values, trusted)}
+        for role, template in prompts.items()
+        if template
+    ]
 
-    def message(role: str, template: str) -> Message:
+
+def filled_in(template: str, values: Mapping[str, str], trusted: Container[str] = ()) -> str:
+    if only_variable(template):
         # A value that is the whole message has nothing to be told apart from.
-        content = render(template, used if is_one_variable(template) else marked)
-        return {"role": role, "content": content}
-
-    system = [message("system", node.system)] if node.system.strip() else []
-    return [*system, message("user", node.prompt)]
-
-
-def _marked_off(values: Mapping[str, str], trusted: Container[str]) -> dict[str, str]:
+        return render(template, values)
     tags = Delimiters(values.values())
 
-    def label(name: str) -> str:
-        return f"output-{name.split('.')[1]}" if "." in name else f"input-{name}"
+    def marked_off(name: str, text: str) -> str:
+        if name in trusted or name == ARTIFACTS or is_a_phrase(text):
+            return text
+        return tags.around(f"output-{name.split('.')[1]}" if "." in name else f"input-{name}", text)
 
-    return {
-        name: text if name in trusted or is_a_phrase(text) else tags.around(label(name), text)
-        for name, text in values.items()
-    }
+    return render(template, {name: marked_off(name, text) for name, text in values.items()})
 
 
-def _round_to_mend(state: State, node_id: str) -> JudgedRound | None:
+def round_to_mend(state: State, node_id: str) -> JudgedRound | None:
     """A failure goes to the next generator to run, and to the one that wrote the draft."""
     if not state.rounds or state.rounds[-1].passed:
         return None
@@ -62,22 +94,60 @@ def _round_to_mend(state: State, node_id: str) -> JudgedRound | None:
     return failed if not state.authors_this_round or failed.author == node_id else None
 
 
-def _with_feedback(task: Message, loop: Loop, state: State, failed: JudgedRound) -> list[Message]:
-    """The draft as the model's own turn: small models mend it far more often that way."""
-    draft, note = failed.judgement.draft, _note_on(loop, state, failed)
-    if not draft.output.strip():
-        # Some providers refuse an empty turn.
-        return [{"role": "user", "content": f"{task['content']}\n\n{note}"}]
-    return [task, {"role": "assistant", "content": draft.output}, {"role": "user", "content": note}]
+def with_note(messages: list[Message], note: str) -> list[Message]:
+    if messages[-1]["role"] != "user":
+        return [*messages, {"role": "user", "content": note}]
+    return [*messages[:-1], {"role": "user", "content": f"{messages[-1]['content']}\n\n{note}"}]
+
+
+def with_turn(messages: list[Message], said: str, note: str) -> list[Message]:
+    """What it said as the model's own turn: small models mend it far more often that way."""
+    # Some providers refuse an empty turn.
+    own: list[Message] = [{"role": "assistant", "content": said}] if said.strip() else []
+    return with_note([*messages, *own], note)
+
+
+def for_a_plan(messages: list[Message], tools: Iterable[str], *, again: bool) -> list[Message]:
+    names = ", ".join(tools)
+    later = f" You will then be able to call these tools: {names}." if names else ""
+    return with_note(messages, (_PLAN_AGAIN if again else _PLAN) + later)
+
+
+def for_a_draft(messages: list[Message], node: Generator, plan: str | None) -> list[Message]:
+    """If there is a plan, `messages` are those that asked for it."""
+    if plan is not None:
+        messages = with_turn(messages, plan, _EXECUTE)
+    if node.output_schema is None:
+        return messages
+    schema = json.dumps(node.output_schema, ensure_ascii=False)
+    return with_note(messages, f"Reply with JSON only. It must fit this JSON Schema: {schema}")
+
+
+def draft_request(
+    node: Generator, model: str, messages: list[Message], tools: Sequence[Tool]
+) -> Request:
+    """A schema would keep the model from calling tools, so with any only the prompt holds it."""
+    schema, offers = None if tools else node.output_schema, tuple(tool.offer() for tool in tools)
+    return Request(model, messages, node.room, node.temperature, schema, strict=False, tools=offers)
+
+
+def flaw_note(draft: Draft) -> str:
+    if draft.misfit is None:
+        return _FLAW_NOTES[str(draft.flaw)]
+    report = Delimiters([draft.misfit, draft.output]).around("problem", draft.misfit)
+    return f"That reply does not fit the JSON Schema.\n{report}\nReply with the right JSON only."
+
+
+def _is_private(loop: Loop, judged: JudgedRound) -> bool:
+    return any(r.path in loop.private_references for r in loop.evaluators[judged.node].references)
 
 
 def _note_on(loop: Loop, state: State, failed: JudgedRound) -> str:
-    judgement, node = failed.judgement, loop.nodes[failed.node]
-    assert isinstance(node, Evaluator)
+    judgement, node = failed.judgement, loop.evaluators[failed.node]
     if judgement.draft.flaw:
-        return _FLAW_NOTES[judgement.draft.flaw]
+        return flaw_note(judgement.draft)
     wording = demands(filled(node, state.setup.inputs))
-    if any(reference.path in loop.private_references for reference in node.references):
+    if _is_private(loop, failed):
         return private_feedback(wording, judgement.verdicts)
     rules = node.rubric.rules if node.rubric else ()
     return feedback(

@@ -54,5 +54,6 @@ def settlement(started: CallStarted, price: Price | None, answer: Reply | Failur
         call=started.call,
         text=answer.text,
         cut_off=answer.cut_off,
+        tool_calls=answer.tool_calls,
         charge=charge,
     )

@@ -1,50 +1,55 @@
-"""The next step of a run: events to append, references to read, or calls to make."""
+"""The next step of a run: events to append, calls to make, or other work outside the engine."""
 
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
+from judges.routes import Choice
 from loopcraft.engine import endings
 from loopcraft.engine.asking import Calls
 from loopcraft.engine.budget import shortfall
-from loopcraft.engine.evaluator import Read, evaluator_step
-from loopcraft.engine.events import (
-    Draft,
-    EdgeTaken,
-    Event,
-    Judgement,
-    NodeCompleted,
-    NodeStarted,
-    RunEnded,
-    Status,
-)
-from loopcraft.engine.generator import generator_step
+from loopcraft.engine.edges import edge_to_take
+from loopcraft.engine.evaluator import evaluator_step
+from loopcraft.engine.events import EdgeTaken, Event, Judgement, NodeCompleted, NodeStarted
+from loopcraft.engine.generator import Drafts, generator_step
+from loopcraft.engine.router import router_step
 from loopcraft.engine.state import State, apply
-from loopcraft.spec.conditions import Outcome, holds
+from loopcraft.engine.steps import Outside
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.loop import Loop
 
-STEPS: dict[str, Callable[[Loop, State, str, Any], Calls | Read | Event | Draft | Judgement]] = {
+Step = Callable[[Loop, State, str, Any], Calls | Outside | Event | Drafts | Judgement | Choice]
+STEPS: dict[str, Step] = {
     "generator": generator_step,
     "evaluator": evaluator_step,
+    "router": router_step,
 }
+_KINDS_IN_PATTERNS = {"generator": "llm", "evaluator": "judge"}
 
 
-def next_step(loop: Loop, state: State) -> Calls | Read | list[Event]:
+def next_step(loop: Loop, state: State) -> Calls | Outside | list[Event]:
     if state.node is None:
         given = state.setup.trial or state.setup.carried
         return [_start(loop, state, given.node if given else loop.graph.entry)]
     if state.outcome is not None and state.setup.trial:
         return [endings.after_a_trial(state)]
     if state.outcome is not None:
-        return _leave(loop, state, state.node, state.outcome)
+        return _leave(loop, state, state.node)
     node = loop.nodes[state.node]
     step = STEPS[node.kind](loop, state, state.node, node)
-    if isinstance(step, Calls | Read):
+    if isinstance(step, Calls | Outside):
         return step
     if isinstance(step, Event):
         return [step]
-    return [NodeCompleted(node=state.node, round=state.round, kind=node.kind, result=step)]
+    completed = NodeCompleted(
+        node=state.node,
+        round=state.round,
+        kind=_kind(loop, state.node),
+        result=step[0] if isinstance(step, tuple) else step,
+        iteration=state.visits[state.node],
+        other_drafts=step[1:] if isinstance(step, tuple) else (),
+    )
+    return [completed]
 
 
 def first_shortfall(loop: Loop, state: State) -> str | None:
@@ -56,21 +61,28 @@ def first_shortfall(loop: Loop, state: State) -> str | None:
     return shortfall(loop.settings, state.spend, step.asks[0]) if isinstance(step, Calls) else None
 
 
+def _kind(loop: Loop, node: str) -> str:
+    kind = loop.nodes[node].kind
+    return _KINDS_IN_PATTERNS.get(kind, kind) if loop.imported_from else kind
+
+
 def _start(loop: Loop, state: State, node: str) -> NodeStarted:
-    return NodeStarted(node=node, round=state.round, kind=loop.nodes[node].kind)
+    return NodeStarted(node=node, round=state.round, kind=_kind(loop, node))
 
 
-def _leave(loop: Loop, state: State, node: str, outcome: Outcome) -> list[Event]:
-    arrow = next((a for a in loop.graph.arrows_from(node) if holds(a.when, outcome)), None)
+def _leave(loop: Loop, state: State, node: str) -> list[Event]:
+    arrow = edge_to_take(loop, state, node)
     if arrow is None:
-        return [RunEnded(status=Status.ERROR, reason=f"No edge from “{node}” was true.")]
+        return [endings.with_no_edge(state)]
+    if broken := endings.at_a_broken_contract(loop, state, arrow.target):
+        return [broken]
     was_carried = state.setup.carried and not (state.own_rounds or state.authors_this_round)
-    if was_carried and outcome != Outcome.PASSED and arrow.target in ENDS:
+    if was_carried and not state.rounds[-1].passed and arrow.target in ENDS:
         # Its edge would only end this run as it ended the last.
         return [_start(loop, state, state.author)]
     number = len(state.rounds) if node in loop.graph.evaluators else state.round
     taken = EdgeTaken(node=node, round=number, to=arrow.target, when=arrow.when)
     if arrow.target in ENDS:
-        return [taken, endings.at_an_end(state, arrow.target)]
+        return [taken, endings.at_an_end(loop, state, arrow.target)]
     ending = endings.out_of_rounds(loop, state, arrow.target)
-    return [taken, ending or _start(loop, state, arrow.target)]
+    return [taken, *(ending or [_start(loop, state, arrow.target)])]

@@ -33,7 +33,7 @@ def examine(
         threshold = float(node.rubric.threshold) if node.rubric else None
         history = [run[name] for run in earlier if name in run]
         course = Course(name, own, frozenset(asked_of_a_model(node)), threshold, history)
-        is_spent = len(own) >= (loop.settings.max_rounds or 0) and not course.passed
+        is_spent = len(own) >= loop.caps.get(name, 0) and not course.passed
         hit_a_limit = ending in (Status.CAPPED, Status.STALLED) or (
             ending in (Status.BLOCKED, Status.FAILED) and is_spent
         )

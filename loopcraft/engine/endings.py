@@ -2,26 +2,49 @@
 
 from collections import Counter
 
-from loopcraft.engine.evaluator import FLAWS
-from loopcraft.engine.events import RunEnded, Status
+from loopcraft.engine.events import Draft, Event, RunEnded, Status, Warned
 from loopcraft.engine.state import JudgedRound, State
 from loopcraft.spec.graph import BLOCK, ENDS
 from loopcraft.spec.loop import Loop
 from loopcraft.words import counted
 
 
-def at_an_end(state: State, end: str) -> RunEnded:
+def final_draft(loop: Loop, state: State) -> Draft | None:
+    """What a run that reaches `finish` gives."""
+    return state.artifacts.get(loop.settings.output_artifact or "", state.draft)
+
+
+def at_an_end(loop: Loop, state: State, end: str) -> RunEnded:
     if end == BLOCK:
         reason = f"The output was withheld: “{state.node}” led to block."
         return RunEnded(status=Status.BLOCKED, reason=reason)
-    judged = latest_round_of_draft(state)
+    draft = final_draft(loop, state)
+    if draft is None:
+        return RunEnded(status=Status.FINISHED, reason="No generator ran, so there is no text.")
+    judged = latest_round_of(draft, state)
     if judged is None:
-        flaw = f" {FLAWS[state.draft.flaw]}" if state.draft and state.draft.flaw else ""
-        return RunEnded(status=Status.FINISHED, reason=f"No evaluator saw the final text.{flaw}")
+        reason = f"No evaluator saw the final text. {draft.flaw_in_words or ''}".strip()
+        return RunEnded(status=Status.FINISHED, reason=reason)
     if judged.passed:
         return RunEnded(status=Status.PASSED, reason=f"The draft passed in round {judged.number}.")
     reason = f"The run finished with a draft that did not pass round {judged.number}."
     return RunEnded(status=Status.FAILED, reason=reason)
+
+
+def with_no_edge(state: State) -> RunEnded:
+    return RunEnded(status=Status.ERROR, reason=f"No edge from “{state.node}” was true.")
+
+
+def at_a_broken_contract(loop: Loop, state: State, target: str) -> RunEnded | None:
+    """An evaluator fails such a draft, and anything else would take it for sound."""
+    node = loop.generators.get(state.node or "")
+    is_broken = node and node.output_schema is not None and state.draft and state.draft.flaw
+    if not is_broken or target in loop.graph.evaluators or target == BLOCK:
+        return None
+    reason = (
+        f"“{state.node}” wrote nothing that fits its output contract, and no evaluator follows."
+    )
+    return RunEnded(status=Status.ERROR, reason=reason)
 
 
 def after_a_trial(state: State) -> RunEnded:
@@ -30,8 +53,8 @@ def after_a_trial(state: State) -> RunEnded:
     return RunEnded(status=Status.FAILED, reason="The text did not pass.")
 
 
-def latest_round_of_draft(state: State) -> JudgedRound | None:
-    return next((r for r in reversed(state.rounds) if r.judgement.draft == state.draft), None)
+def latest_round_of(draft: Draft | None, state: State) -> JudgedRound | None:
+    return next((r for r in reversed(state.rounds) if r.judgement.draft == draft), None)
 
 
 def at_a_limit(loop: Loop, status: Status, reason: str) -> RunEnded:
@@ -39,26 +62,36 @@ def at_a_limit(loop: Loop, status: Status, reason: str) -> RunEnded:
     return RunEnded(status=Status.BLOCKED if blocks else status, reason=reason)
 
 
-def out_of_rounds(loop: Loop, state: State, target: str) -> RunEnded | None:
+def out_of_rounds(loop: Loop, state: State, target: str) -> list[Event]:
     """Ends the run if every path from `target` to an end needs a round that cannot be had."""
-    cap, patience = loop.settings.max_rounds, loop.settings.patience
+    caps, patience = loop.caps, loop.settings.patience
     rounds: dict[str, list[JudgedRound]] = {}
     for judged in state.rounds:
         rounds.setdefault(judged.node, []).append(judged)
     used = Counter(judged.node for judged in state.own_rounds)
-    capped = {node for node, count in used.items() if cap and count >= cap}
+    capped = {node for node, count in used.items() if node in caps and count >= caps[node]}
     stalled = {node for node, own in rounds.items() if patience and _without_gain(own) >= patience}
 
-    def blocked_by(spent: set[str]) -> bool:
-        return bool(spent) and not loop.graph.reached_from(target, spent).intersection(ENDS)
+    def in_the_way(spent: set[str]) -> set[str]:
+        reached = (
+            loop.graph.given(state.setup.inputs).reached_from(target, spent) if spent else spent
+        )
+        return set() if reached.intersection(ENDS) else reached & spent
 
-    if blocked_by(capped):
-        most = counted(cap or 0, "more round" if state.setup.carried else "round")
-        return at_a_limit(loop, Status.CAPPED, f"The run reached its cap of {most}.")
-    if blocked_by(capped | stalled):
+    if spent := in_the_way(capped):
+        node = min(spent, key=loop.graph.order.__getitem__)
+        most = counted(caps[node], "more round" if state.setup.carried else "round")
+        whose = f"“{node}”" if len(loop.graph.evaluators) > 1 else "The run"
+        setting = "max_iterations" if loop.imported_from else "max_rounds"
+        message = f"“{node}” reached {setting} ({caps[node]}) before the work was accepted."
+        return [
+            Warned(node=node, code=f"{setting.upper()}_REACHED", message=message),
+            at_a_limit(loop, Status.CAPPED, f"{whose} reached its cap of {most}."),
+        ]
+    if in_the_way(capped | stalled):
         reason = f"{counted(patience or 0, 'round')} in a row brought no gain."
-        return at_a_limit(loop, Status.STALLED, reason)
-    return None
+        return [at_a_limit(loop, Status.STALLED, reason)]
+    return []
 
 
 def _without_gain(rounds: list[JudgedRound]) -> int:

@@ -1,7 +1,7 @@
 """An evaluator's step: references, then checks, then the judges, then the score."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -17,52 +17,70 @@ from judges.scoring import evaluate, required_failures, run_checks, skip
 from judges.verdicts import Verdict
 from loopcraft.engine.asking import Answer, Ask, Calls, Exchange
 from loopcraft.engine.ballots import Ballot, ballots, filled, judge_request
+from loopcraft.engine.commands import command_step, finding_of
 from loopcraft.engine.events import (
     CallCompleted,
     ChecksCompleted,
     Draft,
+    DraftJudged,
+    Event,
     Judgement,
     RunEnded,
     Status,
 )
 from loopcraft.engine.state import State
+from loopcraft.engine.steps import Read, RunCommand
 from loopcraft.spec.conditions import Outcome
-from loopcraft.spec.loop import Evaluator, Loop, Settings
+from loopcraft.spec.loop import Loop, Settings
+from loopcraft.spec.nodes import Evaluator
 
 T = TypeVar("T")
 
-FLAWS = {"empty": "The draft is empty.", "cut_off": "The draft was cut off at the token limit."}
 MOST_AT_ONCE = 8
 
 _OUTCOMES = {"pass": Outcome.PASSED, "unsure": Outcome.UNSURE}
 
 
-@dataclass(frozen=True)
-class Read:
-    """The step of reading these references as they are now."""
-
-    paths: tuple[str, ...]
-
-
 def evaluator_step(
     loop: Loop, state: State, node_id: str, node: Evaluator
-) -> Read | Calls | ChecksCompleted | Judgement | RunEnded:
+) -> Read | RunCommand | Calls | Event | Judgement:
     if state.setup.carried and not state.rounds:
         return state.setup.carried.judgement
-    draft = state.draft
-    assert draft is not None
-    if draft.flaw:
-        return _unjudged(node, draft, FLAWS[draft.flaw])
+    assert state.draft is not None
+    if not state.other_drafts:
+        return _judge(loop, state, node_id, node, state.draft)
+    drafts, weighed = (state.draft, *state.other_drafts), state.weighed
+    best = max(
+        weighed,
+        key=lambda j: (j.outcome == Outcome.PASSED, j.merit, not j.draft.flaw),
+        default=None,
+    )
+    if best and (len(weighed) == len(drafts) or (best.outcome, best.score) == (Outcome.PASSED, 1)):
+        return best
+    step = _judge(loop, state, node_id, node, drafts[len(weighed)], f"draft {len(weighed) + 1}")
+    if isinstance(step, Judgement):
+        return DraftJudged(node=node_id, round=state.round, judgement=step)
+    return step
+
+
+def _judge(
+    loop: Loop, state: State, node_id: str, node: Evaluator, draft: Draft, which: str = ""
+) -> Read | RunCommand | Calls | Event | Judgement:
+    """`which` names the draft among its round's."""
+    if flaw := draft.flaw_in_words:
+        return _unjudged(node, draft, flaw)
     if node.references and state.references is None:
         return Read(tuple(reference.path for reference in node.references))
     editions = state.references.editions if state.references else ()
+    # Asking again would only give a bad draft another chance at a lucky pass.
     for earlier in state.rounds:
-        # Asking again would only give a bad draft another chance at a lucky pass.
-        then = (earlier.node, earlier.judgement.draft, earlier.judgement.references)
-        if then == (node_id, draft, editions):
-            return replace(earlier.judgement, same_as=earlier.number)
-    sitting = _Sitting(loop.settings, state, node_id, filled(node, state.setup.inputs), draft)
-    step = sitting.step()
+        for judgement in (earlier.judgement, *earlier.passed_over):
+            if (earlier.node, judgement.draft, judgement.references) == (node_id, draft, editions):
+                return replace(judgement, draft=draft, same_as=earlier.number)
+    if twin := next((judgement for judgement in state.weighed if judgement.draft == draft), None):
+        return twin
+    node = filled(node, state.setup.inputs)
+    step = _Sitting(loop.settings, state, node_id, node, draft, which).step()
     if isinstance(step, Judgement):
         return replace(step, references=editions, flags=flags_of(draft.output))
     return step
@@ -72,24 +90,35 @@ class _Sitting:
     """One evaluation of one draft."""
 
     def __init__(
-        self, settings: Settings, state: State, node_id: str, node: Evaluator, draft: Draft
+        self,
+        settings: Settings,
+        state: State,
+        node_id: str,
+        node: Evaluator,
+        draft: Draft,
+        which: str,
     ) -> None:
         self.settings, self.state, self.node, self.draft = settings, state, node, draft
+        self.which = which
         self.judges = state.setup.judges(node_id) if node.asks_a_model else ()
         texts = state.references.texts if state.references else {}
         self.material = Material(draft.output, state.setup.inputs, texts)
 
-    def step(self) -> Calls | ChecksCompleted | Judgement | RunEnded:
+    def step(self) -> RunCommand | Calls | Event | Judgement:
         if self.node.holistic:
             return self._as_a_whole(self.node.holistic)
         assert self.node.rubric is not None
         if self.node.rubric.checks and self.state.checked is None:
+            waiting = (c for c in self.node.commands if c.id not in self.state.commands)
+            if command := next(waiting, None):
+                return command_step(command, self.draft.output, self.material.inputs)
             return self._check(self.node.rubric)
         return self._by_questions(self.node.rubric)
 
     def _check(self, rubric: Rubric) -> ChecksCompleted | Judgement | RunEnded:
+        ran = {c.id: finding_of(c, self.state.commands[c.id]) for c in rubric.commands}
         try:
-            checked = run_checks(rubric, self.draft.output, self.material.inputs)
+            checked = run_checks(rubric, self.draft.output, self.material.inputs, ran)
         except CheckError as error:
             return RunEnded(status=Status.ERROR, reason=str(error))
         if failed := required_failures(rubric, checked):
@@ -134,7 +163,7 @@ class _Sitting:
         answers: list[T] = []
         asks: list[Ask] = []
         busy = {call.part for call in self.state.in_flight.values()}
-        for ballot in ballots(self.node, self.judges):
+        for ballot in ballots(self.node, self.judges, self.which):
             if ballot.part in busy:
                 continue
             exchange = Exchange.of(self.settings, self.state, ballot.model, ballot.part)
@@ -171,6 +200,5 @@ def _overall(
 ) -> Judgement:
     """The verdict counts as a required one, so that the best round is a passed one first."""
     outcome, missed = _OUTCOMES.get(verdict.verdict, Outcome.FAILED), verdict.verdict != "pass"
-    return Judgement(
-        draft, (verdict,), verdict.score, outcome, int(missed), route=route, suggestions=suggestions
-    )
+    judgement = Judgement(draft, (verdict,), verdict.score, outcome, int(missed))
+    return replace(judgement, route=route, reason=verdict.reason, suggestions=suggestions)

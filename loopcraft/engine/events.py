@@ -1,9 +1,9 @@
 """A run is its events. They are stored for good, so a new field needs a default."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
@@ -11,15 +11,18 @@ from judges.diagnoses import Diagnosis
 from judges.fields import plain_number
 from judges.flags import Flag
 from judges.references import Edition
+from judges.routes import Choice
 from judges.verdicts import Verdict
 from loopcraft.engine.standing import Standing
-from loopcraft.gateway.calls import Failure, Usage
+from loopcraft.gateway.calls import Failure, ToolCall, Usage
 from loopcraft.gateway.prices import Price
+from loopcraft.sandbox.program import Ran
 from loopcraft.spec.conditions import Outcome
 from loopcraft.spec.loop import Loop, Settings
+from loopcraft.tools.tool import Tool
 
 Dollars = Annotated[Decimal, PlainSerializer(plain_number, when_used="json")]
-Flaw = Literal["empty", "cut_off"]
+Flaw = Literal["empty", "cut_off", "misfit"]
 
 
 class Status(StrEnum):
@@ -52,6 +55,20 @@ class Charge:
 class Draft:
     output: str
     flaw: Flaw | None = None
+    # How it breaks its output contract.
+    misfit: str | None = field(default=None, compare=False)
+    artifact: str | None = field(default=None, compare=False)
+
+    @property
+    def flaw_in_words(self) -> str | None:
+        return self.flaw and _FLAWS[self.flaw].format(self.misfit)
+
+
+_FLAWS = {
+    "empty": "The draft is empty.",
+    "cut_off": "The draft was cut off at the token limit.",
+    "misfit": "The draft breaks its output contract: {}.",
+}
 
 
 @dataclass(frozen=True)
@@ -67,7 +84,12 @@ class Judgement:
     flags: tuple[Flag, ...] = ()
     # From a holistic evaluator.
     route: str | None = None
+    reason: str | None = None
     suggestions: tuple[str, ...] = ()
+
+    @property
+    def merit(self) -> tuple[int, float]:
+        return -self.required_missed, self.score
 
     @property
     def confidence(self) -> float | None:
@@ -95,6 +117,8 @@ class Carried:
     outputs: dict[str, str]
     # In place of the loop's own. The cap does not count the carried round.
     settings: Settings
+    artifacts: dict[str, Draft] = field(default_factory=dict)
+    route: str | None = None
 
 
 @dataclass(frozen=True)
@@ -131,10 +155,20 @@ class RunQueued(Event):
     batch: InBatch | None = None
     # Of each evaluator, as the run began.
     calibration: dict[str, Standing] = Field(default_factory=dict)
+    # Those that a generator is allowed, as they were described then.
+    tools: dict[str, Tool] = Field(default_factory=dict)
+    # What its user should know, though it stops nothing.
+    notices: tuple[str, ...] = ()
 
     def limited(self, loop: Loop) -> Loop:
         """The loop with the limits that hold for this run."""
         own = self.batch or self.carried
+        if self.carried and self.carried.settings.max_rounds:
+            uncapped = {"max_rounds": None}
+            nodes = {
+                name: node.model_copy(update=uncapped) for name, node in loop.evaluators.items()
+            }
+            loop = loop.model_copy(update={"nodes": loop.nodes | nodes})
         return loop.model_copy(update={"settings": own.settings}) if own else loop
 
     def judges(self, node: str) -> tuple[str, ...]:
@@ -168,7 +202,58 @@ class NodeStarted(Event):
 class NodeCompleted(Event):
     name = "node.complete"
     kind: str
-    result: Judgement | Draft
+    result: Annotated[Judgement | Draft | Choice, Field(union_mode="left_to_right")]
+    # How often the node has now run.
+    iteration: int = 1
+    # A generator's further drafts, of which the next evaluator keeps the best.
+    other_drafts: tuple[Draft, ...] = ()
+
+
+class Warned(Event):
+    name = "warning"
+    code: str
+    message: str
+
+
+class Planned(Event):
+    name = "plan.complete"
+    plan: str
+
+
+class DraftJudged(Event):
+    """One of several in its round."""
+
+    name = "draft.judge"
+    judgement: Judgement
+
+
+class ToolStarted(Event):
+    name = "tool.start"
+    tool: str
+    arguments: dict[str, Any]
+
+
+class ToolCompleted(Event):
+    """One that was refused never started, and does not count against the cap."""
+
+    name = "tool.complete"
+    tool: str
+    outcome: Literal["done", "failed", "refused"]
+    text: str
+    # Of the text, by the tool's size limit.
+    bytes_cut: int = 0
+
+
+class CommandStarted(Event):
+    name = "command.start"
+    criterion: str
+    command: str
+
+
+class CommandCompleted(Event):
+    name = "command.complete"
+    criterion: str
+    ran: Ran
 
 
 class ReferencesRead(Event):
@@ -207,6 +292,7 @@ class CallCompleted(Event):
     text: str
     cut_off: bool
     charge: Charge
+    tool_calls: tuple[ToolCall, ...] = ()
 
 
 class CallFailed(Event):

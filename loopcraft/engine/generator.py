@@ -1,38 +1,188 @@
-"""A generator's step: ask for a draft."""
+"""A generator's step: a plan, then tools, then one draft or several."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
 
+from judges.checks import CheckError
+from judges.checks.data import examine_json
+from judges.checks.formats import unfenced
+from judges.patterns import SlowPattern
+from judges.prompt import Message
 from judges.rules import RuleError
 from judges.thinking import without_thinking
+from loopcraft.engine import briefing, tooling
 from loopcraft.engine.asking import MAX_ASKS, Calls, Exchange
-from loopcraft.engine.briefing import generator_request
-from loopcraft.engine.events import Draft, RunEnded, Status
-from loopcraft.engine.state import State
+from loopcraft.engine.events import Draft, Event, Planned, RunEnded, Status
+from loopcraft.engine.state import Spend, State
+from loopcraft.engine.steps import UseTool
 from loopcraft.engine.worst_case import until_judged
-from loopcraft.spec.loop import Generator, Loop
+from loopcraft.gateway.calls import Request
+from loopcraft.spec.loop import Loop
+from loopcraft.spec.nodes import Generator
+
+PLAN = "plan"
+# A reasoning model can spend all its room on thought.
+_NEEDS_ROOM = "The reply was cut off at the token limit before any text, so it needs more room."
+
+Drafts = tuple[Draft, ...]
 
 
 def generator_step(
     loop: Loop, state: State, node_id: str, node: Generator
-) -> Calls | Draft | RunEnded:
+) -> Calls | UseTool | Event | Drafts:
     if state.in_flight:
         return Calls()
-    exchange, note = Exchange.of(loop.settings, state, state.setup.models[node_id]), None
-    if answers := exchange.replies:
-        text, cut_off = without_thinking(answers[-1].text), answers[-1].cut_off
-        if text.strip():
-            return Draft(text, "cut_off" if cut_off else None)
-        if not cut_off or len(answers) == MAX_ASKS:
-            return Draft(text, "cut_off" if cut_off else "empty")
-        # A reasoning model can spend all its room on thought.
-        note = "The reply was cut off at the token limit before any text, so it needs more room."
     try:
-        step = exchange.ask(generator_request(loop, state, node_id, node), note)
+        return _Visit(loop, state, node_id, node).step()
     except RuleError as error:
         return RunEnded(status=Status.ERROR, reason=str(error))
-    if isinstance(step, RunEnded):
-        return step
-    if loop.settings.has_budget:
-        ahead = until_judged(loop, state, node_id, step.request.max_output_tokens)
-        step = replace(step, ahead=ahead)
-    return Calls((step,))
+    except (CheckError, SlowPattern) as error:
+        reason = f"The output contract of “{node_id}” could not be checked: {error}."
+        return RunEnded(status=Status.ERROR, reason=reason)
+
+
+@dataclass(frozen=True)
+class _Again:
+    """No draft has come yet. `misfit` is a reply for the model to mend."""
+
+    note: str | None = None
+    misfit: Draft | None = None
+
+
+class _Visit:
+    def __init__(self, loop: Loop, state: State, node_id: str, node: Generator) -> None:
+        self.loop, self.state, self.node_id, self.node = loop, state, node_id, node
+        self.model, self.tools = state.setup.models[node_id], tooling.offered(state, node)
+        # The calls of tools so far, with their results.
+        self.turns: list[Message] = []
+
+    def step(self) -> Calls | UseTool | Event | Drafts:
+        if self.node.plan and self.state.plan is None:
+            return self._plan()
+        drafts: list[Draft] = []
+        for number in range(1, self.node.drafts + 1):
+            if self.tools and number == 1:
+                step = self._with_tools()
+            else:
+                part = f"draft {number}" if self.node.drafts > 1 else ""
+                step = self._draft(self._exchange(part), self.node.drafts - number)
+            if not isinstance(step, Draft):
+                return step
+            drafts.append(replace(step, artifact=self._artifact()))
+        return tuple(drafts)
+
+    def _artifact(self) -> str | None:
+        """With no name of its own, a draft that follows a failure is a revision of that one."""
+        latest = self.state.rounds[-1] if self.state.rounds else None
+        revised = latest.judgement.draft.artifact if latest and not latest.passed else None
+        return self.node.artifact or revised
+
+    def _exchange(self, part: str) -> Exchange:
+        return Exchange.of(self.loop.settings, self.state, self.model, part)
+
+    @cached_property
+    def _opening(self) -> list[Message]:
+        messages = briefing.briefing(self.loop, self.state, self.node_id, self.node)
+        if not self.node.plan:
+            return messages
+        again = briefing.round_to_mend(self.state, self.node_id) is not None
+        return briefing.for_a_plan(messages, (t.name_for_models for t in self.tools), again=again)
+
+    def _plan(self) -> Calls | Event:
+        exchange = self._exchange(PLAN)
+        if isinstance(plan := _text_of(exchange), Draft):
+            return Planned(node=self.node_id, round=self.state.round, plan=plan.output.strip())
+        request = Request(self.model, self._opening, self.node.room, self.node.temperature)
+        return self._ask(exchange, request, plan.note, self.node.drafts)
+
+    def _with_tools(self) -> Calls | UseTool | Event | Draft:
+        results = self.state.tool_results
+        for step in count(1):
+            exchange = self._exchange(f"step {step}")
+            replies, may_call = exchange.replies, step <= self.node.tools.max_steps
+            calls = tooling.calls_in(replies[-1]) if replies and may_call else ()
+            has_calls_left = tooling.has_calls_left(self.loop, self.state)
+            if step == 1 and self.node.tools.first and has_calls_left:
+                first = tooling.tool_of(calls[0], self.state.setup.tools) if calls else None
+                if not first or first.name != self.node.tools.first:
+                    return self._demand_first(exchange)
+            if not calls:
+                break
+            if len(results) < len(calls):
+                return tooling.use_of(self.loop, self.state, self.node, calls[len(results)])
+            self.turns += tooling.turn_of(replies[-1], results[: len(calls)])
+            results = results[len(calls) :]
+        spent = (
+            "The run has made all its tool calls" if may_call else "The node has had all its steps"
+        )
+        closed = None if may_call and has_calls_left else f"{spent}, so the model must write now."
+        return self._draft(exchange, self.node.drafts - 1, closed, may_call=closed is None)
+
+    def _demand_first(self, exchange: Exchange) -> Calls | RunEnded:
+        tool = self.state.setup.tools[str(self.node.tools.first)]
+        missed = f"“{self.node_id}” must call “{tool.name}” first, and its model did not"
+        if len(exchange.replies) == MAX_ASKS:
+            return RunEnded(status=Status.ERROR, reason=f"{missed} in {MAX_ASKS} tries.")
+        request = replace(self._request(), tools=(tool.offer(),), tool_choice="required")
+        if exchange.replies:
+            note = f"Call the tool {tool.name_for_models} before you write anything."
+            request = replace(request, messages=briefing.with_note(request.messages, note))
+        return self._ask(
+            exchange, request, f"{missed}." if exchange.replies else None, self.node.drafts
+        )
+
+    def _draft(
+        self,
+        exchange: Exchange,
+        drafts_after: int,
+        note: str | None = None,
+        *,
+        may_call: bool = False,
+    ) -> Calls | RunEnded | Draft:
+        draft = _text_of(exchange)
+        if isinstance(draft, Draft) and not draft.flaw and self.node.output_schema is not None:
+            draft = _held_to(self.node.output_schema, draft, len(exchange.replies))
+        if isinstance(draft, Draft):
+            return draft
+        request = replace(self._request(), tool_choice="auto" if may_call else "none")
+        if misfit := draft.misfit:
+            mend = briefing.with_turn(request.messages, misfit.output, briefing.flaw_note(misfit))
+            request = replace(request, messages=mend)
+        return self._ask(exchange, request, draft.note or note, drafts_after)
+
+    def _request(self) -> Request:
+        messages = briefing.for_a_draft(self._opening, self.node, self.state.plan) + self.turns
+        return briefing.draft_request(self.node, self.model, messages, self.tools)
+
+    def _ask(
+        self, exchange: Exchange, request: Request, note: str | None, drafts_after: int
+    ) -> Calls | RunEnded:
+        step = exchange.ask(request, note)
+        if isinstance(step, RunEnded):
+            return step
+        if self.loop.settings.has_budget:
+            judging = until_judged(
+                self.loop, self.state, self.node_id, step.request.max_output_tokens
+            )
+            step = replace(step, ahead=judging + Spend.of(step.reserved) * drafts_after)
+        return Calls((step,))
+
+
+def _text_of(exchange: Exchange) -> Draft | _Again:
+    if not (replies := exchange.replies):
+        return _Again()
+    text, cut_off = without_thinking(replies[-1].text), replies[-1].cut_off
+    if text.strip():
+        return Draft(text, "cut_off" if cut_off else None)
+    if not cut_off or len(replies) == MAX_ASKS:
+        return Draft(text, "cut_off" if cut_off else "empty")
+    return _Again(_NEEDS_ROOM)
+
+
+def _held_to(schema: dict[str, object], draft: Draft, asks: int) -> Draft | _Again:
+    fits, reason = examine_json(draft.output, schema)
+    if fits:
+        return Draft(unfenced(draft.output).strip())
+    misfit = Draft(draft.output, "misfit", reason.encode(errors="replace").decode())
+    return misfit if asks == MAX_ASKS else _Again(misfit.flaw_in_words, misfit)

@@ -4,11 +4,12 @@ from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
 from typing import Any
 
+from judges.code import content_of
 from judges.diagnoses import Diagnosis
 from judges.flags import Flag
 from judges.references import Edition
 from judges.verdicts import Verdict
-from loopcraft.engine.endings import latest_round_of_draft
+from loopcraft.engine.endings import final_draft, latest_round_of
 from loopcraft.engine.events import Status
 from loopcraft.engine.standing import Standing
 from loopcraft.engine.state import JudgedRound, State
@@ -54,6 +55,8 @@ class Result:
     rounds: list[Round]
     diagnoses: list[Diagnosis]
     calibration: dict[str, Standing]
+    artifacts: dict[str, str]
+    tool_calls: int
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -61,7 +64,7 @@ class Result:
 
 def best_round(loop: Loop, state: State) -> JudgedRound | None:
     if state.status == Status.PASSED:
-        return latest_round_of_draft(state)
+        return latest_round_of(final_draft(loop, state), state)
     rank = loop.graph.order
     return max(state.rounds, key=lambda r: (rank[r.node], r.merit, r.number), default=None)
 
@@ -69,12 +72,19 @@ def best_round(loop: Loop, state: State) -> JudgedRound | None:
 def result_of(run_id: str, loop: Loop, state: State) -> Result:
     best = best_round(loop, state)
     withheld = state.status == Status.BLOCKED
-    draft = state.draft if state.status in _REACHED_FINISH else best and best.judgement.draft
+    draft, artifacts = final_draft(loop, state), state.artifacts
+    if state.status not in _REACHED_FINISH:
+        draft = best.judgement.draft if best else None
+        artifacts = {**artifacts, **(best.artifacts if best else {})}
+    if withheld or not state.ended:
+        draft, artifacts = None, {}
+    if draft and loop.settings.output_artifact and not state.setup.trial:
+        artifacts = {**artifacts, loop.settings.output_artifact: draft}
     return Result(
         run=run_id,
         status=state.status.value,
         reason=state.reason or _UNENDED_REASONS[state.status],
-        output=draft.output if draft and state.ended and not withheld else None,
+        output=draft.output if draft else None,
         best_round=best.number if best else None,
         cost_usd=as_number(state.spend.cost_usd),
         tokens=state.spend.tokens,
@@ -82,6 +92,8 @@ def result_of(run_id: str, loop: Loop, state: State) -> Result:
         rounds=[_round(judged, withheld) for judged in state.rounds],
         diagnoses=[replace(one, quote=None) if withheld else one for one in state.diagnoses],
         calibration=dict(state.setup.calibration),
+        artifacts={name: content_of(name, one.output) for name, one in artifacts.items()},
+        tool_calls=state.tool_calls,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Literal
 
-from loopcraft.spec.loop import Generator, Loop
+from loopcraft.spec.loop import Loop
 
 # A hash of each thing that a calibration rests on, by its name for a person.
 Basis = dict[str, str]
@@ -15,6 +15,7 @@ _MOST_NAMED = 4
 # They are named on their own, or have no part in a verdict.
 _NOT_SETTINGS: dict[str, Any] = {
     "model": True,
+    "max_rounds": True,
     "panel": {"models"},
     "rubric": {"criteria", "references", "rules"},
     "holistic": True,
@@ -67,11 +68,8 @@ def basis_of(
 ) -> Basis:
     """`models` are those of each node, and `references` the texts of this evaluator's."""
     node = loop.evaluators[name]
-    writers = {
-        key: writer
-        for key, writer in loop.nodes.items()
-        if isinstance(writer, Generator) and name in loop.graph.reached_from(key)
-    }
+    before = loop.graph.leading_to([name])
+    writers = {key: writer for key, writer in loop.generators.items() if key in before}
     criteria = node.rubric.criteria if node.rubric else ()
     settings = node.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_SETTINGS)
     parts: dict[str, object] = {

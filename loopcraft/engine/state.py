@@ -6,9 +6,11 @@ from decimal import Decimal
 from functools import reduce
 
 from judges.diagnoses import Diagnosis
+from judges.routes import Choice
 from judges.verdicts import Verdict
 from loopcraft.engine import events
 from loopcraft.engine.events import Charge, Draft, Event, Judgement, Status
+from loopcraft.sandbox.program import Ran
 from loopcraft.spec.conditions import Outcome
 
 Attempt = events.CallCompleted | events.CallFailed
@@ -44,6 +46,10 @@ class JudgedRound:
     author: str
     judgement: Judgement
     spend: Spend
+    # As they were then.
+    artifacts: Mapping[str, Draft]
+    # The round's other drafts.
+    passed_over: tuple[Judgement, ...]
 
     @property
     def passed(self) -> bool:
@@ -51,7 +57,7 @@ class JudgedRound:
 
     @property
     def merit(self) -> tuple[int, float]:
-        return -self.judgement.required_missed, self.judgement.score
+        return self.judgement.merit
 
 
 @dataclass(frozen=True)
@@ -66,8 +72,18 @@ class State:
     checked: tuple[Verdict, ...] | None = None
     attempts: Mapping[str, tuple[Attempt, ...]] = field(default_factory=dict)
     in_flight: Mapping[int, events.CallStarted] = field(default_factory=dict)
+    plan: str | None = None
+    tool_results: tuple[events.ToolCompleted, ...] = ()
+    commands: Mapping[str, Ran] = field(default_factory=dict)
+    weighed: tuple[Judgement, ...] = ()
     outcome: Outcome | None = None
     draft: Draft | None = None
+    other_drafts: tuple[Draft, ...] = ()
+    artifacts: Mapping[str, Draft] = field(default_factory=dict)
+    # The latest router's choice.
+    route: str | None = None
+    visits: Mapping[str, int] = field(default_factory=dict)
+    tool_calls: int = 0
     author: str = ""
     authors_this_round: tuple[str, ...] = ()
     outputs: Mapping[str, str] = field(default_factory=dict)
@@ -97,8 +113,14 @@ def begin(setup: events.RunQueued) -> State:
     if trial := setup.trial:
         return replace(state, draft=Draft(trial.output, None if trial.output.strip() else "empty"))
     if carried := setup.carried:
-        draft = carried.judgement.draft
-        return replace(state, draft=draft, author=carried.author, outputs=carried.outputs)
+        return replace(
+            state,
+            draft=carried.judgement.draft,
+            author=carried.author,
+            outputs=carried.outputs,
+            artifacts=carried.artifacts,
+            route=carried.route,
+        )
     return state
 
 
@@ -118,10 +140,8 @@ def apply(state: State, event: Event) -> State:
             return replace(
                 state, status=event.status, reason=event.reason, diagnoses=event.diagnoses
             )
-        case events.NodeStarted():
-            return replace(
-                state, node=event.node, references=None, checked=None, attempts={}, outcome=None
-            )
+        case events.NodeStarted(node=str(node)):
+            return _at_the_start_of(state, node)
         case events.ReferencesRead():
             sizes = {path: len(text.encode()) for path, text in event.texts.items()}
             return replace(
@@ -134,10 +154,40 @@ def apply(state: State, event: Event) -> State:
         case events.CallCompleted() | events.CallFailed():
             return _after_call(state, event)
         case events.NodeCompleted(node=str(node), result=Draft() as draft):
-            return _after_draft(state, node, draft)
+            return _after_draft(state, node, draft, event.other_drafts)
         case events.NodeCompleted(node=str(node), result=Judgement() as judgement):
             return _after_round(state, node, judgement)
+        case events.NodeCompleted(node=str(node), result=Choice(route=route)):
+            outputs = {**state.outputs, node: route or ""}
+            return replace(state, outcome=Outcome.DONE, route=route or state.route, outputs=outputs)
+        case events.Planned():
+            return replace(state, plan=event.plan)
+        case events.ToolStarted():
+            return replace(state, tool_calls=state.tool_calls + 1)
+        case events.ToolCompleted():
+            return replace(state, tool_results=(*state.tool_results, event))
+        case events.CommandCompleted():
+            return replace(state, commands={**state.commands, event.criterion: event.ran})
+        case events.DraftJudged():
+            weighed = (*state.weighed, event.judgement)
+            return replace(state, weighed=weighed, checked=None, commands={})
     return state
+
+
+def _at_the_start_of(state: State, node: str) -> State:
+    return replace(
+        state,
+        node=node,
+        visits={**state.visits, node: state.visits.get(node, 0) + 1},
+        references=None,
+        checked=None,
+        attempts={},
+        plan=None,
+        tool_results=(),
+        commands={},
+        weighed=(),
+        outcome=None,
+    )
 
 
 def _after_call(state: State, attempt: Attempt) -> State:
@@ -156,11 +206,13 @@ def _after_call(state: State, attempt: Attempt) -> State:
     )
 
 
-def _after_draft(state: State, node: str, draft: Draft) -> State:
+def _after_draft(state: State, node: str, draft: Draft, others: tuple[Draft, ...]) -> State:
     return replace(
         state,
         outcome=Outcome.DONE,
         draft=draft,
+        other_drafts=others,
+        artifacts={**state.artifacts, draft.artifact: draft} if draft.artifact else state.artifacts,
         author=node,
         authors_this_round=(*state.authors_this_round, node),
         outputs={**state.outputs, node: draft.output},
@@ -168,7 +220,12 @@ def _after_draft(state: State, node: str, draft: Draft) -> State:
 
 
 def _after_round(state: State, node: str, judgement: Judgement) -> State:
-    judged = JudgedRound(state.round, node, state.author, judgement, state.spend_this_round)
+    if state.other_drafts:
+        state = _after_draft(state, state.author, judgement.draft, ())
+    others = tuple(other for other in state.weighed if other.draft != judgement.draft)
+    judged = JudgedRound(
+        state.round, node, state.author, judgement, state.spend_this_round, state.artifacts, others
+    )
     return replace(
         state,
         outcome=judgement.outcome,

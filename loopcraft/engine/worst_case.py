@@ -1,17 +1,24 @@
 """The most that calls still to come can cost, before their texts exist."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from decimal import Decimal
+from functools import cache, cached_property
 
 from judges.prompt import WARNING, Material
+from loopcraft.engine import briefing, tooling
 from loopcraft.engine.asking import MAX_ASKS, worst_charge
 from loopcraft.engine.ballots import ballots, demands, filled, judge_request
-from loopcraft.engine.briefing import generator_request
+from loopcraft.engine.router import router_request
 from loopcraft.engine.state import Spend, State
+from loopcraft.gateway.calls import Request
+from loopcraft.gateway.failures import REFUSABLE
+from loopcraft.sandbox.program import TAIL_BYTES
+from loopcraft.spec.bounds import Weight, heaviest_run, heaviest_until_judged
 from loopcraft.spec.graph import ENDS
-from loopcraft.spec.loop import Evaluator, Generator, Loop
-from loopcraft.spec.templates import output_variable, variables
+from loopcraft.spec.loop import Loop
+from loopcraft.spec.nodes import Evaluator, Generator, Router
+from loopcraft.spec.templates import ARTIFACTS, variables
 
 # Text is reserved by the byte, and a token of prose is four to five bytes.
 BYTES_PER_TOKEN = 6
@@ -19,6 +26,11 @@ BYTES_PER_TOKEN = 6
 FEEDBACK_BYTES = 200
 # The tags around a value in a prompt.
 TAG_BYTES = 150
+# What a model is told when it is asked again.
+COMPLAINT_BYTES = 1500
+
+# A request without the texts that do not exist yet, and their most bytes.
+_Call = tuple[Request, int]
 
 
 @dataclass(frozen=True)
@@ -32,84 +44,149 @@ class WorstCase:
 
 def until_judged(loop: Loop, state: State, generator: str, room: int) -> Spend:
     """What must follow a draft of `room` tokens for it to be judged, up to that evaluation."""
-    later = loop.graph.reached_from(generator, stop_at=loop.graph.evaluators) - {generator, *ENDS}
-    room = max([room, *(loop.nodes[n].room for n in later - loop.graph.evaluators)])
-    feedback = cache(partial(_most_feedback, loop, state))
-    return sum((_one_visit(loop, state, feedback, node, room) for node in later), Spend())
+    graph = loop.graph.given(state.setup.inputs)
+    later = graph.after([generator], stop_at=graph.evaluators).difference(ENDS)
+    room = max([room, *(loop.nodes[node].room for node in later - graph.evaluators)])
+    visits = _Visits(loop, state, room, with_tools=False)
+    if len(later) < 2:
+        return sum(map(visits.spend, later), Spend())
+    return _heaviest(visits.spend, lambda weight: heaviest_until_judged(graph, generator, weight))
 
 
-def worst_case(loop: Loop, state: State) -> WorstCase:
+def worst_case(loop: Loop, state: State, *, for_any_inputs: bool = False) -> WorstCase:
     """For a run that has not begun."""
-    room = max(node.room for node in loop.nodes.values() if isinstance(node, Generator))
-    most_visits = {node: _most_visits(loop, node) for node in loop.nodes}
-    if trial := state.setup.trial:
-        room, most_visits = len(trial.output.encode()) // BYTES_PER_TOKEN + 1, {trial.node: 1}
-    planned = with_retries = Spend()
-    visit = partial(_one_visit, loop, state, cache(partial(_most_feedback, loop, state)))
-    for node, visits in most_visits.items():
-        planned += visit(node, room) * visits
-        for repeat in range(MAX_ASKS):
-            call = visit(node, room * 2 ** (MAX_ASKS - 1), growth=2**repeat)
-            with_retries += call * (visits * (loop.settings.retries + 1))
-    return WorstCase(most_rounds(loop, state) - bool(state.setup.carried), planned, with_retries)
+    graph = loop.graph if for_any_inputs else loop.graph.given(state.setup.inputs)
+    room, trial = (
+        max((node.room for node in loop.generators.values()), default=0),
+        state.setup.trial,
+    )
+    if trial:
+        room = len(trial.output.encode()) // BYTES_PER_TOKEN + 1
+
+    def whole_run(weight: Weight) -> Decimal:
+        if trial:
+            return weight(trial.node)
+        return heaviest_run(graph, loop.caps, weight, from_anywhere=bool(state.setup.carried))
+
+    # A reply that is asked for again may have had twice the room each time.
+    planned, grown = (_Visits(loop, state, room * n) for n in (1, 2 ** (MAX_ASKS - 1)))
+    refusals = Spend(calls=len(REFUSABLE) * len(state.setup.prices))
+    rounds = whole_run(lambda node: Decimal(node in graph.evaluators))
+    with_retries = _heaviest(grown.spend_with_retries, whole_run) + refusals
+    return WorstCase(int(rounds), _heaviest(planned.spend, whole_run), with_retries)
 
 
 def most_rounds(loop: Loop, state: State) -> int:
     if state.setup.trial:
         return 1
-    own = sum(_most_visits(loop, evaluator) for evaluator in loop.graph.evaluators)
-    return own + bool(state.setup.carried)
+    graph, is_carried = loop.graph.given(state.setup.inputs), bool(state.setup.carried)
+    own = heaviest_run(
+        graph, loop.caps, lambda node: Decimal(node in graph.evaluators), from_anywhere=is_carried
+    )
+    return int(own) + is_carried
 
 
-def _most_visits(loop: Loop, node: str) -> int:
-    graph = loop.graph
-    if node not in graph.on_a_cycle:
-        return 1
-    if node in graph.evaluators:
-        return loop.settings.max_rounds or 1
-    # Each of a generator's drafts goes to one of the next evaluators, or ends the run.
-    following = graph.reached_from(node, stop_at=graph.evaluators)
-    judged = sum(_most_visits(loop, evaluator) for evaluator in following & graph.evaluators)
-    return judged + bool(following.intersection(ENDS))
+def _heaviest(spend_of: Callable[[str], Spend], heaviest: Callable[[Weight], Decimal]) -> Spend:
+    """Each figure is its own worst, since the costliest way need not make the most calls."""
+    spend = cache(spend_of)
+    is_unpriced = heaviest(lambda node: Decimal(spend(node).cost_usd is None))
+    return Spend(
+        calls=int(heaviest(lambda node: Decimal(spend(node).calls))),
+        tokens=int(heaviest(lambda node: Decimal(spend(node).tokens))),
+        cost_usd=None if is_unpriced else heaviest(lambda node: spend(node).cost_usd or Decimal(0)),
+    )
 
 
-def _one_visit(
-    loop: Loop,
-    state: State,
-    most_feedback: Callable[[], int],
-    node_id: str,
-    draft_room: int,
-    growth: int = 1,
-) -> Spend:
-    node, draft_bytes = loop.nodes[node_id], draft_room * BYTES_PER_TOKEN
-    if isinstance(node, Generator):
-        requests = [generator_request(loop, State(state.setup), node_id, node)]
-        outputs = set(map(output_variable, loop.nodes))
-        unknown = (draft_bytes + TAG_BYTES) * sum(
-            name in outputs for name in variables(node.prompt + node.system)
-        )
-        if state.setup.carried or (loop.graph.sources(node_id) and loop.graph.evaluators):
-            unknown += draft_bytes + most_feedback()
-    elif isinstance(node, Evaluator) and node.asks_a_model:
-        paths = [reference.path for reference in node.references]
+class _Visits:
+    """The most that one visit to a node can use, where no draft has over `draft_room` tokens."""
+
+    def __init__(
+        self, loop: Loop, state: State, draft_room: int, *, with_tools: bool = True
+    ) -> None:
+        self.loop, self.state, self.with_tools = loop, state, with_tools
+        self.draft_bytes = draft_room * BYTES_PER_TOKEN
+
+    def spend(self, node: str) -> Spend:
+        return sum((self._spend(*call) for call in self._calls(node)), Spend())
+
+    def spend_with_retries(self, node: str) -> Spend:
+        total = Spend()
+        for request, unknown in self._calls(node):
+            for repeat in range(MAX_ASKS):
+                grown = replace(request, max_output_tokens=request.max_output_tokens * 2**repeat)
+                total += self._spend(grown, unknown + bool(repeat) * self._complaint_bytes(node))
+        return total * (self.loop.settings.retries + 1)
+
+    def _complaint_bytes(self, node: str) -> int:
+        generator = self.loop.generators.get(node)
+        is_shown_its_reply = generator is not None and generator.output_schema is not None
+        return COMPLAINT_BYTES + is_shown_its_reply * self.draft_bytes
+
+    def _spend(self, request: Request, unknown: int) -> Spend:
+        return Spend.of(worst_charge(self.state.setup.prices[request.model], request, unknown))
+
+    def _calls(self, name: str) -> Iterator[_Call]:
+        node = self.loop.nodes[name]
+        if isinstance(node, Generator):
+            yield from self._of_a_generator(name, node)
+        elif isinstance(node, Evaluator) and node.asks_a_model:
+            yield from self._of_an_evaluator(name, node)
+        elif isinstance(node, Router) and node.ask:
+            values = briefing.values_for(State(self.state.setup), node.ask)
+            request = router_request(node, self.state.setup.models[name], values)
+            yield request, self._bytes_of_values(node.ask)
+
+    def _of_a_generator(self, name: str, node: Generator) -> Iterator[_Call]:
+        loop, setup = self.loop, self.state.setup
+        model, tools = setup.models[name], tooling.offered(self.state, node)
+        messages = briefing.briefing(loop, State(setup), name, node)
+        unknown = self._bytes_of_values(node.prompt + node.system)
+        if setup.carried or (loop.graph.sources(name) and loop.graph.evaluators):
+            unknown += self.draft_bytes + self._feedback_bytes
+        if node.plan:
+            messages = briefing.for_a_plan(messages, (t.name_for_models for t in tools), again=True)
+            yield Request(model, messages, node.room), unknown
+            unknown += self.draft_bytes + TAG_BYTES
+        messages = briefing.for_a_draft(messages, node, "" if node.plan else None)
+        request = briefing.draft_request(node, model, messages, tools)
+        results_left = loop.settings.max_tool_calls
+        for _ in range(node.tools.max_steps if tools and self.with_tools else 0):
+            yield request, unknown
+            results = tooling.MOST_CALLS_A_STEP
+            unknown += self.draft_bytes + results * 2 * TAG_BYTES
+            if results_left is not None:
+                results = min(results, results_left)
+                results_left -= results
+            unknown += results * max(tool.max_bytes for tool in tools)
+        yield from [(request, unknown)] * node.drafts
+
+    def _of_an_evaluator(self, name: str, node: Evaluator) -> Iterator[_Call]:
+        state, paths = self.state, [reference.path for reference in node.references]
         material = Material("", state.setup.inputs, dict.fromkeys(paths, ""))
         node = filled(node, state.setup.inputs)
-        judges = state.setup.judges(node_id)
-        requests = [judge_request(node, ballot, material) for ballot in ballots(node, judges)]
-        unknown = draft_bytes + len(WARNING) + sum(state.reference_bytes[path] for path in paths)
-    else:
-        return Spend()
-    grown = (replace(r, max_output_tokens=r.max_output_tokens * growth) for r in requests)
-    charges = (worst_charge(state.setup.prices[r.model], r, unknown) for r in grown)
-    return sum(map(Spend.of, charges), Spend())
+        unknown = self.draft_bytes + len(WARNING) + sum(state.reference_bytes[p] for p in paths)
+        writers = (self.loop.generators.get(source) for source in self.loop.graph.sources(name))
+        drafts = 1 if state.setup.trial else max((w.drafts for w in writers if w), default=1)
+        for ballot in ballots(node, state.setup.judges(name)):
+            yield from [(judge_request(node, ballot, material), unknown)] * drafts
 
+    def _bytes_of_values(self, template: str) -> int:
+        unknown = [name for name in variables(template) if name not in self.state.setup.inputs]
+        texts = sum(self._artifacts if name == ARTIFACTS else 1 for name in unknown)
+        return texts * (self.draft_bytes + TAG_BYTES)
 
-def _most_feedback(loop: Loop, state: State) -> int:
-    def size(node: Evaluator) -> int:
-        wording = demands(filled(node, state.setup.inputs)).values()
-        fixes = [rule.fix for rule in node.rubric.rules] if node.rubric else []
-        items = sum(len(text.encode()) + FEEDBACK_BYTES for text in [*wording, *fixes])
-        replies = len(ballots(node, [""])) if node.asks_a_model else 0
-        return FEEDBACK_BYTES + items + replies * node.room * BYTES_PER_TOKEN
+    @cached_property
+    def _artifacts(self) -> int:
+        return len({node.artifact for node in self.loop.generators.values()} - {None})
 
-    return max(size(node) for node in loop.nodes.values() if isinstance(node, Evaluator))
+    @cached_property
+    def _feedback_bytes(self) -> int:
+        def size(node: Evaluator) -> int:
+            wording = demands(filled(node, self.state.setup.inputs)).values()
+            fixes = [rule.fix for rule in node.rubric.rules] if node.rubric else []
+            items = sum(len(text.encode()) + FEEDBACK_BYTES for text in [*wording, *fixes])
+            replies = len(ballots(node, [""])) if node.asks_a_model else 0
+            said = replies * node.room * BYTES_PER_TOKEN + len(node.commands) * TAIL_BYTES
+            return FEEDBACK_BYTES + items + said
+
+        return max(map(size, self.loop.evaluators.values()))

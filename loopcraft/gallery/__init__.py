@@ -7,12 +7,13 @@ from importlib.resources import files
 from judges.fields import suggest
 from loopcraft.errors import UsageError
 from loopcraft.spec.loop import Loop
-from loopcraft.spec.source import parse
+from loopcraft.spec.parsing import parse
 from loopcraft.spec.validation import validate
 
 STARTER = "status-update"
 NAMES = (
     *(STARTER, "release-note", "support-reply", "cited-summary", "extract-json"),
+    *("blog-post", "python-function", "plan-and-execute"),
     *("water-network", "pipeline-review", "inspection-report"),
 )
 

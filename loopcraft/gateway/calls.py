@@ -7,6 +7,8 @@ from typing import Any, Literal
 # What a provider may add around the messages: role markers, and a default system prompt.
 TOKENS_PER_MESSAGE = 8
 TOKENS_PER_REQUEST = 64
+# And its own instructions on calling tools.
+TOKENS_FOR_TOOLS = 700
 
 
 @dataclass(frozen=True)
@@ -24,18 +26,34 @@ class Usage:
 @dataclass(frozen=True)
 class Request:
     model: str
-    messages: list[dict[str, str]]
+    messages: list[dict[str, Any]]
     max_output_tokens: int
     temperature: float | None = None
     schema: dict[str, Any] | None = None
     # Parameters that this model has refused.
     without: tuple[str, ...] = ()
+    # Providers refuse to be strict about most schemas that a person writes.
+    strict: bool = True
+    tools: tuple[dict[str, Any], ...] = ()
+    tool_choice: Literal["auto", "required", "none"] = "auto"
 
     def worst_usage(self) -> Usage:
         """No tokenizer makes more than one token of a byte, so this holds for every model."""
         size = sum(len(m["content"].encode()) + TOKENS_PER_MESSAGE for m in self.messages)
         size += len(json.dumps(self.schema, separators=(",", ":"))) if self.schema else 0
+        if self.tools:
+            calls = [(m.get("tool_calls"), m.get("tool_call_id")) for m in self.messages]
+            size += len(json.dumps([self.tools, calls])) + TOKENS_FOR_TOOLS
         return Usage(size + TOKENS_PER_REQUEST, self.max_output_tokens)
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """As the model wrote it: the name may be no tool's, and the arguments no JSON."""
+
+    id: str
+    name: str
+    arguments: str
 
 
 @dataclass(frozen=True)
@@ -43,6 +61,7 @@ class Reply:
     text: str
     cut_off: bool
     usage: Usage | None
+    tool_calls: tuple[ToolCall, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,19 @@
 """Sending one request to one model, once, through litellm."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from copy import deepcopy
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from loopcraft.gateway.calls import Failure, Reply, Request, Usage
+from loopcraft.gateway.calls import Failure, Reply, Request, ToolCall, Usage
 from loopcraft.gateway.connections import Endpoint
 from loopcraft.gateway.failures import broke_off, failure_of
 from loopcraft.gateway.local.progress import Report
 from loopcraft.gateway.local.server import running_server, start_server
 from loopcraft.gateway.names import local_source
-from loopcraft.gateway.secrets import scrub_reply
+from loopcraft.gateway.secrets import storable
 
 HOSTED_TIMEOUT = 180
 LOCAL_TIMEOUT = 1800
@@ -79,12 +80,14 @@ def _arguments(request: Request) -> dict[str, Any]:
     if request.temperature is not None:
         arguments["temperature"] = request.temperature
     if request.schema is not None:
-        schema = {"name": "reply", "schema": request.schema, "strict": True}
+        schema = {"name": "reply", "schema": request.schema, "strict": request.strict}
         arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
+    if request.tools:
+        arguments |= {"tools": deepcopy(list(request.tools)), "tool_choice": request.tool_choice}
     return {name: value for name, value in arguments.items() if name not in request.without}
 
 
-def _without_control_tokens(message: dict[str, str]) -> dict[str, str]:
+def _without_control_tokens(message: dict[str, Any]) -> dict[str, Any]:
     """llama.cpp would obey an <|end_of_text|> in a user's text. A zero-width space prevents it."""
     return {**message, "content": re.sub(r"<(?=\|\w+\|>)", "<\u200b", message["content"])}
 
@@ -95,31 +98,51 @@ def _whole(request: Request, response: Any) -> Reply | Failure:
     if choice and getattr(choice.message, "reasoning_content", None):
         # litellm has taken a <think> block out, and left the blank lines after it.
         text = text.lstrip()
-    return _reply(request, text, choice and choice.finish_reason, getattr(response, "usage", None))
+    calls = _tool_calls(enumerate((choice and choice.message.tool_calls) or ()))
+    usage = getattr(response, "usage", None)
+    return _reply(request, text, choice and choice.finish_reason, usage, calls)
 
 
 def _streamed(request: Request, stream: Any, on_text: Callable[[str], None]) -> Reply | Failure:
     text, finish_reason, usage = "", None, None
+    pieces: list[Any] = []
     try:
         for chunk in stream:
             usage = getattr(chunk, "usage", None) or usage
             for choice in chunk.choices[:1]:
                 text += choice.delta.content or ""
+                pieces += choice.delta.tool_calls or ()
                 finish_reason = choice.finish_reason or finish_reason
             on_text(text)
     except Exception as error:
-        if text or failure_of(error, request, 0) != broke_off(request.model):
+        if text or pieces or failure_of(error, request, 0) != broke_off(request.model):
             raise
     finally:
         stream.close()
-    if not text and finish_reason != "length" and _usage(usage, wrote=False) is None:
+    if not (text or pieces) and finish_reason != "length" and _usage(usage, wrote=False) is None:
         # A server that cannot stream sends a whole reply, which reads as a stream of nothing.
         message = f"{request.model} streamed nothing"
         return Failure("unsupported", message, maybe_billed=True, parameter="stream")
-    return _reply(request, text, finish_reason, usage)
+    return _reply(request, text, finish_reason, usage, _tool_calls((p.index, p) for p in pieces))
 
 
-def _reply(request: Request, text: str, finish_reason: str | None, usage: Any) -> Reply | Failure:
+def _tool_calls(pieces: Iterable[tuple[int, Any]]) -> tuple[ToolCall, ...]:
+    """A stream sends each in pieces. Some servers number them all 0, and only the id tells."""
+    calls: list[ToolCall] = []
+    latest: dict[int, int] = {}
+    for number, piece in pieces:
+        if number not in latest or (piece.id and piece.id != calls[latest[number]].id):
+            latest[number] = len(calls)
+            calls.append(ToolCall(piece.id or f"call_{len(calls)}", "", ""))
+        so_far, more = calls[latest[number]], piece.function
+        name, arguments = so_far.name or more.name or "", so_far.arguments + (more.arguments or "")
+        calls[latest[number]] = ToolCall(so_far.id, name, arguments)
+    return tuple(ToolCall(*map(storable, (c.id, c.name, c.arguments))) for c in calls)
+
+
+def _reply(
+    request: Request, text: str, finish_reason: str | None, usage: Any, calls: tuple[ToolCall, ...]
+) -> Reply | Failure:
     if finish_reason == "content_filter":
         message = f"{request.model} stopped its reply with a content filter"
         return Failure("refused", message, maybe_billed=True)
@@ -127,7 +150,7 @@ def _reply(request: Request, text: str, finish_reason: str | None, usage: Any) -
     if request.model.startswith("ollama/") and used:
         # On this route litellm reports every reply as complete.
         cut_off |= used.output_tokens >= request.max_output_tokens
-    return Reply(scrub_reply(text.encode(errors="replace").decode()), cut_off, used)
+    return Reply(storable(text), cut_off, used, calls if request.tools else ())
 
 
 def _usage(usage: Any, *, wrote: bool) -> Usage | None:

@@ -12,11 +12,14 @@ from loopcraft.gateway.secrets import scrub_error
 _NEVER_SENT = {"ConnectError", "ConnectTimeout", "UnsupportedProtocol", "LocalProtocolError"}
 _BROKEN = {"RemoteProtocolError", "ReadError", "WriteError", "MidStreamFallbackError"}
 _NO_KEY = re.compile(r"api.key.*must be set|missing.*(key|credentials)", re.IGNORECASE)
-_PARAMETERS = {
+# The parameters that a call can do without, by the words in which a provider refuses each.
+REFUSABLE = {
     "temperature": "temperature",
     "response_format": "response_format|json_schema",
     "max_tokens": "max_completion_tokens",
     "stream": r"\bstream",
+    # Not a server's advice to start it with --enable-auto-tool-choice, which no retry mends.
+    "tool_choice": "tool_choice",
 }
 
 
@@ -100,7 +103,9 @@ def _refused_parameter(message: str, request: Request) -> str | None:
         unsent.add("temperature")
     if request.schema is None:
         unsent.add("response_format")
-    named = (name for name, words in _PARAMETERS.items() if re.search(words, message, re.I))
+    if not request.tools:
+        unsent.add("tool_choice")
+    named = (name for name, words in REFUSABLE.items() if re.search(words, message, re.I))
     return next((name for name in named if name not in unsent), None)
 
 

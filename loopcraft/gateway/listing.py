@@ -8,7 +8,7 @@ import httpx
 
 from loopcraft.errors import UsageError
 from loopcraft.gateway.connections import Endpoint
-from loopcraft.gateway.secrets import scrub_error, scrub_reply
+from loopcraft.gateway.secrets import scrub_error, storable
 
 SECONDS = 15
 MOST_BYTES = 10_000_000
@@ -60,6 +60,6 @@ def _names(body: bytes) -> list[str] | None:
             listed = listed["data" if "data" in listed else "models"] or []
         names = {entry.get("id") or entry["name"].removeprefix("models/") for entry in listed}
         usable = (name for name in names if name.isprintable() and len(name) <= 400)
-        return sorted(map(scrub_reply, usable))[:MOST_MODELS]
+        return sorted(map(storable, usable))[:MOST_MODELS]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None

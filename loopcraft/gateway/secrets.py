@@ -29,6 +29,9 @@ def scrub_error(text: str) -> str:
     return _SECRET_SHAPE.sub(HIDDEN, _without_values(text, shortest=6))
 
 
-def scrub_reply(text: str) -> str:
-    """Only keys too long to be ordinary words, as placeholders like “not-needed” are."""
-    return _without_values(text, shortest=16)
+def storable(text: str) -> str:
+    """What a model or a tool wrote, without half characters and without keys.
+
+    Only keys too long to be ordinary words, as placeholders like “not-needed” are.
+    """
+    return _without_values(text.encode(errors="replace").decode(), shortest=16)

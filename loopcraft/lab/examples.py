@@ -15,7 +15,7 @@ from loopcraft.errors import UsageError
 from loopcraft.lab import models
 from loopcraft.runs.models import Calibration
 from loopcraft.runs.writing import writing
-from loopcraft.spec.loop import Evaluator
+from loopcraft.spec.nodes import Evaluator
 
 MOST_EXAMPLES = 10_000
 

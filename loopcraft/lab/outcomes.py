@@ -13,7 +13,7 @@ from loopcraft.lab.drafts import judged_as
 from loopcraft.lab.models import Case, Job
 from loopcraft.runs.ledger import spend_by_run
 from loopcraft.runs.models import Call, Event, Run
-from loopcraft.spec.loop import Evaluator
+from loopcraft.spec.nodes import Evaluator
 
 JUDGED_JSON = TypeAdapter(Judged)
 

@@ -14,7 +14,8 @@ from loopcraft.lab.models import Case, Job
 from loopcraft.runs.preflight import runnable
 from loopcraft.runs.starting import run_setup
 from loopcraft.spec.inputs import inputs_of
-from loopcraft.spec.loop import Evaluator, Generator, Loop
+from loopcraft.spec.loop import Loop
+from loopcraft.spec.nodes import Evaluator
 from loopcraft.spec.source import Source
 from loopcraft.spec.templates import render, variables
 
@@ -139,7 +140,7 @@ def _setup(loop: Loop, node: str, folder: str | None) -> RunQueued:
 
 
 def _task(loop: Loop, inputs: Mapping[str, str]) -> str:
-    prompt = next(node.prompt for node in loop.nodes.values() if isinstance(node, Generator))
+    prompt = next(node.prompt for node in loop.generators.values())
     defaults = {name: details.default or "" for name, details in loop.inputs.items()}
     return render(prompt, dict.fromkeys(variables(prompt), "") | defaults | dict(inputs))
 

@@ -44,5 +44,7 @@ def carried_setup(run: Run, limits: Mapping[str, object]) -> RunQueued:
         judgement=replace(best.judgement, same_as=None),
         outputs=dict(then.outputs),
         settings=loop.settings,
+        artifacts=dict(then.artifacts),
+        route=then.route,
     )
     return run_setup(loop, end.setup.inputs).model_copy(update={"carried": carried})

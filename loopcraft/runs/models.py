@@ -20,6 +20,8 @@ class Loop(models.Model):
     name = models.CharField(max_length=200)
     # The file that it is run from, for a loop that came from the terminal or from Python.
     file = models.TextField(null=True, unique=True)
+    # The `id` in its latest version, by which the terminal and Python can run it.
+    handle = models.CharField(max_length=200, default="")
     changed = models.DateTimeField(auto_now=True)
     # A deleted loop is only hidden, so that it can be brought back and its runs still open.
     deleted = models.DateTimeField(null=True)
@@ -187,3 +189,14 @@ class Document(models.Model):
     text = models.TextField()
     revision = models.PositiveIntegerField(default=0)
     changed = models.DateTimeField(auto_now=True)
+
+
+class Registration(models.Model):
+    """A tool server or a command, in JSON. Only the terminal adds one, never a page or a loop."""
+
+    kind = models.CharField(max_length=20)
+    name = models.CharField(max_length=64)
+    details = models.TextField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("kind", "name"), name="one_per_name"),)

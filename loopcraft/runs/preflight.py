@@ -1,41 +1,60 @@
-"""The validator, with the stages that look outside the document: models, and references."""
+"""The validator, with the stages that look outside the document: models, references, tools."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
 from loopcraft import workspace
+from loopcraft.engine.events import RunQueued
 from loopcraft.errors import UsageError
 from loopcraft.gateway.roster import Roster
 from loopcraft.runs.references import read_reference
+from loopcraft.runs.registered import unusable_commands, unusable_tools, withheld_tools
 from loopcraft.spec.loop import Loop
 from loopcraft.spec.problems import Problem
 from loopcraft.spec.source import Source
 from loopcraft.spec.validation import validate
 from loopcraft.spec.validation.outline import Outline
-from loopcraft.spec.validation.warnings import warnings_of
+from loopcraft.spec.validation.warnings import own_judges, warnings_of
+from loopcraft.tools.tool import Tool
 
 
-def runnable(source: Source, folder: str | None = None, *, judging: bool = False) -> Loop:
+def runnable(
+    source: Source,
+    folder: str | None = None,
+    *,
+    judging: bool = False,
+    own_tools: Iterable[Tool] = (),
+) -> Loop:
     """The loop, or InvalidLoopError with all that keeps it from running here.
 
-    For `judging` alone, a writer's model need not be usable.
+    For `judging` alone, a writer's model and tools need not be usable.
     """
-    return validate(
-        source, partial(_unusable_models, judging), partial(_missing_references, folder)
-    )
+    stages = [partial(_unusable_models, judging), partial(_missing_references, folder)]
+    if not judging:
+        stages.append(partial(unusable_tools, own=own_tools))
+    return validate(source, *stages, unusable_commands)
 
 
 def warnings_here(source: Source) -> list[Problem]:
     """With this workspace's default models. The loop need not be valid."""
-    return list(map(source.locate, warnings_of(Outline(source.data), _roster().resolve)))
+    outline = Outline(source.data)
+    found = [*warnings_of(outline, _roster().resolve), *withheld_tools(outline)]
+    return [*source.warnings, *map(source.locate, found)]
+
+
+def with_notices(setup: RunQueued, source: Source) -> RunQueued:
+    """What a pattern's user is told as it runs, since nothing else may have told them."""
+    outline = Outline(source.data)
+    if not outline.is_imported:
+        return setup
+    found = [*source.warnings, *own_judges(outline, _roster().resolve)]
+    return setup.model_copy(update={"notices": tuple(f"{p.code}: {p.message}" for p in found)})
 
 
 def _roster() -> Roster:
-    """Validating a file makes no workspace."""
-    if not workspace.exists():
+    if not workspace.open_if_there():
         return Roster()
-    workspace.open_workspace()
     from loopcraft.runs.roster import read_roster
 
     return read_roster()

@@ -8,7 +8,7 @@ from loopcraft.gateway.roster import Connected, Roster
 from loopcraft.money import NANO, from_nanos, to_nanos
 from loopcraft.runs import models
 from loopcraft.runs.writing import writing
-from loopcraft.spec.loop import Evaluator, Node
+from loopcraft.spec.nodes import Evaluator, Node
 
 ROLES = ("writer", "judge")
 

@@ -8,39 +8,44 @@ from contextlib import suppress
 
 from django.db import DatabaseError
 
-from judges.references import Edition
 from judges.rules import registered_rules
 from loopcraft.engine.asking import Calls
 from loopcraft.engine.decide import next_step
-from loopcraft.engine.evaluator import Read
 from loopcraft.engine.events import (
+    DraftJudged,
     Event,
     NodeCompleted,
     NodeStarted,
-    ReferencesRead,
     RunEnded,
     RunPaused,
     RunResumed,
     RunStarted,
     Status,
 )
-from loopcraft.errors import LoopCraftError, StorageError, UsageError
+from loopcraft.engine.steps import Outside
+from loopcraft.errors import LoopCraftError, StorageError
 from loopcraft.gateway.secrets import scrub_error
 from loopcraft.runs.calling import Caller
 from loopcraft.runs.journal import Journal
 from loopcraft.runs.leases import Lease, LeaseLost, let_go
-from loopcraft.runs.references import read_reference
-from loopcraft.spec.loop import Evaluator
+from loopcraft.runs.outside import OutsideWork
+from loopcraft.spec.nodes import Evaluator
+from loopcraft.tools.functions import Functions
 
 log = logging.getLogger(__name__)
 
 
-def advance(lease: Lease, stop: threading.Event, on_change: Callable[[str], None]) -> None:
+def advance(
+    lease: Lease,
+    stop: threading.Event,
+    on_change: Callable[[str], None],
+    functions: Functions | None = None,
+) -> None:
     """Until the run ends, or `stop` is set and it is handed back. Raises StorageError."""
     try:
         with suppress(LeaseLost):
             try:
-                _Runner(Journal(lease, on_change), stop).run()
+                _Runner(Journal(lease, on_change), stop, functions).run()
             except (LeaseLost, StorageError, DatabaseError):
                 raise
             except Exception as error:
@@ -51,12 +56,15 @@ def advance(lease: Lease, stop: threading.Event, on_change: Callable[[str], None
 
 
 class _Runner:
-    def __init__(self, journal: Journal, stop: threading.Event) -> None:
+    def __init__(
+        self, journal: Journal, stop: threading.Event, functions: Functions | None = None
+    ) -> None:
         self.journal = journal
         self.lease = journal.lease
         self.loop = journal.loop
         self.stop = stop
         self.caller = Caller(journal, self._must_stop)
+        self.outside = OutsideWork(journal, self._must_stop, functions or {})
 
     def run(self) -> None:
         journal = self.journal
@@ -67,27 +75,28 @@ class _Runner:
                 if journal.state.in_flight and self._must_stop():
                     self.caller.wind_up()
                 self._take(next_step(self.loop, journal.state))
+            journal.save()
         finally:
             self.caller.abandon()
-        journal.save()
+            self.outside.close()
 
-    def _take(self, step: Calls | Read | list[Event]) -> None:
+    def _take(self, step: Calls | Outside | list[Event]) -> None:
         journal = self.journal
         # A reply that was paid for still becomes its draft or its round.
-        completes = isinstance(step, list) and isinstance(step[0], NodeCompleted)
+        completes = isinstance(step, list) and isinstance(step[0], NodeCompleted | DraftJudged)
         can_stop = not journal.state.in_flight
         if can_stop and self.lease.cancelled and not completes:
             journal.add(RunEnded(status=Status.CANCELLED, reason="A person cancelled the run."))
-        elif isinstance(step, Calls):
-            if can_stop and self._must_stop() and not self.lease.cancelled:
-                journal.add(RunPaused())
-            else:
-                self.caller.make(step.asks)
-        else:
-            events = [self._read(step)] if isinstance(step, Read) else step
-            journal.add(*events)
-            if self._may_be_slow(events[-1]):
+        elif isinstance(step, list):
+            journal.add(*step)
+            if self._may_be_slow(step[-1]):
                 journal.save()
+        elif can_stop and self._must_stop() and not self.lease.cancelled:
+            journal.add(RunPaused())
+        elif isinstance(step, Calls):
+            self.caller.make(step.asks)
+        else:
+            self.outside.do(step)
 
     def fail(self, error: Exception) -> None:
         reason = str(error)
@@ -98,18 +107,9 @@ class _Runner:
         self.journal.add(RunEnded(status=Status.ERROR, reason=reason))
         self.journal.save()
 
-    def _read(self, step: Read) -> ReferencesRead | RunEnded:
-        state = self.journal.state
-        try:
-            texts = {path: read_reference(path, state.setup.folder) for path in step.paths}
-        except UsageError as error:
-            return RunEnded(status=Status.ERROR, reason=f"A reference is missing. {error}")
-        editions = tuple(Edition.of(path, text) for path, text in texts.items())
-        return ReferencesRead(node=state.node, round=state.round, editions=editions, texts=texts)
-
     def _may_be_slow(self, event: Event) -> bool:
         """Files, checks and rules can take seconds. Every other step takes no time."""
-        if not isinstance(event, NodeStarted):
+        if not isinstance(event, NodeStarted | DraftJudged):
             return False
         node = self.loop.nodes[event.node or ""]
         if isinstance(node, Evaluator):

@@ -1,24 +1,32 @@
 """From a valid loop and its inputs to a queued run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from loopcraft.engine.events import RunQueued, Trial
 from loopcraft.runs import statements
 from loopcraft.runs.journal import event_row
 from loopcraft.runs.models import Event, LoopVersion, Run
 from loopcraft.runs.references import read_reference
+from loopcraft.runs.registry import registered_tools
 from loopcraft.runs.roster import models_of, read_roster
 from loopcraft.runs.standings import refuse_uncalibrated, standings
 from loopcraft.runs.writing import writing
-from loopcraft.spec.loop import Evaluator, Loop
+from loopcraft.spec.inputs import check_numbers
+from loopcraft.spec.loop import Loop
+from loopcraft.spec.nodes import Evaluator, Tools
+from loopcraft.tools.tool import Tool
 
 TITLE_LENGTH = 120
 
 
 def run_setup(
-    loop: Loop, inputs: Mapping[str, str], folder: str | None = None, trial: Trial | None = None
+    loop: Loop,
+    inputs: Mapping[str, str],
+    folder: str | None = None,
+    trial: Trial | None = None,
+    own_tools: Iterable[Tool] = (),
 ) -> RunQueued:
-    """`folder` holds the loop's file, if it has one."""
+    """`folder` holds the loop's file, if it has one. `own_tools` are the caller's functions."""
     roster = read_roster()
     nodes = {trial.node: loop.nodes[trial.node]} if trial else loop.nodes
     asked = models_of(nodes, roster)
@@ -34,16 +42,24 @@ def run_setup(
         folder=folder if paths else None,
         reference_bytes={path: len(read_reference(path, folder).encode()) for path in paths},
         trial=trial,
+        tools={} if trial else _tools_of(loop, own_tools),
     )
 
 
+def _tools_of(loop: Loop, own: Iterable[Tool]) -> dict[str, Tool]:
+    users = [node.tools for node in loop.generators.values() if node.tools != Tools()]
+    known = registered_tools() | {tool.name: tool for tool in own} if users else {}
+    return {name: tool for name, tool in known.items() if any(u.permits(name) for u in users)}
+
+
 def create_run(version: LoopVersion, setup: RunQueued) -> Run:
-    """Raises NotCalibrated."""
+    """Raises UsageError."""
     if not setup.batch:
         now = standings(version.loop_id, version.spec, setup.folder)
         if setup.trial:
             now = {setup.trial.node: now[setup.trial.node]}
         else:
+            check_numbers(version.spec, setup.inputs)
             refuse_uncalibrated(version.spec, now)
         setup = setup.model_copy(update={"calibration": now})
     first = setup.trial.output if setup.trial else next(iter(setup.inputs.values()), "")

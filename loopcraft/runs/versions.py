@@ -26,6 +26,6 @@ def save_version(loop: Loop, valid: spec.Loop) -> LoopVersion:
             version = LoopVersion(loop=loop, number=number, document=document)
         version.layout = layout or version.layout
         version.save()
-        loop.name, loop.deleted = valid.name, None
+        loop.name, loop.handle, loop.deleted = valid.name, valid.id or "", None
         loop.save()
     return version

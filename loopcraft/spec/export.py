@@ -7,12 +7,13 @@ from typing import Any
 import yaml
 
 from loopcraft.spec.conditions import ALWAYS
+from loopcraft.spec.source import SCHEMA_KEYS
 
 # The document keeps these as they were typed, and a file shows them without quotes.
 _NUMBERS = {
     *("max_rounds", "budget_usd", "max_tokens", "patience", "retries", "timeout_seconds"),
     *("max_output_tokens", "temperature", "samples", "threshold", "min_confidence"),
-    "min_agreement",
+    *("min_agreement", "max_tool_calls", "max_steps", "drafts"),
     *("weight", "min", "max", "pass_level"),
 }
 _ONE_LINE_EACH = ("edges", "layout")
@@ -44,7 +45,7 @@ class _Indenting(yaml.SafeDumper):
 
 def _node(value: Any, key: str, *, in_schema: bool = False) -> yaml.Node:
     if isinstance(value, Mapping):
-        in_schema |= key == "schema"
+        in_schema |= key in SCHEMA_KEYS
         pairs = [(_text(k), _node(v, k, in_schema=in_schema)) for k, v in value.items()]
         return yaml.MappingNode("tag:yaml.org,2002:map", pairs, flow_style=False)
     if isinstance(value, list | tuple):

@@ -5,7 +5,8 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from loopcraft.spec.conditions import ALWAYS, CONDITIONS, ROUND_OUTCOMES, Outcome
+from loopcraft.spec.conditions import ALWAYS, Facts, Outcome, readable, tree
+from loopcraft.spec.conditions.cases import Exit, Fate, fates
 
 FINISH, BLOCK = "finish", "block"
 ENDS = (FINISH, BLOCK)
@@ -26,37 +27,82 @@ def implied_arrows(kinds: Mapping[str, str]) -> list[Arrow]:
             arrows += [Arrow(node, following, "passed"), Arrow(node, generator or FINISH, "failed")]
         else:
             arrows.append(Arrow(node, following, ALWAYS))
-            generator = node
+            generator = generator if kinds[node] == "router" else node
     return arrows
 
 
+def exits_of(kind: str, routes: Sequence[str]) -> tuple[Exit, ...]:
+    if kind != "evaluator":
+        return tuple(Exit(Outcome.DONE, tree.ROUTE, r) for r in routes) or (Exit(Outcome.DONE),)
+    passing, *others = routes if len(routes) > 1 else (None, None)
+    return (
+        Exit(Outcome.PASSED, tree.JUDGE_ROUTE, passing),
+        *(Exit(Outcome.FAILED, tree.JUDGE_ROUTE, route) for route in others),
+        Exit(Outcome.UNSURE, tree.JUDGE_ROUTE, others[0]),
+    )
+
+
+def misplaced_word(when: str, exits: Iterable[Exit]) -> tree.Word | None:
+    """One for an outcome that the node never has."""
+    condition, outcomes = readable(when), {way.outcome for way in exits}
+    words = (t for t in (condition.terms() if condition else ()) if isinstance(t, tree.Word))
+    return next((word for word in words if not tree.WORDS[word.word] & outcomes), None)
+
+
 class Graph:
-    def __init__(self, kinds: Mapping[str, str], arrows: Sequence[Arrow]) -> None:
-        self.kinds = kinds
-        self.arrows = arrows
+    """`routes` are those of each router and holistic evaluator. An edge that the `known` facts
+    make false is left out, and so is one that earlier edges leave no case for."""
+
+    def __init__(
+        self,
+        kinds: Mapping[str, str],
+        arrows: Sequence[Arrow],
+        routes: Mapping[str, Sequence[str]],
+        known: Facts | None = None,
+    ) -> None:
+        self.kinds, self.arrows, self.routes = kinds, arrows, routes
+        # Edges are named by their places in `arrows`.
+        self.leaving: dict[str, list[int]] = defaultdict(list)
+        for index, arrow in enumerate(arrows):
+            self.leaving[arrow.source].append(index)
+        self.fates = {node: self._fates(node, known) for node in kinds}
+        taken = {i for own in self.fates.values() for fate in own.values() for i in fate.edges}
+        self.shadowed = [i for i, a in enumerate(arrows) if i not in taken and a.source in kinds]
         self._out: dict[str, list[Arrow]] = defaultdict(list)
         self._sources: dict[str, list[str]] = defaultdict(list)
-        # The edges that can never be taken, since earlier ones take all their cases.
-        self.shadowed: list[int] = []
-        taken: dict[str, set[Outcome]] = defaultdict(set)
-        for index, arrow in enumerate(arrows):
-            cases = CONDITIONS.get(arrow.when, frozenset())
-            if kinds.get(arrow.source) == "evaluator":
-                cases = cases.intersection(ROUND_OUTCOMES)
-            if cases and cases <= taken[arrow.source]:
-                self.shadowed.append(index)
-            else:
-                taken[arrow.source] |= cases
-                self._out[arrow.source].append(arrow)
-                self._sources[arrow.target].append(arrow.source)
+        for arrow in (arrows[index] for index in sorted(taken)):
+            self._out[arrow.source].append(arrow)
+            self._sources[arrow.target].append(arrow.source)
+
+    def _fates(self, node: str, known: Facts | None) -> dict[Exit, Fate]:
+        exits, own = exits_of(self.kinds[node], self.routes.get(node, ())), self.leaving[node]
+        whens = tuple(_to_go_by(self.arrows[index].when, exits, known) for index in own)
+        return {
+            way: Fate(tuple(own[place] for place in fate.edges), fate.gap)
+            for way, fate in fates(whens, exits).items()
+        }
+
+    def given(self, inputs: Mapping[str, str]) -> "Graph":
+        """As it is for a run with these inputs."""
+        if not self.comparisons_of_inputs:
+            return self
+        return Graph(self.kinds, self.arrows, self.routes, tree.input_facts(inputs))
+
+    @cached_property
+    def comparisons_of_inputs(self) -> list[tree.Comparison]:
+        found = (c for arrow in self.arrows for c in tree.comparisons(readable(arrow.when)))
+        return [c for c in found if any(v.name.startswith(tree.INPUTS) for v in c.variables)]
 
     @property
     def entry(self) -> str:
         return next(iter(self.kinds))
 
+    def of_kind(self, kind: str) -> frozenset[str]:
+        return frozenset(node for node in self.kinds if self.kinds[node] == kind)
+
     @cached_property
     def evaluators(self) -> frozenset[str]:
-        return frozenset(node for node, kind in self.kinds.items() if kind == "evaluator")
+        return self.of_kind("evaluator")
 
     def arrows_from(self, node: str) -> Sequence[Arrow]:
         return self._out.get(node, ())
@@ -71,19 +117,31 @@ class Graph:
         """All that `start` leads to, itself included, going no further than `stop_at`."""
         return _flood([start], lambda node: () if node in stop_at else self.targets(node))
 
-    def leading_to_an_end(self) -> set[str]:
-        return _flood(ENDS, self.sources)
+    def after(self, nodes: Iterable[str], stop_at: Container[str] = ()) -> set[str]:
+        """All that can run later than one of `nodes`, going no further than `stop_at`."""
+        starts = [target for node in nodes for target in self.targets(node)]
+        return _flood(starts, lambda node: () if node in stop_at else self.targets(node))
+
+    def leading_to(self, ends: Iterable[str]) -> set[str]:
+        return _flood(ends, self.sources)
 
     @cached_property
     def order(self) -> dict[str, int]:
         """Each reachable node's rank. Every edge leads to a higher rank, but for back edges."""
-        finished, _ = self._search([self.entry], self.targets)
+        finished, _ = _search([self.entry], self.targets)
         return {node: rank for rank, node in enumerate(reversed(finished))}
+
+    def last_first(self, without: Container[str]) -> list[str]:
+        """The other nodes and the ends, each after all that it leads to, if they have no cycle."""
+        return self._search_without(without)[0]
 
     def cycles(self, without: Container[str] = ()) -> list[list[str]]:
         """One cycle for each back edge, from the edge's target round to its source."""
+        return self._search_without(without)[1]
+
+    def _search_without(self, without: Container[str]) -> tuple[list[str], list[list[str]]]:
         starts = [node for node in self.kinds if node not in without]
-        return self._search(starts, lambda n: [t for t in self.targets(n) if t not in without])[1]
+        return _search(starts, lambda node: [t for t in self.targets(node) if t not in without])
 
     @cached_property
     def on_a_cycle(self) -> frozenset[str]:
@@ -98,26 +156,35 @@ class Graph:
                     cyclic |= component
         return frozenset(cyclic)
 
-    @staticmethod
-    def _search(
-        starts: Iterable[str], targets: Callable[[str], Iterable[str]]
-    ) -> tuple[list[str], list[list[str]]]:
-        """Depth first: the nodes in the order that they finish, and the cycles met."""
-        finished: dict[str, None] = {}
-        cycles = []
-        for start in starts:
-            path = {} if start in finished else {start: iter(dict.fromkeys(targets(start)))}
-            while path:
-                node = next(reversed(path))
-                target = next(path[node], None)
-                if target is None:
-                    finished[path.popitem()[0]] = None
-                elif target in path:
-                    nodes = list(path)
-                    cycles.append(nodes[nodes.index(target) :])
-                elif target not in finished:
-                    path[target] = iter(dict.fromkeys(targets(target)))
-        return list(finished), cycles
+
+def _to_go_by(when: str, exits: Iterable[Exit], known: Facts | None) -> str:
+    """A faulty condition counts as open, so that its one error brings no others after it."""
+    condition = readable(when)
+    if condition is None or misplaced_word(when, exits):
+        return ""
+    truth = condition.truth(known) if known else None
+    return when if truth is None else ALWAYS if truth else f"not {ALWAYS}"
+
+
+def _search(
+    starts: Iterable[str], targets: Callable[[str], Iterable[str]]
+) -> tuple[list[str], list[list[str]]]:
+    """Depth first: the nodes in the order that they finish, and the cycles met."""
+    finished: dict[str, None] = {}
+    cycles = []
+    for start in starts:
+        path = {} if start in finished else {start: iter(dict.fromkeys(targets(start)))}
+        while path:
+            node = next(reversed(path))
+            target = next(path[node], None)
+            if target is None:
+                finished[path.popitem()[0]] = None
+            elif target in path:
+                nodes = list(path)
+                cycles.append(nodes[nodes.index(target) :])
+            elif target not in finished:
+                path[target] = iter(dict.fromkeys(targets(target)))
+    return list(finished), cycles
 
 
 def _flood(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:

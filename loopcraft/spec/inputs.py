@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from judges.fields import suggest
 from loopcraft.errors import UsageError
 from loopcraft.spec import limits
-from loopcraft.spec.loop import Evaluator, Input, Loop
+from loopcraft.spec.conditions import tree
+from loopcraft.spec.loop import Input, Loop
+from loopcraft.spec.templates import only_variable
 
 
 def evaluator_named(loop: Loop, named: str | None) -> str:
@@ -19,10 +21,13 @@ def evaluator_named(loop: Loop, named: str | None) -> str:
 
 def inputs_of(loop: Loop, evaluator: str | None = None) -> dict[str, Input]:
     """Those that the loop needs, or that one evaluator does. Most checks need none."""
-    node = loop.nodes[evaluator] if evaluator else None
-    if isinstance(node, Evaluator) and node.rubric and not node.asks_a_model:
-        return loop.inputs if any(check.reads_inputs for check in node.rubric.checks) else {}
-    return loop.inputs
+    node = loop.evaluators[evaluator] if evaluator else None
+    if not (node and node.rubric) or node.asks_a_model:
+        return loop.inputs
+    if any(check.reads_inputs for check in node.rubric.checks):
+        return loop.inputs
+    tests = {only_variable(command.tests or "") for command in node.commands}
+    return {name: details for name, details in loop.inputs.items() if name in tests}
 
 
 def bind_inputs(
@@ -44,6 +49,18 @@ def bind_inputs(
     if faults:
         raise UsageError(" ".join(faults))
     return values
+
+
+def check_numbers(loop: Loop, inputs: Mapping[str, str]) -> None:
+    """An input that an edge compares by size must be a number. Raises UsageError."""
+    ordered = (c for c in loop.graph.comparisons_of_inputs if c.operator not in tree.EQUALITIES)
+    compared = {variable.name for comparison in ordered for variable in comparison.variables}
+    for name, text in inputs.items():
+        if tree.INPUTS + name in compared and tree.number_in(text) is None:
+            raise UsageError(
+                f"The input “{name}” must be a number such as 12.5, not “{text[:40]}”: "
+                "an edge compares its size."
+            )
 
 
 def text_of(name: str, value: object) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 
 from judges.checks.manual import as_schemas
 from judges.criteria import Question
-from loopcraft.spec.conditions import CONDITIONS
-from loopcraft.spec.loop import FORMAT, NODE_KINDS, Loop
+from loopcraft.spec.conditions.tree import WORDS
+from loopcraft.spec.loop import FORMAT, Loop
+from loopcraft.spec.nodes import NODE_KINDS
 
 Schema = dict[str, Any]
 
@@ -29,7 +30,11 @@ def loop_schema() -> Schema:
         "else": question,
     }
     parts["Reference"] = {"anyOf": [{"type": "string"}, parts["Reference"]]}
-    parts["Edge"]["properties"]["when"] = {"type": "string", "examples": list(CONDITIONS)}
+    parts["Tools"] = {"anyOf": [{"type": "array", "items": {"type": "string"}}, parts["Tools"]]}
+    parts["Edge"]["properties"]["when"] = {
+        "type": "string",
+        "examples": [*WORDS, "failed and round >= 2"],
+    }
     top = schema["properties"]
     top["loopcraft"] = {"const": FORMAT}
     top["inputs"] = {"anyOf": [{"type": "array", "items": {"type": "string"}}, top["inputs"]]}

@@ -11,3 +11,4 @@ INPUTS = 100
 # Also of references and of rules, for each evaluator.
 CRITERIA = 200
 INPUT_CHARACTERS = 2_000_000
+CONDITION_CHARACTERS = 1000

@@ -3,26 +3,21 @@
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
     SerializeAsAny,
-    ValidationInfo,
     field_validator,
-    model_validator,
 )
 
-from judges.examples import WorkedExample
-from judges.fields import Amount, Fields, Text, fault, suggest
-from judges.holistic import OVERALL, Holistic
-from judges.panel import Voting
-from judges.references import Reference
-from judges.rubric import Rubric
-from loopcraft.spec.conditions import ALWAYS, CONDITIONS, ROUND_OUTCOMES, Outcome
+from judges.fields import Amount, Fields, Text, fault
+from judges.filenames import FileName
+from loopcraft.spec.conditions import ALWAYS
 from loopcraft.spec.graph import ENDS, Arrow, Graph, implied_arrows
+from loopcraft.spec.nodes import Evaluator, Generator, Node, of_its_kind
 
 FORMAT = 1
 UNTITLED = "Untitled loop"
@@ -42,15 +37,14 @@ def _node_id(name: str) -> str:
     return check_name(name)
 
 
-def _model_name(name: str) -> str:
-    if "://" in name:
-        hint = "Name the model, and set the address in the environment (OPENAI_API_BASE)."
-        raise fault("A loop never holds an endpoint.", hint)
-    return name.strip()
+def _loop_id(name: str) -> str:
+    if not re.fullmatch(r"\w[\w./-]{0,199}", name):
+        hint = "Use letters, digits, “.”, “_” and “-”, as in ops.incident_report."
+        raise fault(f"“{name}” cannot be an id.", hint, "INVALID_NAME")
+    return name
 
 
 Name = Annotated[str, AfterValidator(check_name)]
-ModelName = Annotated[Text, Field(max_length=500), AfterValidator(_model_name)]
 
 
 class Input(Fields):
@@ -69,116 +63,19 @@ class Settings(Fields):
     retries: int = Field(3, ge=0, le=20)
     timeout_seconds: float | None = Field(None, gt=0, le=86_400)
     require_calibration: bool = False
+    max_tool_calls: int | None = Field(None, ge=0, le=100_000)
+    # Which artifact is the run's output. If no node names it, the final text gets the name.
+    output_artifact: FileName | None = None
 
     @property
     def has_budget(self) -> bool:
         return self.budget_usd is not None or self.max_tokens is not None
 
 
-class Node(Fields):
-    outcomes: ClassVar[tuple[Outcome, ...]]
-
-    kind: str
-    model: ModelName | None = None
-    max_output_tokens: int | None = Field(None, ge=1, le=1_000_000)
-    temperature: float | None = Field(None, ge=0, le=2)
-
-    @property
-    def asks_a_model(self) -> bool:
-        return True
-
-    @property
-    def room(self) -> int:
-        """The most tokens that its model may write in one reply."""
-        return self.max_output_tokens or 1024
-
-
-class Generator(Node):
-    outcomes = (Outcome.DONE,)
-
-    prompt: Text
-    system: str = ""
-
-
-class Panel(Fields):
-    """Each model judges `samples` times. With no `models`, the node's own model does."""
-
-    models: tuple[ModelName, ...] = Field((), max_length=9)
-    samples: int = Field(1, ge=1, le=9)
-    vote: Voting = "majority"
-
-
-class Evaluator(Node):
-    outcomes = ROUND_OUTCOMES
-
-    rubric: Rubric | None = None
-    holistic: Holistic | None = None
-    panel: Panel = Panel()
-    one_call_each: bool = False
-
-    @model_validator(mode="after")
-    def _judges_one_way(self) -> Self:
-        if self.rubric is None and self.holistic is None:
-            hint = "Give it a “rubric” with criteria, or “holistic” instructions."
-            raise fault("The evaluator has nothing to judge by.", hint, "MISSING_VALUE")
-        if self.rubric and self.holistic:
-            raise fault("An evaluator has “rubric” or “holistic”, never both.", "Make it two.")
-        if self.model and self.panel.models:
-            hint = "Move the model into the panel's list, or remove the list."
-            raise fault("This evaluator has both a model and a panel of models.", hint)
-        return self
-
-    @property
-    def asks_a_model(self) -> bool:
-        return self.rubric is None or bool(self.rubric.questions)
-
-    @property
-    def references(self) -> tuple[Reference, ...]:
-        method = self.rubric or self.holistic
-        return method.references if method else ()
-
-    @property
-    def worked_examples(self) -> dict[str, tuple[WorkedExample, ...]]:
-        """For each verdict that a model gives, by its id."""
-        if self.holistic:
-            return {OVERALL: self.holistic.examples}
-        return {q.id: q.examples for q in self.rubric.questions} if self.rubric else {}
-
-    @property
-    def room(self) -> int:
-        if self.rubric is None:
-            return self.max_output_tokens or 600
-        questions = 1 if self.one_call_each else len(self.rubric.questions)
-        return self.max_output_tokens or 200 + 150 * questions
-
-
-NODE_KINDS: dict[str, type[Node]] = {"generator": Generator, "evaluator": Evaluator}
-
-
-def _of_its_kind(data: Any, info: ValidationInfo) -> Any:
-    if not isinstance(data, Mapping):
-        return data
-    kind = data.get("kind")
-    if kind is None:
-        hint = f"Add “kind”, one of: {', '.join(NODE_KINDS)}."
-        raise fault("The node has no kind.", hint, "MISSING_VALUE")
-    if str(kind) not in NODE_KINDS:
-        raise fault(f"There is no kind “{kind}”.", suggest(kind, NODE_KINDS), "UNKNOWN_KIND")
-    return NODE_KINDS[kind].model_validate(data, context=info.context)
-
-
 class Edge(Fields):
     source: str = Field(alias="from")
     to: str
     when: str = ALWAYS
-
-    @field_validator("when")
-    @classmethod
-    def _is_known(cls, when: str) -> str:
-        if when not in CONDITIONS:
-            message = f"There is no condition “{when}”."
-            raise fault(message, suggest(when, CONDITIONS), "UNKNOWN_CONDITION")
-        return when
 
 
 Coordinate = Annotated[float, Field(ge=-MOST_COORDINATE, le=MOST_COORDINATE)]
@@ -191,13 +88,17 @@ class Position(Fields):
 
 class Loop(Fields):
     loopcraft: int
+    # What the terminal and Python call it by, once it is in the workspace.
+    id: Annotated[str, AfterValidator(_loop_id)] | None = None
     name: Text = Field(UNTITLED, max_length=200)
     description: str = ""
+    # Its events then name the kinds of node as that format does.
+    imported_from: Literal["euleragent"] | None = None
     inputs: dict[Name, Input] = Field(default_factory=dict)
     settings: Settings = Settings()
     nodes: dict[
         Annotated[str, AfterValidator(_node_id)],
-        Annotated[SerializeAsAny[Node], BeforeValidator(_of_its_kind)],
+        Annotated[SerializeAsAny[Node], BeforeValidator(of_its_kind)],
     ]
     edges: tuple[Edge, ...] | None = None
     layout: dict[str, Position] = Field(default_factory=dict)
@@ -225,13 +126,24 @@ class Loop(Fields):
     @cached_property
     def graph(self) -> Graph:
         kinds = {node_id: node.kind for node_id, node in self.nodes.items()}
-        if self.edges is None:
-            return Graph(kinds, implied_arrows(kinds))
-        return Graph(kinds, [Arrow(edge.source, edge.to, edge.when) for edge in self.edges])
+        written = [Arrow(edge.source, edge.to, edge.when) for edge in self.edges or ()]
+        routes = {node_id: node.choices for node_id, node in self.nodes.items()}
+        return Graph(kinds, implied_arrows(kinds) if self.edges is None else written, routes)
+
+    @cached_property
+    def generators(self) -> dict[str, Generator]:
+        return {name: node for name, node in self.nodes.items() if isinstance(node, Generator)}
 
     @cached_property
     def evaluators(self) -> dict[str, Evaluator]:
         return {name: node for name, node in self.nodes.items() if isinstance(node, Evaluator)}
+
+    @property
+    def caps(self) -> dict[str, int]:
+        """The most rounds of each evaluator that has a cap."""
+        shared = self.settings.max_rounds
+        own = ((name, node) for name, node in self.nodes.items() if isinstance(node, Evaluator))
+        return {name: cap for name, node in own if (cap := node.max_rounds or shared)}
 
     @cached_property
     def private_references(self) -> frozenset[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from loopcraft.errors import UsageError
 
 Place = tuple[str | int, ...]
+STAGES = ("schema", "structure", "graph analysis")
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,9 @@ class Problem:
     hint: str
     place: Place = ()
     line: int | None = None
+    # Lines that show the very place, in a font of one width.
+    excerpt: str = ""
+    stage: str = STAGES[0]
 
     @property
     def where(self) -> str:
@@ -23,10 +27,12 @@ class Problem:
         return f"{path} (line {self.line})" if self.line else path
 
     def to_dict(self) -> dict[str, str]:
-        return {"code": self.code, "message": self.message, "where": self.where, "hint": self.hint}
+        message = f"{self.message}\n{self.excerpt}" if self.excerpt else self.message
+        return {"code": self.code, "message": message, "where": self.where, "hint": self.hint}
 
     def __str__(self) -> str:
-        return f"{self.code} at {self.where}: {self.message} {self.hint}"
+        shown = "".join(f"\n      {line}" for line in self.excerpt.splitlines())
+        return f"{self.code} at {self.where}: {self.message} {self.hint}{shown}"
 
 
 class InvalidLoopError(UsageError):

@@ -15,6 +15,8 @@ import yaml
 from loopcraft.spec import limits
 from loopcraft.spec.problems import InvalidLoopError, Place, Problem
 
+SCHEMA_KEYS = ("schema", "output_schema")
+
 _NULLS = ("", "~", "null", "Null", "NULL")
 _LITERAL_TEXT = ("text", "pattern", "equals")
 _YAML_HINT = "Check the indentation, and put quotes around text that holds “: ” or starts with “{”."
@@ -27,16 +29,24 @@ class Source:
     data: Any
     lines: dict[Place, int] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    # For one that was translated from another format: what could not be carried over, and where
+    # each of its parts stands in the file.
+    warnings: list[Problem] = field(default_factory=list)
+    origins: dict[Place, Place] = field(default_factory=dict)
 
     def locate(self, problem: Problem) -> Problem:
         """The problem with the line of its place, or of the nearest thing around it."""
+        if self.origins and not problem.line:
+            around = (problem.place[:n] for n in range(len(problem.place), 0, -1))
+            origin = next((self.origins[p] for p in around if p in self.origins), problem.place)
+            problem = replace(problem, place=origin)
         place = problem.place
         while place and place not in self.lines:
             place = place[:-1]
         return replace(problem, line=problem.line or self.lines.get(place))
 
 
-def parse(text: str) -> Source:
+def read_source(text: str) -> Source:
     """Raises InvalidLoopError for text that is neither YAML nor JSON."""
     _measure(text)
     try:
@@ -142,7 +152,7 @@ class _Builder:
                 mapping[key] = None
             else:
                 # Only in a JSON Schema is 1 a number and true a boolean.
-                in_schema = typed or (key == "schema" and len(place) > 1)
+                in_schema = typed or (key in SCHEMA_KEYS and len(place) > 1)
                 mapping[key] = self.build(value, (*place, key), in_schema)
         return mapping
 

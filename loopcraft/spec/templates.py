@@ -3,8 +3,12 @@
 import re
 from collections.abc import Mapping
 
+# All the artifacts so far.
+ARTIFACTS = "run.artifacts"
+
+_BRACES = '{{ "{{" }}'
 # Wider than a name, so that `{{ topic | upper }}` is reported and not sent as it stands.
-_VARIABLE = re.compile(r"""\{\{\s*(\w[^{}"':\n]{0,200})\}\}""")
+_VARIABLE = re.compile(r"""\{\{\s*(?:"\{\{"\s*|(\w[^{}"':\n]{0,200}))\}\}""")
 
 
 def output_variable(node_id: str) -> str:
@@ -12,20 +16,27 @@ def output_variable(node_id: str) -> str:
 
 
 def variables(template: str) -> list[str]:
-    return [name.strip() for name in _VARIABLE.findall(template)]
+    return [name.strip() for name in _VARIABLE.findall(template) if name]
 
 
 def render(template: str, values: Mapping[str, str]) -> str:
-    return _VARIABLE.sub(lambda match: values[match[1].strip()], template)
+    return _VARIABLE.sub(lambda match: values[match[1].strip()] if match[1] else "{{", template)
 
 
-def is_one_variable(template: str) -> bool:
-    return bool(_VARIABLE.fullmatch(template.strip()))
+def literal(text: str) -> str:
+    """The template that gives exactly this text."""
+    return text.replace("{{", _BRACES) if _VARIABLE.search(text) else text
+
+
+def only_variable(template: str) -> str | None:
+    """Its name, if the template is one variable and no more."""
+    match = _VARIABLE.fullmatch(template.strip())
+    return match[1].strip() if match and match[1] else None
 
 
 def renamed(template: str, names: Mapping[str, str]) -> str:
     def anew(match: re.Match[str]) -> str:
-        name = match[1].strip()
+        name = (match[1] or "").strip()
         return match[0].replace(name, names.get(name, name))
 
     return _VARIABLE.sub(anew, template)

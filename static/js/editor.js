@@ -1,6 +1,6 @@
 // The canvas as an editor: dropping, moving and wiring nodes. It reports edits, and saves none.
 
-import { GRID, draw, edgeOptions, elementOf, newGraph, nodeOptions, whenOf, wire } from "./graph.js";
+import { GRID, draw, edgeOfPort, elementOf, newGraph, nodeOptions, wire } from "./graph.js";
 import { Selection } from "./selection.js";
 import { fit, fitReadably, minimap, pan, reveal } from "./viewport.js";
 
@@ -27,7 +27,7 @@ export class Editor {
         highlight: true,
         validateConnection: ({ sourceCell, targetCell, targetMagnet }) =>
           !targetMagnet && targetCell !== sourceCell && !targetCell.getData()?.isPending,
-        createEdge: ({ sourceMagnet }) => new X6.Shape.Edge(edgeOptions(whenOf(sourceMagnet.getAttribute("port")))),
+        createEdge: ({ sourceMagnet }) => new X6.Shape.Edge(edgeOfPort(sourceMagnet.getAttribute("port"))),
       },
       highlighting: {
         default: { name: "className", args: { className: "is-target" } },
@@ -40,7 +40,7 @@ export class Editor {
     this.selection = new Selection(this.graph, onSelect);
     this.redrawMinimap = minimap(this.graph);
     this.graph.on("edge:connected", ({ edge }) => {
-      edit("connect", { source: edge.getSourceCellId(), target: edge.getTargetCellId(), when: edge.getData().when });
+      edit("connect", { source: edge.getSourceCellId(), target: edge.getTargetCellId(), port: edge.getData().when });
     });
     this.graph.container.addEventListener("focusin", ({ target }) => {
       if (target.matches(":focus-visible")) reveal(this.graph, this.selection.focused);

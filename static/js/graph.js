@@ -8,7 +8,7 @@ const END = { width: 120, height: 40 };
 export const GRID = 20;
 
 const WHEN_OF_PORT = { next: "true", passed: "passed", failed: "failed" };
-const PORTS = { generator: ["next"], evaluator: ["passed", "failed"], end: [] };
+const PORTS = { generator: ["next"], evaluator: ["passed", "failed"], router: ["next"], end: [] };
 const PORT_TITLES = {
   next: "Drag to the next node",
   passed: "Drag to where a passed draft goes",
@@ -17,7 +17,11 @@ const PORT_TITLES = {
 
 const ICON_OF_OUTCOME = { passed: "pass", failed: "fail", unsure: "unsure" };
 
-export const whenOf = (port) => WHEN_OF_PORT[port];
+// An edge while it is being dragged from that port.
+export function edgeOfPort(port) {
+  const when = WHEN_OF_PORT[port];
+  return edgeOptions({ when, tone: when });
+}
 
 function cardOf(cell) {
   const data = cell.getData();
@@ -79,7 +83,7 @@ export function nodeOptions({ id, x, y, ...data }, withPorts) {
   };
 }
 
-export function edgeOptions(when, labelPlace = 0.5) {
+function edgeOptions({ when, tone, label: text }, labelPlace = 0.5) {
   const label = {
     position: labelPlace,
     markup: [
@@ -87,20 +91,20 @@ export function edgeOptions(when, labelPlace = 0.5) {
       { tagName: "text", selector: "label", className: "edge-label" },
     ],
     attrs: {
-      label: { text: when, textAnchor: "middle", textVerticalAnchor: "middle" },
+      label: { text, textAnchor: "middle", textVerticalAnchor: "middle" },
       box: { ref: "label", refX: -8, refY: -3, refWidth2: 16, refHeight2: 6, rx: 10, ry: 10 },
     },
   };
   return {
     zIndex: 1,
     data: { when },
-    labels: when === "true" ? [] : [label],
+    labels: text ? [label] : [],
     connector: { name: "rounded", args: { radius: 14 } },
     attrs: {
       wrap: { strokeWidth: 18 },
       line: {
-        class: `edge edge-${when}`,
-        targetMarker: { name: "block", width: 9, height: 9, class: `arrow edge-${when}` },
+        class: `edge edge-${tone}`,
+        targetMarker: { name: "block", width: 9, height: 9, class: `arrow edge-${tone}` },
       },
     },
   };
@@ -126,7 +130,7 @@ export function wire(graph, edges, { keepOthers = false } = {}) {
   graph.addEdges(
     drawable.filter(({ id }) => !graph.hasCell(id)).map((edge) => {
       const way = ways.get(edge.id);
-      return { id: edge.id, look: looks.get(edge.id), ...edgeOptions(edge.when, way.label), ...wiring(edge, way) };
+      return { id: edge.id, look: looks.get(edge.id), ...edgeOptions(edge, way.label), ...wiring(edge, way) };
     }),
   );
 }

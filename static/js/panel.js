@@ -1,5 +1,7 @@
 // The panel beside the canvas: loading it, and keeping it in step with the saved board.
 
+import { showCondition } from "./conditions.js";
+import { showEdges } from "./edges.js";
 import { byId } from "./page.js";
 import { markFields } from "./problems.js";
 import { showRemarks, takeUpYaml } from "./yaml.js";
@@ -24,7 +26,7 @@ export class Panel {
 
   focus() {
     const fields = [...this.element.querySelectorAll("textarea, input, select, button")].filter((f) => f.checkVisibility());
-    (fields.find((field) => field.matches("textarea")) ?? fields[0])?.focus();
+    (fields.find((field) => field.matches("textarea, #builder *")) ?? fields[0])?.focus();
   }
 
   refresh() {
@@ -37,10 +39,8 @@ export class Panel {
       byId("standing").textContent = node?.why ?? "";
       byId("to-calibration").search = new URLSearchParams({ node: node?.name ?? "" });
     }
-    for (const select of this.element.querySelectorAll("[data-when]")) {
-      const isIts = ({ source, when }) => source === this.key && when === select.dataset.when;
-      select.value = drawing.edges.find(isIts)?.target ?? "";
-    }
+    showEdges(this.saves.state, this.key);
+    showCondition(this.saves.state, this.key);
     if (remarks && byId("yaml")?.dataset.typed) showRemarks(remarks, problems[0]?.panel === "yaml");
   }
 

@@ -30,8 +30,12 @@ export function markFields(problems, warnings) {
   for (const warning of warnings) annotate(warning, "warning");
 }
 
-function annotate({ message, hint, field, row }, className) {
+// The lines that show a fault's very place, if it has any.
+export const excerptOf = ({ excerpt }) => (excerpt ? [Object.assign(document.createElement("code"), { className: "excerpt", textContent: excerpt })] : []);
+
+function annotate({ message, hint, excerpt, field, row }, className) {
   const note = Object.assign(document.createElement("p"), { className, textContent: `${message} ${hint}` });
+  note.prepend(...excerptOf({ excerpt }));
   const form = byId(row);
   (byId(field)?.closest(".fields > .field") ?? form?.querySelector(".fields") ?? form)?.append(note);
 }

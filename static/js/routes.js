@@ -10,7 +10,7 @@ const SIDE_COST = 400;
 // Where a side's middle is, as shares of the box, and the direction that leaves by it.
 const SIDES = { top: [0.5, 0, 0, -1], right: [1, 0.5, 1, 0], bottom: [0.5, 1, 0, 1], left: [0, 0.5, -1, 0] };
 
-const isFailure = (when) => when === "failed" || when === "unsure";
+const isFailure = (tone) => tone === "failed" || tone === "unsure";
 const length = ([a, b]) => Math.abs(a.x - b.x) + Math.abs(a.y - b.y);
 const segmentsOf = (points) => points.slice(1).map((point, index) => [points[index], point]);
 
@@ -115,7 +115,7 @@ export function routes(edges, boxOf) {
   // The short ones first, so that they get the inner lanes.
   for (const edge of edges.toSorted((a, b) => reach(a) - reach(b))) {
     const [source, target] = [boxOf.get(edge.source), boxOf.get(edge.target)];
-    const from = isFailure(edge.when) ? "right" : "bottom";
+    const from = isFailure(edge.tone) ? "right" : "bottom";
     const sides = from === "right" && target.y <= source.y ? ["right", "top", "left"] : ["top", "left", "right"];
     const way = cheapest(source, target, from, sides, boxes, traffic);
     way?.segments.forEach((segment) => traffic.add(segment));

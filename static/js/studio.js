@@ -156,6 +156,16 @@ async function addNode(kind) {
   if (!panel.element.contains(document.activeElement)) editor.focus(saved.made[0] ?? kind);
 }
 
+async function openCell(id) {
+  await selection.choose([id]);
+  panel.focus();
+}
+
+function addLine(field, line) {
+  field.value = [...new Set([...field.value.split("\n").filter(Boolean), line])].join("\n");
+  field.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
 // What a paste needs, or null if no node is selected.
 async function copied() {
   const row = selection.nodes.filter((node) => node.getData().kind !== "end").map((node) => node.id).join(" ");
@@ -186,7 +196,12 @@ async function travel(way) {
 const commands = {
   "add-generator": () => addNode("generator"),
   "add-evaluator": () => addNode("evaluator"),
+  "add-router": () => addNode("router"),
   "add-block": () => addNode("block"),
+  "add-edge": async () => {
+    const saved = await edit("add-edge", { row: panel.key });
+    if (saved) openCell(saved.made[0]);
+  },
   open: async () => {
     await selection.choose(selection.targets);
     panel.focus();
@@ -235,6 +250,8 @@ async function leave(event, go) {
 panel.element.addEventListener("input", ({ target }) => {
   if (target.id === "yaml") return editSoon("yaml", "yaml", { text: target.value });
   if (target.dataset.when) return edit("connect", { source: panel.key, when: target.dataset.when, target: target.value });
+  if (target.id === "lead") return edit("lead", { row: panel.key, target: target.value });
+  if (!target.form) return;
   const { row } = target.form.dataset;
   const value = target.type === "checkbox" && !target.checked ? "" : target.value;
   editSoon(`${row} ${target.name}`, "change", { row, [target.name]: value });
@@ -243,14 +260,17 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href]:not([target])");
   if (link && !event.ctrlKey && !event.metaKey) leave(event, () => location.assign(link.href));
   const button = event.target.closest("button");
-  const { edit: action, command, dialog: url, template, insert } = button?.dataset ?? {};
+  const { edit: action, command, dialog: url, template, insert, into, allow, open, edge, index } = button?.dataset ?? {};
   if (action) press(button);
   if (command) commands[command](event);
   if (url || template) openDialog(button);
   if (insert) {
-    byId(`${panel.key}-prompt`).focus();
+    byId(`${panel.key}-${into}`).focus();
     document.execCommand("insertText", false, `{{ ${insert} }}`);
   }
+  if (allow) addLine(byId(`${panel.key}-allow`), allow);
+  if (open) openCell(open);
+  if (edge && button.ariaDisabled !== "true") edit("reorder", { row: edge, index });
 });
 document.addEventListener("submit", (event) => {
   const form = event.target;

@@ -1,6 +1,7 @@
 // The YAML editor: a text box with line numbers, and remarks that lead to their lines.
 
 import { byId } from "./page.js";
+import { excerptOf } from "./problems.js";
 
 let marks = new Map();
 
@@ -25,11 +26,12 @@ export function showRemarks(remarks, isUnapplied) {
   byId("unapplied").hidden = !isUnapplied;
   byId("yaml").setAttribute("aria-invalid", remarks.some(({ kind }) => kind === "problem"));
   marks = new Map(remarks.toReversed().map(({ line, kind }) => [line, kind]));
-  const items = remarks.map(({ line, message, kind }) => {
+  const items = remarks.map(({ line, message, excerpt, kind }) => {
     const item = byId("problem").content.firstElementChild.cloneNode(true);
     item.className = `is-${kind}`;
     item.querySelector("strong").textContent = `Line ${line}`;
     item.querySelector("span").textContent = message;
+    item.querySelector("span").after(...excerptOf({ excerpt }));
     item.onclick = () => goTo(line);
     return item;
   });

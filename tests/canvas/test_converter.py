@@ -4,7 +4,7 @@ from hypothesis import given, settings
 
 from canvas.studio.converter import to_document
 from canvas.studio.text import text_of
-from loopcraft.spec.source import parse
+from loopcraft.spec.parsing import parse
 from loopcraft.spec.validation import validate
 from tests.support.strategies import loops
 

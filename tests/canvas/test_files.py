@@ -8,7 +8,7 @@ from canvas.models import Board
 from loopcraft import gallery
 from loopcraft.runs.models import Loop
 from loopcraft.spec import limits
-from loopcraft.spec.source import parse
+from loopcraft.spec.parsing import parse
 from loopcraft.spec.validation import validate
 from loopcraft.textfile import MAX_BYTES
 from tests.support.loops import GOOD, contains, loop

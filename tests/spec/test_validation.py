@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loopcraft import InvalidLoopError
-from loopcraft.spec.source import parse
+from loopcraft.spec.parsing import parse
 from loopcraft.spec.validation import validate
 from loopcraft.textfile import read_text
 from tests.support.loops import GOOD, loop

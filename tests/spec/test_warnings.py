@@ -4,7 +4,7 @@ import pytest
 
 from judges.lists import as_criterion
 from loopcraft.runs.preflight import warnings_here
-from loopcraft.spec.source import parse
+from loopcraft.spec.parsing import parse
 from tests.support.loops import loop, reviewed
 
 pytestmark = pytest.mark.usefixtures("models")

@@ -5,10 +5,12 @@ does not hide a broken edge.
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from loopcraft.spec.loop import Loop
-from loopcraft.spec.problems import InvalidLoopError, Problem
+from loopcraft.spec.problems import STAGES, InvalidLoopError, Problem
 from loopcraft.spec.source import Source
+from loopcraft.spec.validation.conditions import condition_problems
 from loopcraft.spec.validation.outline import Outline
 from loopcraft.spec.validation.paths import path_problems
 from loopcraft.spec.validation.schema import read_schema
@@ -17,14 +19,18 @@ from loopcraft.spec.validation.structure import structure_problems
 
 
 def validate(source: Source, *more_stages: Callable[[Outline], Iterable[Problem]]) -> Loop:
-    """The loop, or InvalidLoopError with all its problems in the order of the file."""
+    """The loop, or InvalidLoopError with all its problems in the order of the file.
+
+    `more_stages` look at names that are defined outside the document.
+    """
     outline = Outline(source.data)
     if too_large := list(size_problems(outline)):
         raise InvalidLoopError(list(map(source.locate, too_large)))
     loop, problems = read_schema(source.data)
     problems += source.problems
-    for stage in (structure_problems, path_problems, *more_stages):
-        problems += stage(outline)
+    for find in (structure_problems, condition_problems, *more_stages):
+        problems += (replace(problem, stage=STAGES[1]) for problem in find(outline))
+    problems += (replace(problem, stage=STAGES[2]) for problem in path_problems(outline))
     if loop is None or problems:
         raise InvalidLoopError(sorted(map(source.locate, problems), key=lambda p: p.line or 0))
     return loop

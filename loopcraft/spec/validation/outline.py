@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+from judges.checks.command import Command
+from judges.holistic import DEFAULT_ROUTES
+from judges.routes import MOST_ROUTES
 from loopcraft.spec.conditions import ALWAYS
 from loopcraft.spec.graph import ENDS, Arrow, Graph, implied_arrows
 from loopcraft.spec.problems import Place
@@ -30,15 +33,47 @@ class Outline:
 
     @cached_property
     def graph(self) -> Graph:
+        routes = {node: self.routes(node) for node in self.nodes}
         if self.data.get("edges") is None:
-            return Graph(self.kinds, implied_arrows(self.kinds))
+            return Graph(self.kinds, implied_arrows(self.kinds), routes)
         arrows = [
             Arrow(str(edge.get("from")), str(edge.get("to")), str(edge.get("when") or ALWAYS))
             for edge in self.edges
         ]
-        return Graph(self.kinds, arrows)
+        return Graph(self.kinds, arrows, routes)
+
+    @property
+    def is_imported(self) -> bool:
+        return self.data.get("imported_from") is not None
+
+    @cached_property
+    def caps(self) -> dict[str, Any]:
+        """As written, for each evaluator that has one."""
+        shared = self.settings.get("max_rounds")
+        own = {node: self.nodes[node].get("max_rounds") or shared for node in self.graph.evaluators}
+        return {node: cap for node, cap in own.items() if cap is not None}
+
+    def routes(self, node: str) -> list[str]:
+        key, method = self.method(node)
+        written = self.nodes[node].get("routes") if self.kinds[node] == "router" else None
+        if self.kinds[node] == "evaluator" and key == "holistic":
+            written = method.get("routes") or list(DEFAULT_ROUTES)
+        return list(dict.fromkeys(map(str, _list(written)[:MOST_ROUTES])))
+
+    def tools(self, node: str) -> Iterator[tuple[Place, str]]:
+        """Those that it allows or must call first. One that it excludes need not exist."""
+        written, place = self.nodes[node].get("tools"), ("nodes", node, "tools")
+        for index, name in enumerate(_list(written) or _list(_map(written).get("allow"))):
+            yield (*place, "allow", index), str(name)
+        if first := _map(written).get("first"):
+            yield (*place, "first"), str(first)
+
+    def commands(self, node: str) -> Iterator[tuple[Place, dict[str, Any]]]:
+        return ((at, c) for at, c in self.criteria(node) if c.get("check") == Command.name)
 
     def asks_a_model(self, node: str) -> bool:
+        if self.kinds[node] == "router":
+            return bool(self.nodes[node].get("ask"))
         if self.kinds[node] != "evaluator" or self.method(node)[0] == "holistic":
             return True
         return any("check" not in criterion for _, criterion in self.criteria(node))

@@ -1,10 +1,11 @@
-"""Stage three: every node can run, every outcome has a way on, and every run ends."""
+"""Stage three: every node can run, every route has a way on, and every run ends."""
 
 from collections.abc import Iterator
 
-from loopcraft.spec.conditions import CONDITIONS, holds
-from loopcraft.spec.graph import ENDS, Graph
-from loopcraft.spec.loop import NODE_KINDS
+from loopcraft.spec.conditions import Outcome, readable, tree
+from loopcraft.spec.conditions.cases import Exit
+from loopcraft.spec.conditions.parser import as_written
+from loopcraft.spec.graph import ENDS, FINISH, Graph
 from loopcraft.spec.problems import Problem
 from loopcraft.spec.validation.outline import Outline
 
@@ -13,65 +14,107 @@ def path_problems(outline: Outline) -> Iterator[Problem]:
     if not outline.nodes:
         return
     graph = outline.graph
-    if graph.entry in graph.evaluators:
-        message = f"“{graph.entry}” comes first, so it has no draft to judge."
-        yield Problem("NO_DRAFT", message, "Start with a generator.", ("nodes", graph.entry))
+    yield from _without_a_draft(graph)
     for node in graph.kinds:
         if node not in graph.order:
             message = f"No path leads from “{graph.entry}” to “{node}”."
             hint = "Add an edge to it, or remove it."
             yield Problem("UNREACHABLE_NODE", message, hint, ("nodes", node))
-    yield from _impossible_conditions(outline)
+    yield from _unjudged_drafts(outline)
     gaps = list(_missing_edges(graph))
     yield from gaps
+    if outline.is_imported and FINISH not in graph.order:
+        message = f"No path leads from “{graph.entry}” to finalize."
+        yield Problem("FINALIZE_UNREACHABLE", message, "Add an edge to it.", ("edges",))
     # With a gap or a misspelt target, this would only repeat that fault for every node before it.
-    if not gaps and all(a.target in graph.kinds or a.target in ENDS for a in graph.arrows):
+    elif not gaps and all(a.target in graph.kinds or a.target in ENDS for a in graph.arrows):
         yield from _traps(graph)
-    yield from _unbounded_cycles(graph, capped=outline.settings.get("max_rounds") is not None)
+    yield from _unbounded_cycles(outline)
 
 
-def _impossible_conditions(outline: Outline) -> Iterator[Problem]:
-    for index, edge in enumerate(outline.edges):
-        source, when = str(edge.get("from")), str(edge.get("when"))
-        kind = NODE_KINDS.get(outline.kinds.get(source, ""))
-        if kind and when in CONDITIONS and not any(holds(when, o) for o in kind.outcomes):
-            message = f"“{source}” is not an evaluator, so “{when}” is never true after it."
-            hint = "Remove “when” from this edge."
-            yield Problem("IMPOSSIBLE_CONDITION", message, hint, ("edges", index, "when"))
+def _without_a_draft(graph: Graph) -> Iterator[Problem]:
+    routers = graph.of_kind("router")
+    first = graph.reached_from(graph.entry, stop_at=graph.kinds.keys() - routers)
+    for node in sorted(first & graph.evaluators):
+        message = f"“{node}” can come before any generator, so it has no draft to judge."
+        yield Problem("NO_DRAFT", message, "Put a generator before it.", ("nodes", node))
+
+
+def _unjudged_drafts(outline: Outline) -> Iterator[Problem]:
+    graph = outline.graph
+    for name, node in outline.nodes.items():
+        count = str(node.get("drafts"))
+        if count.isdecimal() and count != "1" and set(graph.targets(name)) - graph.evaluators:
+            message = f"“{name}” writes several drafts, and only an evaluator can pick the best."
+            hint = "Lead its edges straight to one, or write one draft."
+            yield Problem("UNJUDGED_DRAFTS", message, hint, ("nodes", name, "drafts"))
+
+
+def edge_of(graph: Graph, node: str, way: Exit) -> int | None:
+    """The first edge that is meant for that way of ending.
+
+    Where edges go by the route, one that only happens to take some of its cases does not count.
+    """
+    fate = graph.fates[node][way]
+    named = [index for index in graph.leaving[node] if _reads(graph, index, way.variable)]
+    meant = [index for index in fate.edges if index in named or _takes_all(graph, index, way)]
+    if not meant and (not named or fate.gap is None or way.outcome == Outcome.PASSED):
+        meant = list(fate.edges)
+    return meant[0] if meant else None
+
+
+def _reads(graph: Graph, edge: int, variable: str) -> bool:
+    return any(c.left.name == variable for c in tree.comparisons(readable(graph.arrows[edge].when)))
+
+
+def _takes_all(graph: Graph, edge: int, way: Exit) -> bool:
+    condition = readable(graph.arrows[edge].when)
+    return condition is None or bool(condition.truth(way.facts))
+
+
+def ways_to_cover(graph: Graph, node: str) -> list[Exit]:
+    """An unsure round needs no edge of its own: it also counts as failed."""
+    return [way for way in graph.fates[node] if way.outcome != Outcome.UNSURE]
 
 
 def _missing_edges(graph: Graph) -> Iterator[Problem]:
-    for node, kind in graph.kinds.items():
-        whens = [arrow.when for arrow in graph.arrows_from(node)]
-        if node in graph.evaluators and all(when in CONDITIONS for when in whens):
-            for outcome in NODE_KINDS[kind].outcomes[:2]:
-                if not any(holds(when, outcome) for when in whens):
-                    message = f"“{node}” has no edge for a round that {outcome}."
-                    hint = f"Add an edge from it for “{outcome}”."
-                    yield Problem("JUDGE_ROUTE_COVERAGE_ERROR", message, hint, ("nodes", node))
-        elif not whens:
-            hint = "Add an edge from it to another node, or to “finish”."
-            yield Problem("DEAD_END", f"No edge leaves “{node}”.", hint, ("nodes", node))
+    for node in graph.kinds:
+        for way in ways_to_cover(graph, node):
+            if edge_of(graph, node, way) is not None:
+                continue
+            code, message = "JUDGE_ROUTE_COVERAGE_ERROR", f"“{node}” has no edge for "
+            if way.route is not None:
+                message += f"the route “{way.route}”."
+                hint = f"Add an edge from it for: {way.variable} == {as_written(way.route)}"
+            elif node in graph.evaluators:
+                message += f"a round that {way.outcome}."
+                hint = f"Add an edge from it for “{way.outcome}”."
+            else:
+                code, message = "DEAD_END", f"No edge leaves “{node}”."
+                hint = "Add an edge from it to another node, or to “finish”."
+            yield Problem(code, message, hint, ("nodes", node))
 
 
 def _traps(graph: Graph) -> Iterator[Problem]:
-    free = graph.leading_to_an_end()
+    free = graph.leading_to(ENDS)
     if trapped := [node for node in graph.order if node not in free]:
         message = f"No path leads from “{trapped[0]}” to an end."
         yield Problem("DEAD_END", message, "Add an edge to “finish”.", ("nodes", trapped[0]))
 
 
-def _unbounded_cycles(graph: Graph, *, capped: bool) -> Iterator[Problem]:
+def _unbounded_cycles(outline: Outline) -> Iterator[Problem]:
+    graph = outline.graph
     for cycle in graph.cycles(without=graph.evaluators):
-        message = f"The cycle {_path(cycle)} has no evaluator, so nothing can end it."
+        message = f"The cycle {path_of(cycle)} has no evaluator, so nothing can end it."
         hint = "Put an evaluator in it, or remove an edge."
         yield Problem("UNBOUNDED_CYCLE", message, hint, ("nodes", cycle[0]))
-    for cycle in [] if capped else graph.cycles():
+    setting = "defaults.max_iterations" if outline.is_imported else "settings.max_rounds"
+    for cycle in graph.cycles(without=outline.caps):
         if graph.evaluators.intersection(cycle):
-            message = f"The cycle {_path(cycle)} has no round cap."
-            hint = "Set the round cap, “settings.max_rounds”."
+            message = f"The cycle {path_of(cycle)} has no round cap."
+            hint = f"Set the round cap, “{setting}”."
             yield Problem("UNBOUNDED_CYCLE", message, hint, ("settings", "max_rounds"))
 
 
-def _path(cycle: list[str]) -> str:
+def path_of(cycle: list[str]) -> str:
     return " → ".join([*cycle, cycle[0]])

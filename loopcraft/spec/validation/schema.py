@@ -42,7 +42,11 @@ def read_schema(data: Any) -> tuple[Loop | None, list[Problem]]:
     try:
         return Loop.model_validate(data), []
     except ValidationError as error:
-        return None, [_problem(details) for details in error.errors()]
+        return None, problems_in(error)
+
+
+def problems_in(error: ValidationError) -> list[Problem]:
+    return [_problem(details) for details in error.errors()]
 
 
 def _problem(error: ErrorDetails) -> Problem:

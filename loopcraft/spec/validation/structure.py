@@ -1,13 +1,15 @@
 """Stage two: every name that is used exists, and none is given twice."""
 
 from collections.abc import Collection, Iterator
+from itertools import pairwise
 from typing import Any
 
 from judges.checks import find_check
 from judges.fields import suggest
+from judges.filenames import clash
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.problems import Place, Problem
-from loopcraft.spec.templates import output_variable, variables
+from loopcraft.spec.templates import ARTIFACTS, only_variable, output_variable, variables
 from loopcraft.spec.validation.outline import Outline
 
 
@@ -16,9 +18,10 @@ def structure_problems(outline: Outline) -> Iterator[Problem]:
         yield Problem("NO_ENTRY_NODE", "The loop has no nodes.", "Add a generator.", ("nodes",))
     yield from _repeats([(("inputs", i), name) for i, name in enumerate(outline.inputs)], "input")
     yield from _unknown_nodes(outline)
-    known = dict.fromkeys([*outline.inputs, *map(output_variable, outline.nodes)])
+    known = dict.fromkeys([*outline.inputs, *map(output_variable, outline.nodes), ARTIFACTS])
+    yield from _clashing_artifacts(outline)
     for name, node in outline.nodes.items():
-        for key in ("prompt", "system"):
+        for key in ("prompt", "system", "ask"):
             yield from _unknown_variables(node.get(key), known, ("nodes", name, key))
         criteria = list(outline.criteria(name))
         yield from _repeats([((*at, "id"), c.get("id")) for at, c in criteria], "criterion")
@@ -26,6 +29,9 @@ def structure_problems(outline: Outline) -> Iterator[Problem]:
             # Inputs only: a judge never sees what other nodes wrote.
             yield from _unknown_variables(criterion.get("ask"), outline.inputs, (*place, "ask"))
             yield from _unknown_input(criterion, outline.inputs, (*place, "input"))
+        for place, criterion in outline.commands(name):
+            if only_variable(tests := str(criterion.get("tests"))):
+                yield from _unknown_variables(tests, outline.inputs, (*place, "tests"))
         key, method = outline.method(name)
         place = ("nodes", name, key, "instructions")
         yield from _unknown_variables(method.get("instructions"), outline.inputs, place)
@@ -40,6 +46,17 @@ def _repeats(names: list[tuple[Place, Any]], thing: str) -> Iterator[Problem]:
                 message = f"Another {thing} is already called “{name}”."
                 yield Problem("DUPLICATE_ID", message, "Rename one of them.", place)
             seen.add(name)
+
+
+def _clashing_artifacts(outline: Outline) -> Iterator[Problem]:
+    places: dict[str, Place] = {str(outline.settings.get("output_artifact") or ""): ()}
+    for name, node in outline.nodes.items():
+        places.setdefault(str(node.get("artifact") or ""), ("nodes", name, "artifact"))
+    # In this order a folder comes just before what it holds.
+    for one, other in pairwise(sorted(filter(None, places), key=lambda n: n.casefold().split("/"))):
+        if clash(one, other):
+            message = f"The artifacts “{one}” and “{other}” cannot both be saved in one folder."
+            yield Problem("DUPLICATE_ID", message, "Rename one.", places[other] or places[one])
 
 
 def _unknown_nodes(outline: Outline) -> Iterator[Problem]:

@@ -7,8 +7,10 @@ from typing import Protocol
 
 from judges.lint import lint
 from judges.rubric import read_criterion
+from loopcraft.spec.conditions import Outcome, tree
 from loopcraft.spec.problems import Problem
 from loopcraft.spec.validation.outline import Outline
+from loopcraft.spec.validation.paths import edge_of, ways_to_cover
 from loopcraft.spec.validation.size import size_problems
 
 
@@ -19,15 +21,32 @@ class Resolver(Protocol):
 def warnings_of(outline: Outline, resolve_model: Resolver) -> Iterator[Problem]:
     if any(size_problems(outline)):
         return
-    writers = _writers(outline, resolve_model)
+    # A pattern cannot name a model, so its user is told when it runs.
+    if not outline.is_imported:
+        yield from own_judges(outline, resolve_model)
     for node in outline.nodes:
-        if node in outline.graph.evaluators:
-            yield from _own_judge(outline, node, writers[node], resolve_model)
-            yield from _on_criteria(outline, node)
+        yield from _on_criteria(outline, node)
+        yield from _gap(outline, node)
     for index in outline.graph.shadowed:
-        message = "This edge is never taken: earlier ones take all its cases."
-        hint = "Move it up, or remove it. An unsure round also counts as failed."
+        message = "This edge is never taken: earlier ones take all its cases, if it has any."
+        hint = "Move it up, or mend it. An unsure round is also failed, and a score is 0 to 1."
         yield Problem("SHADOWED_EDGE", message, hint, ("edges", index))
+
+
+def _gap(outline: Outline, node: str) -> Iterator[Problem]:
+    graph = outline.graph
+    for way in ways_to_cover(graph, node):
+        if (gap := graph.fates[node][way].gap) and edge_of(graph, node, way) is not None:
+            parts = [f"the round {way.outcome}"] * (way.outcome != Outcome.DONE)
+            parts += [
+                f"{name} is {'missing' if value is None else str(value).strip()}"
+                for name, value in gap.items()
+                if name != tree.OUTCOME and (name, value) != (tree.JUDGE_ROUTE, None)
+            ]
+            message = f"No edge from “{node}” is true when {' and '.join(parts)}."
+            hint = "The run would end in an error. Add a last edge with no condition."
+            yield Problem("UNCOVERED_CASE", message, hint, ("nodes", node))
+            return
 
 
 def _on_criteria(outline: Outline, node: str) -> Iterator[Problem]:
@@ -41,23 +60,17 @@ def _on_criteria(outline: Outline, node: str) -> Iterator[Problem]:
         yield Problem(*remark, places[index])
 
 
-def _writers(outline: Outline, resolve_model: Resolver) -> dict[str, dict[str, str]]:
-    """For each node, the generators whose drafts reach it, by their models."""
-    graph = outline.graph
-    generators = graph.kinds.keys() - graph.evaluators
-    writers: dict[str, dict[str, str]] = defaultdict(dict)
-    for writer in filter(generators.__contains__, graph.kinds):
-        own = {resolve_model(named, judge=False): writer for _, named in outline.models(writer)}
-        for after in graph.targets(writer):
-            for node in graph.reached_from(after, generators):
-                writers[node] |= own
-    return writers
-
-
-def _own_judge(
-    outline: Outline, node: str, writers: dict[str, str], resolve_model: Resolver
-) -> Iterator[Problem]:
-    for place, named in outline.models(node):
-        if writer := writers.get(resolve_model(named, judge=True)):
-            message = f"The model of “{writer}” judges its own drafts, and tends to favour them."
-            yield Problem("SAME_MODEL_JUDGE", message, "Name another one if you can.", place)
+def own_judges(outline: Outline, resolve_model: Resolver) -> Iterator[Problem]:
+    graph, generators = outline.graph, outline.graph.of_kind("generator")
+    writers: dict[str, list[str]] = defaultdict(list)
+    for node in filter(generators.__contains__, graph.kinds):
+        for _, named in outline.models(node):
+            writers[resolve_model(named, judge=False)].append(node)
+    gets_drafts = {model: graph.after(own, stop_at=generators) for model, own in writers.items()}
+    for node in filter(graph.evaluators.__contains__, graph.kinds):
+        for place, named in outline.models(node):
+            if node in gets_drafts.get(model := resolve_model(named, judge=True), ()):
+                writer = next((n for n in graph.sources(node) if n in writers[model]), None)
+                subject = f"The model of “{writer or writers[model][0]}”"
+                message = f"{subject} judges its own drafts, and tends to favour them."
+                yield Problem("SAME_MODEL_JUDGE", message, "Name another one if you can.", place)

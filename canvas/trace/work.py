@@ -1,0 +1,83 @@
+"""The pieces of work in a round, each with its stage: what the list and the timeline show."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, ClassVar
+
+from loopcraft.engine import events
+from loopcraft.engine.generator import PLAN
+from loopcraft.engine.state import Attempt
+from loopcraft.sandbox.program import Ran
+
+
+def stage_of(kind: str, part: str) -> str:
+    """Of a call by a node of that kind."""
+    return {"evaluator": "critique", "router": "route"}.get(
+        kind, PLAN if part == PLAN else "execute"
+    )
+
+
+@dataclass
+class Work:
+    # The partial that shows it.
+    kind: ClassVar[str]
+
+    node: str
+    at: datetime
+    seconds: float = field(default=0, kw_only=True)
+
+    def end(self, moment: datetime) -> None:
+        self.seconds = (moment - self.at).total_seconds()
+
+
+@dataclass
+class CallView(Work):
+    kind = "call"
+
+    started: events.CallStarted
+    stage: str
+    attempt: Attempt | None = None
+
+    @property
+    def failed(self) -> bool:
+        return isinstance(self.attempt, events.CallFailed)
+
+
+@dataclass
+class ToolView(Work):
+    kind, stage = "tool", "execute"
+
+    name: str
+    # None if it was refused.
+    arguments: dict[str, Any] | None
+    result: events.ToolCompleted | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.result is not None and self.result.outcome != "done"
+
+    @property
+    def given(self) -> str:
+        return "" if self.arguments is None else json.dumps(self.arguments, ensure_ascii=False)
+
+
+@dataclass
+class CommandView(Work):
+    kind, stage = "command", "critique"
+
+    name: str
+    ran: Ran | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.ran is not None and self.ran.status != 0
+
+
+@dataclass
+class ScoringView(Work):
+    """Code turns the verdicts into a pass or a failure."""
+
+    kind, stage = "scoring", "validate"
+
+    judgement: events.Judgement

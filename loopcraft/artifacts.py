@@ -1,0 +1,28 @@
+"""Saving a run's artifacts as files. No name, and no link that lies in wait, leads outside."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from judges.filenames import is_a_file_name
+from loopcraft.errors import StorageError
+
+
+def write_artifacts(artifacts: Mapping[str, str], folder: Path) -> list[Path]:
+    """Raises StorageError."""
+    for name, text in artifacts.items():
+        path = folder / name
+        if not is_a_file_name(name) or not path.parent.resolve().is_relative_to(folder.resolve()):
+            raise StorageError(
+                f"Cannot write the artifact “{name}”: it would lie outside {folder}."
+            )
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+                Path(scratch, "new").write_bytes(text.encode())
+                # This replaces a link of that name, where writing would follow it.
+                os.replace(Path(scratch, "new"), path)
+        except OSError as error:
+            raise StorageError(f"Cannot write {path}: {error.strerror}.") from None
+    return [folder / name for name in artifacts]

@@ -1,0 +1,109 @@
+import os
+import shlex
+import shutil
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from loopcraft.cli.terminal import json_option, print_json, print_text, say
+from loopcraft.errors import UsageError
+
+if TYPE_CHECKING:
+    from loopcraft.sandbox.program import Program
+
+
+@click.group("commands", invoke_without_command=True)
+@json_option
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
+    """List the programs that a `command` check can run, or register one."""
+    from loopcraft.workspace import open_workspace
+
+    open_workspace()
+    from loopcraft.runs.registry import COMMANDS
+
+    if context.invoked_subcommand:
+        return
+    programs = COMMANDS.all().values()
+    if as_json:
+        print_json(list(map(asdict, programs)))
+    elif not programs:
+        say("No commands yet. Register one with `loopcraft commands add`.")
+    for program in () if as_json else programs:
+        _print(program)
+
+
+@command.command("add")
+@click.argument("name")
+@click.argument("argv", nargs=-1, metavar="[-- PROGRAM ...]")
+@click.option("--timeout", type=click.FloatRange(0.1, 3600), default=60, help="In seconds.")
+@click.option("--memory", type=click.IntRange(16, 10**6), default=1024, help="In MB.")
+@click.option("--max-output", type=click.IntRange(1), default=1_000_000, help="In bytes.")
+@click.option(
+    "--mount",
+    multiple=True,
+    type=click.Path(exists=True),
+    help="A file or folder that it may read, such as its settings.",
+)
+@click.option("--no-isolation", is_flag=True, help="Let a draft's code reach files and network.")
+def add(
+    name: str,
+    argv: tuple[str, ...],
+    timeout: float,
+    memory: int,
+    max_output: int,
+    mount: tuple[str, ...],
+    no_isolation: bool,
+) -> None:
+    """Register a program. It runs in a folder with the draft's code, which {file} names.
+
+    ruff and pytest need no PROGRAM.
+    """
+    from loopcraft.runs.registry import COMMANDS
+    from loopcraft.sandbox.presets import PRESETS
+    from loopcraft.sandbox.program import CannotStart, Program
+    from loopcraft.sandbox.running import run_program
+
+    COMMANDS.check_name(name)
+    if not (argv := argv or PRESETS.get(name, ())):
+        raise UsageError(f"Give its program after “--”. Only {' and '.join(PRESETS)} need none.")
+    argv, mounts = (_path_of(argv[0]), *argv[1:]), tuple(map(os.path.abspath, mount))
+    program = Program(name, argv, timeout, memory, max_output, mounts, not no_isolation)
+    try:
+        ran = run_program(program, {"draft.py": ""})
+    except CannotStart as error:
+        raise UsageError(f"“{name}” was not registered. It could not start: {error}.") from None
+    COMMANDS.save(program)
+    _print(program)
+    if ran and ran.status != 0:
+        ending = f"was stopped: {ran.stopped}" if ran.stopped else f"exited with {ran.status}"
+        say(f"Tried on an empty file, it {ending}. Check that this is what you expect:")
+        say(ran.tail or "(It wrote nothing.)")
+
+
+@command.command("remove")
+@click.argument("name")
+def remove(name: str) -> None:
+    """Forget a command."""
+    from loopcraft.runs.registry import COMMANDS
+
+    COMMANDS.remove(name)
+    print_text(f"Removed “{name}”.")
+
+
+def _path_of(program: str) -> str:
+    """One that is installed beside LoopCraft comes first, since its venv may not be active."""
+    folders = [str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]
+    if not (path := shutil.which(program, path=os.pathsep.join(folders))):
+        way = f"{shlex.quote(sys.executable)} -m pip install {shlex.quote(program)}"
+        raise UsageError(f"There is no program “{program}”. If it is a Python package: {way}")
+    return os.path.abspath(path)
+
+
+def _print(program: "Program") -> None:
+    apart = "isolated" if program.isolated else "NOT isolated: a draft's code runs as you"
+    limits = f"{program.timeout_seconds:g} s, {program.memory_mb:,} MB, {apart}"
+    print_text(f"{program.name}: {shlex.join(program.argv)} ({limits})")

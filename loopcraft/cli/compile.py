@@ -1,0 +1,26 @@
+import json
+from pathlib import Path
+
+import click
+
+from loopcraft.cli.inputs import given_inputs, input_options
+from loopcraft.cli.terminal import json_option, print_text
+
+
+@click.command("compile")
+@click.argument("file", type=click.Path(path_type=Path))
+@input_options
+@json_option
+def command(file: Path, pairs: tuple[str, ...], task: str | None, as_json: bool) -> None:
+    """Print a loop's entry, cycles, routes, and worst-case calls and cost, as JSON."""
+    from loopcraft.workspace import open_workspace
+
+    inputs = given_inputs(pairs, task)
+    open_workspace()
+    from loopcraft.runs.compiled import compiled
+    from loopcraft.runs.finding import find_loop
+    from loopcraft.runs.preflight import runnable
+
+    found = find_loop(file)
+    facts = compiled(runnable(found.source, found.folder), inputs, found.folder)
+    print_text(json.dumps(facts, indent=None if as_json else 2))

@@ -1,0 +1,8 @@
+"""Commands that can be registered by their name alone."""
+
+from loopcraft.sandbox.program import FILE
+
+PRESETS = {
+    "ruff": ("ruff", "check", "--isolated", "--no-cache", "--output-format=concise", FILE),
+    "pytest": ("pytest", "-q", "--tb=short", "--no-header", "-p", "no:cacheprovider"),
+}

@@ -1,0 +1,152 @@
+"""What a condition says, and whether it is true."""
+
+import operator
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any
+
+
+class Outcome(StrEnum):
+    """How a node ended."""
+
+    DONE = "done"
+    PASSED = "passed"
+    FAILED = "failed"
+    UNSURE = "unsure"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+
+
+ALWAYS = "true"
+WORDS: dict[str, frozenset[Outcome]] = {
+    "passed": frozenset({Outcome.PASSED}),
+    "failed": frozenset({Outcome.FAILED, Outcome.UNSURE}),
+    "unsure": frozenset({Outcome.UNSURE}),
+    "approved": frozenset({Outcome.APPROVED}),
+    "rejected": frozenset({Outcome.REJECTED}),
+    ALWAYS: frozenset(Outcome),
+}
+
+SCORE, CONFIDENCE, ROUND = "judge.score", "judge.confidence", "round"
+JUDGE_ROUTE, ROUTE, INPUTS = "judge.route", "route", "inputs."
+NUMBERS, ROUTES = (SCORE, CONFIDENCE, ROUND), (JUDGE_ROUTE, ROUTE)
+# Its key among the facts. No condition can name it.
+OUTCOME = "the outcome"
+
+EQUALITIES = ("==", "!=")
+OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+# None is a value that nothing reported. A variable that is left out is not known yet, and then a
+# condition's truth may be None as well.
+Value = str | Decimal | None
+Facts = Mapping[str, Value]
+
+_NUMBER = re.compile(r"[-+]?(\d{1,40}(\.\d{0,40})?|\.\d{1,40})([eE][-+]?\d{1,2})?", re.ASCII)
+
+
+def number_in(value: Value) -> Decimal | None:
+    if isinstance(value, str):
+        return Decimal(value) if _NUMBER.fullmatch(value.strip()) else None
+    return value
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    column: int = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Word:
+    word: str
+    column: int = field(compare=False)
+
+    def truth(self, facts: Facts) -> bool | None:
+        if self.word == ALWAYS:
+            return True
+        return facts[OUTCOME] in WORDS[self.word] if OUTCOME in facts else None
+
+    def terms(self) -> Iterator["Term"]:
+        yield self
+
+
+@dataclass(frozen=True)
+class Comparison:
+    left: Variable
+    operator: str
+    right: Variable | str | Decimal
+    # Of the right side.
+    column: int = field(compare=False)
+
+    @property
+    def variables(self) -> list[Variable]:
+        return [self.left, self.right] if isinstance(self.right, Variable) else [self.left]
+
+    @property
+    def is_of_numbers(self) -> bool:
+        has_one = isinstance(self.right, Decimal) or any(v.name in NUMBERS for v in self.variables)
+        return has_one or self.operator not in EQUALITIES
+
+    def truth(self, facts: Facts) -> bool | None:
+        if any(variable.name not in facts for variable in self.variables):
+            return None
+        left = facts[self.left.name]
+        right = facts[self.right.name] if isinstance(self.right, Variable) else self.right
+        if left is None or right is None:
+            return False
+        if self.is_of_numbers:
+            left, right = number_in(left), number_in(right)
+        if left is None or right is None:
+            return self.operator == "!="
+        return OPERATORS[self.operator](left, right)
+
+    def terms(self) -> Iterator["Term"]:
+        yield self
+
+
+@dataclass(frozen=True)
+class Not:
+    part: "Condition"
+
+    def truth(self, facts: Facts) -> bool | None:
+        truth = self.part.truth(facts)
+        return None if truth is None else not truth
+
+    def terms(self) -> Iterator["Term"]:
+        return self.part.terms()
+
+
+@dataclass(frozen=True)
+class Joined:
+    joiner: str
+    parts: tuple["Condition", ...]
+
+    def truth(self, facts: Facts) -> bool | None:
+        truths, deciding = {part.truth(facts) for part in self.parts}, self.joiner == "or"
+        return deciding if deciding in truths else None if None in truths else not deciding
+
+    def terms(self) -> Iterator["Term"]:
+        return (term for part in self.parts for term in part.terms())
+
+
+Term = Word | Comparison
+Condition = Word | Comparison | Not | Joined
+
+
+def comparisons(condition: Condition | None) -> list[Comparison]:
+    return [t for t in condition.terms() if isinstance(t, Comparison)] if condition else []
+
+
+def input_facts(inputs: Mapping[str, str]) -> dict[str, Value]:
+    """Without the space around them, since one that was read from a file ends in a line break."""
+    return {INPUTS + name: text.strip() for name, text in inputs.items()}

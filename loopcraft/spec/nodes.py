@@ -1,0 +1,195 @@
+"""The kinds of node."""
+
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
+
+from judges.checks.command import Command
+from judges.checks.data import JsonSchema
+from judges.examples import WorkedExample
+from judges.fields import Fields, Text, fault, suggest
+from judges.filenames import FileName
+from judges.holistic import OVERALL, Holistic
+from judges.panel import Voting
+from judges.references import Reference
+from judges.routes import Routes
+from judges.rubric import Rubric
+
+
+def _model_name(name: str) -> str:
+    if "://" in name:
+        hint = "Name the model, and set the address in the environment (OPENAI_API_BASE)."
+        raise fault("A loop never holds an endpoint.", hint)
+    return name.strip()
+
+
+ModelName = Annotated[Text, Field(max_length=500), AfterValidator(_model_name)]
+
+
+class Node(Fields):
+    kind: str
+    model: ModelName | None = None
+    max_output_tokens: int | None = Field(None, ge=1, le=1_000_000)
+    temperature: float | None = Field(None, ge=0, le=2)
+
+    @property
+    def asks_a_model(self) -> bool:
+        return True
+
+    @property
+    def room(self) -> int:
+        """The most tokens that its model may write in one reply."""
+        return self.max_output_tokens or 1024
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """The routes that its model picks from."""
+        return ()
+
+
+class Tools(Fields):
+    """Names of registered tools, in which * stands for any characters. A list is `allow`."""
+
+    allow: tuple[Text, ...] = ()
+    exclude: tuple[Text, ...] = ()
+    first: Text | None = None
+    # Replies that call tools, in one visit to the node.
+    max_steps: int = Field(5, ge=1, le=100)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_list(cls, data: Any) -> Any:
+        return {"allow": data} if isinstance(data, list) else data
+
+    @model_validator(mode="after")
+    def _first_is_not_excluded(self) -> Self:
+        if self.first and matches(self.first, self.exclude):
+            raise fault(f"“{self.first}” must be called first, but is excluded.", "Choose one.")
+        return self
+
+    def permits(self, name: str) -> bool:
+        """With nothing but exclusions, all the rest are allowed."""
+        allowed = self.allow or (("*",) if self.exclude else ())
+        return name == self.first or (matches(name, allowed) and not matches(name, self.exclude))
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+class Generator(Node):
+    prompt: Text
+    system: str = ""
+    artifact: FileName | None = None
+    plan: bool = False
+    drafts: int = Field(1, ge=1, le=16)
+    output_schema: JsonSchema | None = None
+    tools: Tools = Tools()
+
+
+class Router(Node):
+    ask: Text | None = None
+    routes: Routes | None = None
+
+    @model_validator(mode="after")
+    def _asks_about_routes(self) -> Self:
+        if self.ask and not self.routes:
+            hint = "List the routes that the model chooses from."
+            raise fault("The router has a question, but no routes.", hint, "MISSING_VALUE")
+        if self.routes and not self.ask:
+            hint = "Write the question, or remove the routes and test the inputs on its edges."
+            raise fault("The router has routes, but no question.", hint, "MISSING_VALUE")
+        return self
+
+    @property
+    def asks_a_model(self) -> bool:
+        return self.ask is not None
+
+    @property
+    def room(self) -> int:
+        return self.max_output_tokens or 200
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return self.routes or ()
+
+
+class Panel(Fields):
+    """Each model judges `samples` times. With no `models`, the node's own model does."""
+
+    models: tuple[ModelName, ...] = Field((), max_length=9)
+    samples: int = Field(1, ge=1, le=9)
+    vote: Voting = "majority"
+
+
+class Evaluator(Node):
+    rubric: Rubric | None = None
+    holistic: Holistic | None = None
+    panel: Panel = Panel()
+    one_call_each: bool = False
+    # In place of the loop's.
+    max_rounds: int | None = Field(None, ge=1, le=1000)
+
+    @model_validator(mode="after")
+    def _judges_one_way(self) -> Self:
+        if self.rubric is None and self.holistic is None:
+            hint = "Give it a “rubric” with criteria, or “holistic” instructions."
+            raise fault("The evaluator has nothing to judge by.", hint, "MISSING_VALUE")
+        if self.rubric and self.holistic:
+            raise fault("An evaluator has “rubric” or “holistic”, never both.", "Make it two.")
+        if self.model and self.panel.models:
+            hint = "Move the model into the panel's list, or remove the list."
+            raise fault("This evaluator has both a model and a panel of models.", hint)
+        return self
+
+    @property
+    def asks_a_model(self) -> bool:
+        return self.rubric is None or bool(self.rubric.questions)
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return self.holistic.routes if self.holistic else ()
+
+    @property
+    def commands(self) -> list[Command]:
+        return self.rubric.commands if self.rubric else []
+
+    @property
+    def references(self) -> tuple[Reference, ...]:
+        method = self.rubric or self.holistic
+        return method.references if method else ()
+
+    @property
+    def worked_examples(self) -> dict[str, tuple[WorkedExample, ...]]:
+        """For each verdict that a model gives, by its id."""
+        if self.holistic:
+            return {OVERALL: self.holistic.examples}
+        return {q.id: q.examples for q in self.rubric.questions} if self.rubric else {}
+
+    @property
+    def room(self) -> int:
+        if self.rubric is None:
+            return self.max_output_tokens or 600
+        questions = 1 if self.one_call_each else len(self.rubric.questions)
+        return self.max_output_tokens or 200 + 150 * questions
+
+
+NODE_KINDS: dict[str, type[Node]] = {
+    "generator": Generator,
+    "evaluator": Evaluator,
+    "router": Router,
+}
+
+
+def of_its_kind(data: Any, info: ValidationInfo) -> Any:
+    if not isinstance(data, Mapping):
+        return data
+    kind = data.get("kind")
+    if kind is None:
+        hint = f"Add “kind”, one of: {', '.join(NODE_KINDS)}."
+        raise fault("The node has no kind.", hint, "MISSING_VALUE")
+    if str(kind) not in NODE_KINDS:
+        raise fault(f"There is no kind “{kind}”.", suggest(kind, NODE_KINDS), "UNKNOWN_KIND")
+    return NODE_KINDS[kind].model_validate(data, context=info.context)

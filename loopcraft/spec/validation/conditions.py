@@ -1,0 +1,76 @@
+"""Part of stage two: every condition can be read, and speaks of what there is at its edge."""
+
+from collections.abc import Collection, Iterator
+
+from judges.fields import suggest
+from loopcraft.spec.conditions import BrokenCondition, parse_condition, tree
+from loopcraft.spec.conditions.parser import with_a_caret
+from loopcraft.spec.graph import Arrow, misplaced_word
+from loopcraft.spec.problems import Problem
+from loopcraft.spec.validation.outline import Outline
+
+_NEEDS = {
+    tree.JUDGE_ROUTE: ("holistic evaluator", "A checklist has no routes: use passed and failed."),
+    tree.ROUTE: ("router with a question", "A judge's choice is judge.route."),
+    **dict.fromkeys(tree.NUMBERS, ("evaluator", "Put the condition on an evaluator's edge.")),
+}
+
+
+def condition_problems(outline: Outline) -> Iterator[Problem]:
+    scope = _Scope(outline)
+    for index, arrow in enumerate(outline.graph.arrows):
+        try:
+            scope.check(arrow)
+        except BrokenCondition as broken:
+            place, shown = ("edges", index, "when"), with_a_caret(arrow.when, broken.column)
+            yield Problem(broken.code, broken.message, broken.hint, place, excerpt=shown)
+
+
+class _Scope:
+    def __init__(self, outline: Outline) -> None:
+        self.inputs, self.graph = outline.inputs, outline.graph
+        graph = self.graph
+        choosers = frozenset(node for node, routes in graph.routes.items() if routes)
+        self.setters = {
+            tree.JUDGE_ROUTE: choosers & graph.evaluators,
+            tree.ROUTE: choosers - graph.evaluators,
+            **dict.fromkeys(tree.NUMBERS, graph.evaluators),
+        }
+        self.has_a_value = {name: own | graph.after(own) for name, own in self.setters.items()}
+
+    def check(self, arrow: Arrow) -> None:
+        """Raises BrokenCondition."""
+        condition, node = parse_condition(arrow.when), arrow.source
+        if node not in self.graph.kinds:
+            return
+        if word := misplaced_word(arrow.when, self.graph.fates[node]):
+            kind = "an approval" if word.word in ("approved", "rejected") else "an evaluator"
+            message = f"“{node}” is not {kind}, so “{word.word}” is never true after it."
+            raise BrokenCondition("IMPOSSIBLE_CONDITION", message, "Remove it.", word.column)
+        for comparison in tree.comparisons(condition):
+            for variable in comparison.variables:
+                self._check_variable(variable, node)
+            if comparison.left.name in tree.ROUTES and isinstance(comparison.right, str):
+                known = self._routes(comparison.left.name, node)
+                if comparison.right not in known:
+                    message = f"There is no route “{comparison.right}”."
+                    hint = suggest(comparison.right, known)
+                    raise BrokenCondition("UNKNOWN_ROUTE", message, hint, comparison.column)
+
+    def _check_variable(self, variable: tree.Variable, node: str) -> None:
+        name = variable.name
+        if name.startswith(tree.INPUTS):
+            if (own := name.removeprefix(tree.INPUTS)) not in self.inputs:
+                hint = suggest(own, self.inputs) if self.inputs else "Add it to the loop's inputs."
+                message = f"There is no input “{own}”."
+                raise BrokenCondition("UNKNOWN_VARIABLE", message, hint, variable.column)
+            return
+        is_a_checklist = node in self.graph.evaluators and node not in self.setters[name]
+        if node not in self.has_a_value[name] or (name == tree.JUDGE_ROUTE and is_a_checklist):
+            setter, hint = _NEEDS[name]
+            message = f"“{name}” has no value here: no {setter} comes just before this edge."
+            raise BrokenCondition("IMPOSSIBLE_CONDITION", message, hint, variable.column)
+
+    def _routes(self, variable: str, node: str) -> Collection[str]:
+        setters = [node] if node in self.setters[variable] else sorted(self.setters[variable])
+        return dict.fromkeys(route for setter in setters for route in self.graph.routes[setter])

@@ -1,0 +1,64 @@
+"""Plain Python functions as tools. A signature gives the parameters, and a docstring the use."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from pydantic import PydanticUserError, TypeAdapter, ValidationError, validate_call
+from pydantic_core import to_json
+
+from loopcraft.errors import UsageError
+from loopcraft.tools.tool import Returned, Tool
+
+Function = Callable[..., object]
+Functions = Mapping[str, Function]
+
+
+def by_name(given: Functions | Iterable[Function]) -> dict[str, Function]:
+    """Raises UsageError."""
+    if callable(given):
+        raise UsageError("“tools” is a list of functions, or a map from names to functions.")
+    if isinstance(given, Mapping):
+        pairs = list(given.items())
+    else:
+        pairs = [(getattr(function, "__name__", ""), function) for function in given]
+    for name, function in pairs:
+        if not callable(function):
+            raise UsageError(f"A tool must be a function, and {function!r} is none.")
+        if not all(part.isidentifier() for part in str(name).split(".")):
+            raise UsageError(f"{function!r} needs a name. Pass it as tools={{'NAME': function}}.")
+    if len(dict(pairs)) < len(pairs):
+        raise UsageError("Two tools have the same name. Pass them as a map, under other names.")
+    return dict(pairs)
+
+
+def describe(name: str, function: Function) -> Tool:
+    """Raises UsageError."""
+    try:
+        parameters = TypeAdapter(_as_a_function(function)).json_schema()
+    except (PydanticUserError, NameError, TypeError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise UsageError(f"The parameters of “{name}” cannot be given in JSON: {cause}") from None
+    if parameters.get("type") != "object":
+        raise UsageError(f"The tool “{name}” must take its arguments by name.")
+    return Tool(name, inspect.getdoc(function) or "", parameters, only_reads=True)
+
+
+def _as_a_function(function: Function) -> Any:
+    """pydantic reads no signature from a class's instance."""
+    is_plain = inspect.isroutine(function) or hasattr(function, "func")
+    return function if is_plain else function.__call__  # type: ignore[operator]
+
+
+def call(function: Function, arguments: Mapping[str, Any]) -> Returned:
+    try:
+        value = validate_call(_as_a_function(function))(**arguments)
+        if inspect.iscoroutine(value):
+            value = asyncio.run(value)
+        return Returned(value if isinstance(value, str) else to_json(value, fallback=str).decode())
+    except ValidationError as error:
+        wrong = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        return Returned("; ".join(wrong), failed=True)
+    except (Exception, SystemExit) as error:
+        return Returned(f"{type(error).__name__}: {error}", failed=True)

@@ -1,0 +1,200 @@
+"""Talking to an MCP server, over stdio or HTTP, from code that is not async."""
+
+import asyncio
+import json
+import logging
+import os
+import tempfile
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import CancelledError, Future
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, field
+from typing import IO, TYPE_CHECKING, Any, TypeVar
+
+from loopcraft.gateway.secrets import keep_secret, scrub_error
+from loopcraft.tools.tool import MAX_BYTES, TIMEOUT_SECONDS, Returned, Tool, ToolsDown
+
+if TYPE_CHECKING:
+    # The SDK takes seconds to import, and most runs need none of it.
+    from mcp import Client
+
+T = TypeVar("T")
+
+START_SECONDS = 60
+STOP_SECONDS = 8
+MOST_TOOLS = 1000
+
+
+@dataclass(frozen=True)
+class Server:
+    """How to reach one: a program to start, or an address."""
+
+    name: str
+    argv: tuple[str, ...] = ()
+    folder: str = ""
+    # Names of our own environment's variables, so that no secret is stored.
+    passed_variables: tuple[str, ...] = ()
+    url: str = ""
+    token_variable: str = ""
+    timeout_seconds: float = TIMEOUT_SECONDS
+    max_bytes: int = MAX_BYTES
+    # By their names on the server, each with its description and parameters as they were listed.
+    listed: dict[str, tuple[str, dict[str, Any]]] = field(default_factory=dict)
+    only_read: tuple[str, ...] = ()
+
+    def tools(self) -> list[Tool]:
+        limits = (self.timeout_seconds, self.max_bytes)
+        return [
+            Tool(f"{self.name}.{name}", *details, name in self.only_read, self.name, *limits)
+            for name, details in self.listed.items()
+        ]
+
+
+class Session:
+    """One connection, held by an event loop on a thread of its own. Methods raise ToolsDown."""
+
+    def __init__(self, server: Server) -> None:
+        self.server = server
+        self._loop = asyncio.new_event_loop()
+        self._client: Future[Client] = Future()
+        self._trouble = "it closed the connection"
+        self._holder = self._loop.create_task(self._hold())
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    def wait_until_open(self) -> None:
+        try:
+            self._client.result(START_SECONDS)
+        except TimeoutError:
+            raise self._down(f"it did not answer within {START_SECONDS} s") from None
+
+    def listed(self) -> dict[str, tuple[str, dict[str, Any]]]:
+        self.wait_until_open()
+        found: dict[str, tuple[str, dict[str, Any]]] = {}
+        cursor = None
+        try:
+            for _ in range(MOST_TOOLS):
+                page = self._wait_for(self._client.result().list_tools(cursor=cursor))
+                found |= {t.name: (t.description or "", t.input_schema) for t in page.tools}
+                if not (cursor := page.next_cursor):
+                    break
+        except Exception as error:
+            raise self._down(f"it did not list its tools ({_cause(error)})") from None
+        return found
+
+    def call(self, name: str, arguments: dict[str, Any]) -> Returned:
+        """Raises TimeoutError too."""
+        from mcp.shared.exceptions import MCPError
+        from mcp.types import CONNECTION_CLOSED
+
+        self.wait_until_open()
+        try:
+            result = self._wait_for(self._client.result().call_tool(name, arguments))
+        except (TimeoutError, ToolsDown):
+            raise
+        except Exception as error:
+            if (
+                isinstance(error, MCPError) and error.code == CONNECTION_CLOSED
+            ) or self._has_ended():
+                self.close()
+                raise self._down(self._trouble) from None
+            return Returned(_cause(error), failed=True)
+        text = "\n".join(map(_text_of, result.content))
+        if not text and result.structured_content is not None:
+            text = json.dumps(result.structured_content, ensure_ascii=False)
+        return Returned(text, bool(result.is_error))
+
+    def close(self) -> None:
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self._cancel_once)
+        self._thread.join(STOP_SECONDS)
+
+    def _cancel_once(self) -> None:
+        """A second cancel would cut short the SDK's ending of the server's process."""
+        if not self._holder.cancelling():
+            self._holder.cancel()
+
+    def _has_ended(self) -> bool:
+        return self._holder.done()
+
+    def _wait_for(self, work: Coroutine[Any, Any, T]) -> T:
+        try:
+            outcome = asyncio.run_coroutine_threadsafe(work, self._loop)
+        except RuntimeError:
+            work.close()
+            raise self._down(self._trouble) from None
+        try:
+            return outcome.result(self.server.timeout_seconds)
+        except CancelledError:
+            raise self._down(self._trouble) from None
+        finally:
+            with suppress(RuntimeError):
+                outcome.cancel()
+
+    def _down(self, cause: str) -> ToolsDown:
+        return ToolsDown(f"The tool server “{self.server.name}” is down: {scrub_error(cause)}.")
+
+    def _serve(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(asyncio.wait([self._holder]))
+        if not self._client.done():
+            self._client.set_exception(self._down(self._trouble))
+
+    async def _hold(self) -> None:
+        with tempfile.TemporaryFile("w+", errors="replace") as log:
+            try:
+                async with AsyncExitStack() as stack:
+                    self._client.set_result(await _connect(self.server, log, stack))
+                    await asyncio.Future()
+            except Exception as error:
+                self._trouble = _cause(error)
+            finally:
+                log.seek(max(log.seek(0, os.SEEK_END) - 2000, 0))
+                if last_words := log.read().strip().splitlines()[-1:]:
+                    self._trouble += f" (it last wrote “{last_words[0].strip()[:200]}”)"
+
+
+async def _connect(server: Server, log: IO[str], stack: AsyncExitStack) -> "Client":
+    import httpx2
+    from mcp import Client
+    from mcp.client.stdio import StdioServerParameters, stdio_client
+    from mcp.client.streamable_http import streamable_http_client
+
+    # Its failures reach us as errors, and it would also log each with a traceback.
+    for name in ("mcp", "client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    if server.url:
+        token = server.token_variable and _variable(server.token_variable)
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=None))
+        transport = streamable_http_client(server.url, http_client=http)
+    else:
+        program = StdioServerParameters(
+            command=server.argv[0],
+            args=list(server.argv[1:]),
+            env={name: _variable(name) for name in server.passed_variables},
+            cwd=server.folder or None,
+        )
+        transport = stdio_client(program, errlog=log)  # type: ignore[arg-type]
+    return await stack.enter_async_context(Client(transport))
+
+
+def _variable(name: str) -> str:
+    if name not in os.environ:
+        raise LookupError(f"it needs the variable {name}, which is not set")
+    keep_secret(os.environ[name])
+    return os.environ[name]
+
+
+def _cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return " ".join(str(error).split())[:500].rstrip(".") or type(error).__name__
+
+
+def _text_of(block: Any) -> str:
+    text = getattr(getattr(block, "resource", block), "text", None)
+    if text is None and block.type == "resource_link":
+        return str(block.uri)
+    return f"[{block.type} left out: only text is passed on]" if text is None else str(text)
