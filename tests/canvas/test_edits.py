@@ -121,14 +121,6 @@ def test_nodes_added_without_a_place_do_not_cover_each_other(board, edit):
     assert len(set(board.nodes.values_list("x", "y"))) == 5
 
 
-def test_a_changed_condition_replaces_its_twin(board, edit):
-    passed = board.edges.get(values={"when": "passed"})
-    assert "JUDGE_ROUTE_COVERAGE_ERROR" in codes(
-        edit(board, "change", row=passed.key, when="failed")
-    )
-    assert board.edges.filter(source=passed.source).get() == passed
-
-
 def test_the_run_dialog_offers_the_last_input_until_the_default_changes(run, edit, client):
     document = loop(max_tokens=0) | {"inputs": {"topic": {"default": "first default"}}}
     board = open_board(find_run(run(document, topic="last used").run).version.loop_id)

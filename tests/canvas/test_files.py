@@ -7,6 +7,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from canvas.models import Board
 from loopcraft import gallery
 from loopcraft.runs.models import Loop
+from loopcraft.runs.registry import COMMANDS
+from loopcraft.sandbox.presets import PRESETS
+from loopcraft.sandbox.program import Program
 from loopcraft.spec import limits
 from loopcraft.spec.parsing import parse
 from loopcraft.spec.validation import validate
@@ -111,6 +114,8 @@ def test_the_canvas_keeps_to_the_limits_too(board_of, edit, client):
 
 @pytest.mark.parametrize("name", gallery.NAMES)
 def test_a_template_opens_with_no_problem_and_no_advice(transactional_db, client, name):
+    for command in PRESETS:
+        COMMANDS.save(Program(command, ("true",), isolated=False))
     page = client.post("/loops/new/", {"template": name}, follow=True)
     state = page.context["state"]
     assert state["problems"] == []

@@ -1,5 +1,7 @@
 """Loop documents for tests."""
 
+from pathlib import Path
+
 GOOD = {"id": "good", "ask": "Does it name a date?"}
 
 
@@ -39,3 +41,33 @@ def contains(word, **more):
 def drafts(number=10):
     """All different, since a repeated draft is not judged again."""
     return [f"draft {n}" for n in range(1, number + 1)]
+
+
+PATTERN = Path(__file__).with_name("three-routes.yaml")
+
+
+def graph(nodes, *edges, inputs=(), **settings):
+    """Each edge is its source, its target and its condition, with spaces between."""
+    wired = [dict(zip(("from", "to", "when"), e.split(maxsplit=2), strict=False)) for e in edges]
+    top = {"loopcraft": 1, "inputs": list(inputs), "settings": {"max_rounds": 3, **settings}}
+    return top | {"nodes": nodes, "edges": wired or None}
+
+
+def writer(prompt="Write.", **keys):
+    return {"kind": "generator", "prompt": prompt, **keys}
+
+
+def checker(*criteria, **keys):
+    return {"kind": "evaluator", "rubric": {"criteria": list(criteria or [GOOD])}, **keys}
+
+
+def editor(*routes, **keys):
+    return {
+        "kind": "evaluator",
+        "holistic": {"instructions": "Edit.", "routes": list(routes)},
+        **keys,
+    }
+
+
+def router(*routes, ask="Which way?"):
+    return {"kind": "router", **({"ask": ask, "routes": list(routes)} if routes else {})}

@@ -22,6 +22,20 @@ class Say:
     # The reply, or the second half of a stream, waits for this.
     gate: threading.Event | None = None
     breaks_off: bool = False
+    # Each a tool's name, and its arguments as a map or as they are to be sent.
+    calls: tuple = ()
+
+    @property
+    def tool_calls(self):
+        return [
+            {
+                "index": index,
+                "id": f"call-{index}",
+                "type": "function",
+                "function": {"name": name, "arguments": a if isinstance(a, str) else json.dumps(a)},
+            }
+            for index, (name, a) in enumerate(self.calls)
+        ]
 
 
 @dataclass
@@ -44,8 +58,18 @@ def verdicts(**by_id):
     return json.dumps({"verdicts": entries})
 
 
+def opinion(route, score=0.5, *suggestions):
+    return json.dumps(
+        {"score": score, "route": route, "reason": f"so {route}", "suggestions": suggestions}
+    )
+
+
+def calling(name, **arguments):
+    return Say(None, "tool_calls", calls=((name, arguments),))
+
+
 def prompt_of(request):
-    return "\n".join(message["content"] for message in request["messages"])
+    return "\n".join(message.get("content") or "" for message in request["messages"])
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -135,6 +159,7 @@ class _Handler(BaseHTTPRequestHandler):
         if say.gate:
             say.gate.wait()
         message = {"role": "assistant", "content": say.text}
+        message |= {"tool_calls": say.tool_calls} if say.calls else {}
         choice = {"index": 0, "message": message, "finish_reason": say.finish}
         body = json.dumps(_body("chat.completion", [choice], say))
         self._send(Raw(200, body), len(body) + 10 if say.breaks_off else None)
@@ -151,6 +176,13 @@ class _Handler(BaseHTTPRequestHandler):
                 if say.gate:
                     say.gate.wait()
             self._chunk([{"index": 0, "delta": {"content": word}}])
+        for call in say.tool_calls:
+            name, arguments = call["function"].values()
+            for piece in (
+                call | {"function": {"name": name, "arguments": arguments[:3]}},
+                {"index": call["index"], "function": {"arguments": arguments[3:]}},
+            ):
+                self._chunk([{"index": 0, "delta": {"tool_calls": [piece]}}])
         self._chunk([{"index": 0, "delta": {}, "finish_reason": say.finish}])
         if say.usage:
             self._chunk([], say)

@@ -32,13 +32,28 @@ kinds = st.one_of(
     record(check("starts_with", "ends_with") | phrases, case_sensitive=st.booleans()),
     record(check("regex") | {"pattern": st.just(" a+ ")}, min=st.just(0), max=counts),
     record(check("json"), schema=st.sampled_from([{}, {"const": None}, {"minItems": 1}])),
+    record(check("command") | {"command": names}, file=st.just("a.py"), tests=text),
     record(check("case") | {"is": st.sampled_from(["lower", "upper"])}),
 )
 criteria = st.lists(
     st.tuples(kinds, record({}, weight=amounts, required=st.booleans())), min_size=1, max_size=3
 ).map(lambda pairs: [{"id": f"c{n}", **kind, **more} for n, (kind, more) in enumerate(pairs)])
 model = {"model": names, "max_output_tokens": counts, "temperature": st.sampled_from([0, 0.7])}
-generators = record({"kind": st.just("generator"), "prompt": text}, system=text, **model)
+tools = record(
+    {}, allow=phrases["text"], exclude=st.just(["no.such"]), first=names, max_steps=counts
+)
+generators = record(
+    {"kind": st.just("generator"), "prompt": text},
+    system=text,
+    artifact=st.just("a/b.md"),
+    plan=st.booleans(),
+    output_schema=st.sampled_from([{}, {"minItems": 1}]),
+    tools=tools | phrases["text"],
+    **model,
+)
+routers = st.just({"kind": "router"}) | record(
+    {"kind": st.just("router"), "ask": text, "routes": st.just(["no", "1.10"])}, **model
+)
 references = st.tuples(text | record({"path": text}, private=st.booleans())).map(list)
 rule = record({"pattern": st.just("a+"), "fix": text}, severity=st.just("low"))
 rubrics = record(
@@ -54,6 +69,7 @@ panel = {"samples": counts, "vote": st.just("unanimity")}
 judges = record({}, **model, panel=record({}, **panel)) | record(
     {"panel": record({"models": st.lists(names, min_size=1, max_size=2)}, **panel)},
     one_call_each=st.booleans(),
+    max_rounds=counts,
 )
 evaluators = st.builds(
     lambda method, who: {"kind": "evaluator", **method, **who},
@@ -65,12 +81,17 @@ evaluators = st.builds(
 @st.composite
 def loops(draw):
     ids = draw(st.lists(names, min_size=1, max_size=4, unique=True))
-    nodes = {name: draw(generators | evaluators if n else generators) for n, name in enumerate(ids)}
+    nodes = {
+        name: draw(generators | evaluators | routers if n else generators)
+        for n, name in enumerate(ids)
+    }
     limits = record(
         {"max_rounds": counts},
         budget_usd=st.just(0) | amounts,
         retries=st.just(0),
         patience=counts,
+        max_tool_calls=st.just(0),
+        output_artifact=st.just("out.md"),
         on_limit=st.just("block"),
     )
     inputs = st.dictionaries(
@@ -78,5 +99,5 @@ def loops(draw):
         record({}, description=text, default=st.just("") | text, trusted=st.booleans()),
         max_size=2,
     )
-    top = record({"settings": limits, "inputs": inputs}, name=text, description=text)
+    top = record({"settings": limits, "inputs": inputs}, id=names, name=text, description=text)
     return {"loopcraft": 1, "nodes": nodes, **draw(top)}

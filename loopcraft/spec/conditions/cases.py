@@ -65,16 +65,17 @@ def fates(whens: tuple[str, ...], exits: tuple[Exit, ...]) -> dict[Exit, Fate]:
                     is_open = True
                 if truth:
                     break
-            if not (gap or is_open or _is_remote(case)):
+            if not (gap or is_open or _is_remote(case, way)):
                 gap = case
         found[way] = Fate(tuple(sorted(edges)), gap)
     return found
 
 
-def _is_remote(case: Facts) -> bool:
+def _is_remote(case: Facts, way: Exit) -> bool:
     """It is from before any round, or has a route that other nodes may never give."""
     has_no_round = case.get(tree.SCORE, 0) is None or case.get(tree.ROUND) == 0
-    return has_no_round or any(case.get(name, "") in (None, ANY_OTHER) for name in tree.ROUTES)
+    others = (case.get(name, "") for name in tree.ROUTES if name != way.variable)
+    return has_no_round or any(route in (None, ANY_OTHER) for route in others)
 
 
 def _cases(known: Facts, values: dict[str, list[Value]]) -> Iterator[Facts]:

@@ -1,0 +1,127 @@
+"""Whatever validates ends, within the worst case that is compiled for it.
+
+The engine is pure, so thousands of steps are folded here with no database and no server.
+"""
+
+import json
+import random
+from collections import Counter
+from decimal import Decimal
+
+from loopcraft import InvalidLoopError
+from loopcraft.engine import events
+from loopcraft.engine.asking import Calls
+from loopcraft.engine.budget import settlement
+from loopcraft.engine.decide import next_step
+from loopcraft.engine.state import apply, begin
+from loopcraft.engine.steps import UseTool
+from loopcraft.engine.worst_case import BYTES_PER_TOKEN, worst_case
+from loopcraft.gateway.calls import Failure, Reply, ToolCall
+from loopcraft.gateway.prices import Price, Rates
+from loopcraft.spec.source import Source
+from loopcraft.spec.validation import validate
+from loopcraft.tools.tool import Tool
+from tests.support.loops import checker, editor, graph, router, writer
+from tests.support.model_server import opinion, verdicts
+
+ROOM = 20
+ROUTES = ["a", "b", "c"]
+TOOL = Tool("look", "Looks.", {}, only_reads=True, max_bytes=100)
+CONDITIONS = {
+    "checker": ["passed", "failed", "unsure", "failed and round >= 2", "judge.score < 0.5"],
+    "editor": [*(f"judge.route == {route}" for route in ROUTES), "not passed or round == 1"],
+    "router": [f"route == {route}" for route in ROUTES],
+}
+
+
+def random_graph(chance):
+    def maybe(**keys):
+        return {key: value for key, value in keys.items() if chance.random() < 0.3}
+
+    names = [f"n{n}" for n in range(chance.randint(2, 7))]
+    nodes, edges = {}, []
+    for number, name in enumerate(names):
+        kind = chance.choice(["writer", "writer", *CONDITIONS] if number else ["writer", "router"])
+        prompt = f"{{{{ nodes.{chance.choice(names)}.output }}}} {{{{ run.artifacts }}}}"
+        stages = maybe(plan=True, artifact=name, tools={"allow": ["*"], "max_steps": 2})
+        stages |= (
+            maybe(drafts=2) if chance.random() < 0.5 else maybe(output_schema={"type": "string"})
+        )
+        nodes[name] = {"max_output_tokens": ROOM} | {
+            "writer": writer(prompt, **stages),
+            "checker": checker(**maybe(max_rounds=2, panel={"samples": 2})),
+            "editor": editor(*ROUTES, **maybe(max_rounds=1)),
+            "router": router(*chance.choice([ROUTES, []])),
+        }[kind]
+        whens = [*CONDITIONS.get(kind, ()), "inputs.x == 1"]
+        for when in chance.sample(whens, chance.randint(0, min(len(whens), 3))):
+            edges.append(f"{name} {chance.choice([*names, *names, 'finish', 'block'])} {when}")
+        edges.append(f"{name} {[*names, 'finish'][number + 1]}")
+    limits = {"max_rounds": chance.choice([None, 1, 3, 3]), "retries": 1, **maybe(max_tool_calls=3)}
+    return graph(nodes, *edges, inputs="x", **limits)
+
+
+def reply_to(request, node, chance, is_unruly):
+    """It has no usage, so each call counts for all that was reserved for it."""
+    if is_unruly and chance.random() < 0.3:
+        cut_off = Reply("", True, None)
+        return chance.choice([Reply("?", False, None), cut_off, Failure("transient", "down", True)])
+    if request.tools and request.tool_choice != "none" and chance.random() < 0.8:
+        return Reply("", False, None, (ToolCall("1", "look", "{}"),) * chance.randint(1, 3))
+    if node.kind == "generator":
+        text = json.dumps(str(chance.random()).ljust(ROOM * BYTES_PER_TOKEN - 2))
+    elif node.choices:
+        text = opinion(chance.choice(ROUTES), chance.random(), "More")
+    else:
+        text = verdicts(good=chance.choice(["pass", "fail", "fail", "unsure"]))
+    return Reply(text, False, None)
+
+
+def run_to_its_end(loop, state, chance, is_unruly):
+    price = state.setup.prices["m"]
+    for _ in range(5000):
+        step = next_step(loop, state)
+        if isinstance(step, Calls):
+            ask = step.asks[0]
+            started = events.CallStarted(call=0, model="m", reserved=ask.reserved, part=ask.part)
+            answer = reply_to(ask.request, loop.nodes[state.node], chance, is_unruly)
+            step = [started, settlement(started, price, answer)]
+        elif isinstance(step, UseTool):
+            result = events.ToolCompleted(tool="look", outcome="done", text="x" * TOOL.max_bytes)
+            step = [events.ToolStarted(tool="look", arguments={}), result]
+        for event in step:
+            state = apply(state, event)
+        if state.ended:
+            return state
+    raise AssertionError("it never ended")
+
+
+def test_whatever_validates_ends_within_its_worst_case():
+    seen = Counter()
+    for seed in range(1500):
+        chance = random.Random(seed)
+        try:
+            loop = validate(Source(random_graph(chance)))
+        except InvalidLoopError as error:
+            seen.update({problem.code for problem in error.problems})
+            continue
+        setup = events.RunQueued(
+            inputs={"x": chance.choice("12")},
+            models=dict.fromkeys(loop.nodes, "m"),
+            panels={name: ("m",) * node.panel.samples for name, node in loop.evaluators.items()},
+            prices={"m": Price((Rates(Decimal(1), Decimal(3)),))},
+            tools={"look": TOOL},
+        )
+        worst = worst_case(loop, begin(setup))
+        for is_unruly, most in ((False, worst.planned), (True, worst.with_retries)):
+            end = run_to_its_end(loop, begin(setup), chance, is_unruly)
+            assert len(end.rounds) <= worst.rounds, seed
+            assert end.spend.calls <= most.calls, seed
+            assert end.spend.tokens <= most.tokens and end.spend.cost_usd <= most.cost_usd, seed
+            used = Counter(judged.node for judged in end.rounds)
+            assert all(used[node] <= cap for node, cap in loop.caps.items()), seed
+            assert end.tool_calls <= (loop.settings.max_tool_calls or end.tool_calls), seed
+            assert is_unruly or end.status != "error", (seed, end.reason)
+            seen.update([end.status, *["at its worst"] * (end.spend.calls == most.calls > 4)])
+    met = ("UNBOUNDED_CYCLE", "passed", "capped", "blocked", "error", "at its worst")
+    assert all(seen[kind] >= 5 for kind in met), seen
