@@ -1,7 +1,7 @@
 """Where a loop's nodes stand on the canvas, when nobody has placed them."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from loopcraft.spec.graph import BLOCK, ENDS, FINISH, Graph
@@ -24,27 +24,47 @@ def positions(graph: Graph, layout: Mapping[str, Any]) -> Places:
 
 
 def tidy(graph: Graph, *, with_block: bool = False) -> Places:
-    """In rows, so that every edge leads down but for those that close a cycle."""
-    order = graph.order if graph.kinds else {}
-    rows: dict[str, int] = {}
-    for node in order:
-        rows[node] = max((rows[s] + 1 for s in graph.sources(node) if s in rows), default=0)
-    rows = {node: row for node, row in rows.items() if node in graph.kinds}
-    strays = [node for node in graph.kinds if node not in rows]
-    rows |= {node: row for row, node in enumerate(strays)}
-    last = max(rows.values(), default=1) + 1
-    with_block |= any(arrow.target == BLOCK for arrow in graph.arrows)
-    rows |= dict.fromkeys([FINISH, BLOCK] if with_block else [FINISH], last)
+    """Every edge leads down, but for those that close a cycle.
 
-    places: Places = {}
-    taken: dict[int, int] = defaultdict(int)
-    # What follows a pass stays in the first column, and what follows a failure steps aside.
-    aside = _after_failures(graph)
-    for cell in sorted(rows, key=lambda cell: (cell in strays, cell in aside)):
-        inset = END_INSET if cell in ENDS else 0
-        places[cell] = {"x": taken[rows[cell]] * COLUMN_WIDTH + inset, "y": rows[cell] * ROW_HEIGHT}
-        taken[rows[cell]] += 1
-    return {cell: places[cell] for cell in rows}
+    The longest way keeps the first column, and what follows only failures steps aside from it.
+    """
+    nodes = [node for node in graph.order if node in graph.kinds] if graph.kinds else []
+    depth, below = _depths(nodes, graph.sources), _depths(nodes[::-1], graph.targets)
+    aside = _after_failures(graph).intersection(nodes)
+    cells: dict[str, tuple[int, int]] = {}
+    taken: set[tuple[int, int]] = set()
+
+    def put(cell: str, column: int, row: int) -> None:
+        # Repairs stack up in one column, which keeps the graph narrow.
+        while (column, row) in taken:
+            column, row = (column, row + 1) if cell in aside else (column + 1, row)
+        cells[cell] = column, row
+        taken.add((column, row))
+
+    written = {node: number for number, node in enumerate(graph.kinds)}
+    for node in sorted(nodes, key=lambda n: (depth[n], n in aside, -below[n], written[n])):
+        above = [cells[source] for source in graph.sources(node) if source in cells]
+        column = max(min((column for column, _ in above), default=0), node in aside)
+        put(node, column, max((row + 1 for _, row in above), default=0))
+    for row, stray in enumerate([node for node in graph.kinds if node not in cells]):
+        put(stray, 0, row)
+    last = max((row for _, row in taken), default=1) + 1
+    cells[FINISH] = 0, last
+    if with_block or any(arrow.target == BLOCK for arrow in graph.arrows):
+        cells[BLOCK] = 1, last
+    return {
+        cell: {"x": column * COLUMN_WIDTH + END_INSET * (cell in ENDS), "y": row * ROW_HEIGHT}
+        for cell, (column, row) in cells.items()
+    }
+
+
+def _depths(nodes: list[str], before: Callable[[str], Iterable[str]]) -> dict[str, int]:
+    depths: dict[str, int] = {}
+    for node in nodes:
+        depths[node] = max(
+            (depths[other] + 1 for other in before(node) if other in depths), default=0
+        )
+    return depths
 
 
 def tones_of(graph: Graph) -> dict[int, str]:
@@ -61,4 +81,4 @@ def tones_of(graph: Graph) -> dict[int, str]:
 def _after_failures(graph: Graph) -> set[str]:
     tones, ahead = tones_of(graph), {FINISH, *list(graph.kinds)[:1]}
     ahead |= {a.target for n, a in enumerate(graph.arrows) if tones.get(n, "passed") == "passed"}
-    return {BLOCK, *(graph.kinds.keys() - ahead)}
+    return graph.kinds.keys() - ahead

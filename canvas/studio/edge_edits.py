@@ -65,18 +65,26 @@ def lead(edge: Edge, target: str) -> None:
 
 
 def fit_in(edge: Edge) -> None:
-    """An edge that earlier ones leave no case for moves up, just far enough to get one."""
-    others = _siblings(edge)
+    """An edge that earlier ones leave no case for moves above them, if that leaves each its own."""
+    siblings = _siblings(edge)
     outline, name = _outline(edge.source)
-    exits = exits_of(edge.source.kind, outline.routes(name))
-    if readable(_when(edge)) in [readable(_when(other)) for other in others]:
-        # It may only be on its way to a longer condition.
-        return
-    for place in range(sum(other.order < edge.order for other in others), -1, -1):
-        whens = (*map(_when, others[:place]), _when(edge))
-        if any(place in fate.edges for fate in fates(whens, exits).values()):
+    exits, own, others = (
+        exits_of(edge.source.kind, outline.routes(name)),
+        _when(edge),
+        list(map(_when, siblings)),
+    )
+
+    def live(*whens: str) -> set[int]:
+        return {place for fate in fates(whens, exits).values() for place in fate.edges}
+
+    def live_at(place: int) -> set[int]:
+        return live(*others[:place], own, *others[place:])
+
+    now = sum(sibling.order < edge.order for sibling in siblings)
+    if now not in (before := live_at(now)):
+        rivals = (place for place in range(now) if live(f"({own}) and ({others[place]})"))
+        if (place := next((p for p in rivals if len(live_at(p)) > len(before)), None)) is not None:
             put_at(edge, place)
-            return
 
 
 def put_at(edge: Edge, place: int) -> None:

@@ -73,7 +73,13 @@ class GeneratorForm(NodeForm):
     max_steps = Number("Most steps a round", "5")
 
     def main_fields(self) -> list[forms.BoundField]:
-        return [field for field in super().main_fields() if field.name not in self.of_tools]
+        shown = [field for field in super().main_fields() if field.name not in self.of_tools]
+        # A pattern's instructions are all in there.
+        return shown + [self["system"]] * ("system" in self.initial)
+
+    def folded_fields(self) -> list[forms.BoundField]:
+        shown = self.initial.keys() & {"system"}
+        return [field for field in super().folded_fields() if field.name not in shown]
 
     def tool_fields(self) -> list[forms.BoundField]:
         return [self[name] for name in self.of_tools]

@@ -16,9 +16,9 @@ _OF_A_ROUND = {
 }
 _WORD_SUBJECTS = {"passed": "Passed", "failed": "Failed", "unsure": "Unsure"}
 _NUMBER_SUBJECTS = {
-    tree.SCORE: ("The score", "0.8"),
-    tree.CONFIDENCE: ("The confidence", "0.8"),
-    tree.ROUND: ("The round", "2"),
+    tree.SCORE: ("Score", "0.8"),
+    tree.CONFIDENCE: ("Confidence", "0.8"),
+    tree.ROUND: ("Round", "2"),
 }
 
 
@@ -80,8 +80,8 @@ def subjects_of(outline: Outline, node: str) -> list[dict[str, Any]]:
     if node in graph.evaluators:
         found += [{"name": k, "label": v, "kind": "word"} for k, v in _WORD_SUBJECTS.items()]
     for name, label in (
-        (tree.JUDGE_ROUTE, "The judge's route"),
-        (tree.ROUTE, "The router's route"),
+        (tree.JUDGE_ROUTE, "Judge's route"),
+        (tree.ROUTE, "Route"),
     ):
         is_a_judges = name == tree.JUDGE_ROUTE
         setters = [n for n in before if (n in graph.evaluators) == is_a_judges]

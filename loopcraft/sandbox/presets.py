@@ -3,6 +3,6 @@
 from loopcraft.sandbox.program import FILE
 
 PRESETS = {
-    "ruff": ("ruff", "check", "--isolated", "--no-cache", "--output-format=concise", FILE),
+    "ruff": ("ruff", "check", "--isolated", "--no-cache", FILE),
     "pytest": ("pytest", "-q", "--tb=short", "--no-header", "-p", "no:cacheprovider"),
 }

@@ -3,7 +3,7 @@
 import { byId } from "./page.js";
 
 const EQUALITY = { "==": "is", "!=": "is not" };
-const ORDER = { "<": "is under", "<=": "is at most", ">": "is over", ">=": "is at least" };
+const ORDER = { "<": "under", "<=": "at most", ">": "over", ">=": "at least" };
 const OPERATORS = {
   word: { is: "yes", not: "no" },
   route: EQUALITY,
@@ -81,7 +81,7 @@ document.addEventListener("click", ({ target }) => {
   if (!button) return;
   if (button.id === "add-term") {
     const used = [...byId("terms").children].map((row) => partsOf(row).subject.value);
-    const fresh = subjects().find(({ name, kind }) => !used.includes(name) && (kind !== "word" || !used.length));
+    const fresh = subjects().find(({ name, kind }) => !used.length || (!used.includes(name) && ["number", "input"].includes(kind)));
     partsOf(byId("terms").appendChild(newRow({ subject: (fresh ?? subjects()[0]).name }))).subject.focus();
   } else {
     button.closest(".term").remove();

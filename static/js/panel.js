@@ -39,8 +39,11 @@ export class Panel {
       byId("standing").textContent = node?.why ?? "";
       byId("to-calibration").search = new URLSearchParams({ node: node?.name ?? "" });
     }
-    showEdges(this.saves.state, this.key);
-    showCondition(this.saves.state, this.key);
+    // While the next panel loads, the last one is still there.
+    if (this.#shown() === this.key) {
+      showEdges(this.saves.state, this.key);
+      showCondition(this.saves.state, this.key);
+    }
     if (remarks && byId("yaml")?.dataset.typed) showRemarks(remarks, problems[0]?.panel === "yaml");
   }
 

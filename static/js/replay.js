@@ -6,6 +6,7 @@ import { fitReadably, reveal } from "./viewport.js";
 
 const graph = newGraph({ interacting: false });
 draw(graph, JSON.parse(byId("drawing").textContent));
+document.querySelector(".trace").classList.toggle("is-wide", graph.getAllCellsBBox().width > 500);
 fitReadably(graph, 24);
 graph.on("resize", () => fitReadably(graph, 24));
 

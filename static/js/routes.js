@@ -5,6 +5,10 @@ const CLEARANCE = 12;
 // The first lane leaves room for a label beside a card.
 const FIRST_LANE = 52;
 const LANE = 36;
+// Two lines that are closer than this read as one.
+const NEAR = 16;
+// With more edges, keeping their labels apart would take too long.
+const MOST_KEPT_APART = 150;
 const BEND_COST = 45;
 const SIDE_COST = 400;
 // Where a side's middle is, as shares of the box, and the direction that leaves by it.
@@ -52,22 +56,23 @@ function lanes(axis, size, start, end, groups) {
 }
 
 class Traffic {
-  #byLine = new Map();
+  #byBand = new Map();
 
-  #line([a, b]) {
+  #stretch([a, b]) {
     const [along, at] = a.x === b.x ? ["y", a.x] : ["x", a.y];
-    return [`${along} ${Math.round(at / 16)}`, Math.min(a[along], b[along]), Math.max(a[along], b[along])];
+    return { along, at, band: Math.round(at / NEAR), from: Math.min(a[along], b[along]), to: Math.max(a[along], b[along]) };
   }
 
   add(segment) {
-    const [line, ...span] = this.#line(segment);
-    this.#byLine.set(line, [...(this.#byLine.get(line) ?? []), span]);
+    const stretch = this.#stretch(segment);
+    const key = `${stretch.along} ${stretch.band}`;
+    this.#byBand.set(key, [...(this.#byBand.get(key) ?? []), stretch]);
   }
 
   shared(segment) {
-    const [line, from, to] = this.#line(segment);
-    const overlaps = (this.#byLine.get(line) ?? []).map(([a, b]) => Math.min(b, to) - Math.max(a, from));
-    return Math.max(0, ...overlaps);
+    const { along, at, band, from, to } = this.#stretch(segment);
+    const near = [band - 1, band, band + 1].flatMap((each) => this.#byBand.get(`${along} ${each}`) ?? []);
+    return Math.max(0, ...near.filter((other) => Math.abs(other.at - at) < NEAR).map((other) => Math.min(other.to, to) - Math.max(other.from, from)));
   }
 }
 
@@ -98,12 +103,24 @@ function cheapest(source, target, from, sides, boxes, traffic) {
   return tries.sort((a, b) => a.cost - b.cost).find(isClear);
 }
 
-// The middle of the longest stretch, as a share of the whole way.
-function labelPlace(segments) {
-  const lengths = segments.map(length);
-  const longest = lengths.indexOf(Math.max(...lengths));
-  const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
-  return (sum(lengths.slice(0, longest)) + lengths[longest] / 2) / sum(lengths);
+// Where along its way a label covers the least, as a share of the way. `taken` gains its box.
+function labelPlace(text, segments, otherSegments, taken) {
+  const [width, height] = [7 * text.length + 16, 22];
+  const whole = segments.reduce((sum, segment) => sum + length(segment), 0);
+  let before = 0;
+  const spots = segments.flatMap(([a, b]) => {
+    const [start, span] = [before, length([a, b])];
+    before += span;
+    return [0.5, 0.25, 0.75].map((share) => {
+      const box = { x: a.x + (b.x - a.x) * share - width / 2, y: a.y + (b.y - a.y) * share - height / 2, width, height };
+      const corners = [box, { x: box.x + width, y: box.y + height }];
+      const covered = 3 * taken.filter((other) => touches(corners, other, 2)).length + otherSegments.filter((s) => touches(s, box, 2)).length;
+      return { box, share: (start + span * share) / whole, cost: 10_000 * covered - span };
+    });
+  });
+  const best = spots.reduce((a, b) => (b.cost < a.cost ? b : a));
+  taken.push(best.box);
+  return best.share;
 }
 
 // By each edge's id: the sides that it leaves and arrives by, and its corners, if a simple way is clear.
@@ -112,6 +129,7 @@ export function routes(edges, boxOf) {
   const traffic = new Traffic();
   const reach = ({ source, target }) => length([boxOf.get(source), boxOf.get(target)]);
   const found = new Map();
+  const drawn = new Map();
   // The short ones first, so that they get the inner lanes.
   for (const edge of edges.toSorted((a, b) => reach(a) - reach(b))) {
     const [source, target] = [boxOf.get(edge.source), boxOf.get(edge.target)];
@@ -120,7 +138,13 @@ export function routes(edges, boxOf) {
     const way = cheapest(source, target, from, sides, boxes, traffic);
     way?.segments.forEach((segment) => traffic.add(segment));
     const corners = way?.points.slice(1, -1);
-    found.set(edge.id, { from, to: way?.to ?? sides[0], corners, label: way ? labelPlace(way.segments) : 0.5 });
+    found.set(edge.id, { from, to: way?.to ?? sides[0], corners, label: 0.5 });
+    if (way) drawn.set(edge, way.segments);
+  }
+  const isCrowded = edges.length > MOST_KEPT_APART;
+  for (const [edge, segments] of drawn) {
+    const others = isCrowded ? [] : [...drawn.values()].filter((other) => other !== segments).flat();
+    if (edge.label) found.get(edge.id).label = labelPlace(edge.label, segments, others, isCrowded ? [] : boxes);
   }
   return found;
 }

@@ -8,6 +8,8 @@ const READABLE = 0.5;
 
 export function fit(graph, padding) {
   graph.zoomToFit({ padding, maxScale: 1, useCellGeometry: false });
+  // X6 centres on the whole canvas, whatever the padding on each side.
+  if (typeof padding === "object") pan(graph, (padding.left - padding.right) / 2, (padding.top - padding.bottom) / 2);
 }
 
 // The whole loop if it can be read at that size, and else its start.

@@ -1,33 +1,14 @@
 """One walk through every page and dialog, with markup in all that a user or a model can write."""
 
 import json
-from pathlib import Path
 from pprint import pformat
 
 from playwright.sync_api import expect
 
+from tests.browser.audit import MARKUP, faults_of
 from tests.browser.gestures import drop_file, node, open_node
 from tests.support.loops import loop
 from tests.support.model_server import Say
-
-AXE = Path(__file__).parents[1] / "vendor" / "axe.min.js"
-MARKUP = '"></textarea></script><b class="made" hx-get="/healthz">{% x %}'
-FAULTS = """async (options) => (await axe.run(options)).violations
-    .filter(({ impact }) => ["serious", "critical"].includes(impact))
-    .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html.slice(0, 160)}`))"""
-
-
-def faults_of(page):
-    """By axe-core in both themes, in markup that became an element, and on a phone."""
-    page.evaluate(f"window.axe || (() => {{ {AXE.read_text()} }})(); 0")
-    faults = page.evaluate(FAULTS, {"resultTypes": ["violations"]})
-    page.emulate_media(color_scheme="dark")
-    faults += page.evaluate(FAULTS, {"runOnly": ["color-contrast", "link-in-text-block"]})
-    page.emulate_media(color_scheme="light")
-    page.set_viewport_size({"width": 390, "height": 800})
-    faults += ["wider than a phone"] * page.evaluate("document.body.scrollWidth > innerWidth")
-    page.set_viewport_size({"width": 1280, "height": 800})
-    return faults + ["markup became an element"] * page.locator(".made").count()
 
 
 def test_every_page_is_accessible_fits_a_phone_and_shows_markup_as_text(page, program, models):

@@ -8,6 +8,7 @@ from typing import Protocol
 from judges.lint import lint
 from judges.rubric import read_criterion
 from loopcraft.spec.conditions import Outcome, tree
+from loopcraft.spec.conditions.cases import fates
 from loopcraft.spec.problems import Problem
 from loopcraft.spec.validation.outline import Outline
 from loopcraft.spec.validation.paths import edge_of, ways_to_cover
@@ -28,8 +29,13 @@ def warnings_of(outline: Outline, resolve_model: Resolver) -> Iterator[Problem]:
         yield from _on_criteria(outline, node)
         yield from _gap(outline, node)
     for index in outline.graph.shadowed:
-        message = "This edge is never taken: earlier ones take all its cases, if it has any."
-        hint = "Move it up, or mend it. An unsure round is also failed, and a score is 0 to 1."
+        arrow = outline.graph.arrows[index]
+        message = "This edge is never taken: earlier ones take all its cases."
+        hint = "Move it up, or remove it. An unsure round also counts as failed."
+        alone = fates((arrow.when,), tuple(outline.graph.fates[arrow.source]))
+        if not any(fate.edges for fate in alone.values()):
+            message = "This edge is never taken: its condition cannot be true."
+            hint = "Check that its parts agree, and that a score is from 0 to 1."
         yield Problem("SHADOWED_EDGE", message, hint, ("edges", index))
 
 
