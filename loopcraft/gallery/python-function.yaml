@@ -5,29 +5,28 @@ inputs:
   task:
     description: What the function must do
     default: |-
-      parse_duration(text) returns the seconds in a duration such as "1h30m", "45s" or "2m5s".
-      It raises ValueError for an empty text, and for any text that is not such a duration.
+      chunks(items, size) splits a list into lists of that size, of which the last may be shorter.
+      It raises ValueError if size is less than 1.
   tests:
     description: Tests for pytest. They import from `solution`.
     default: |
       import pytest
 
-      from solution import parse_duration
+      from solution import chunks
 
 
-      def test_one_unit():
-          assert parse_duration("45s") == 45
+      def test_the_last_may_be_shorter():
+          assert chunks([1, 2, 3, 4, 5], 2) == [[1, 2], [3, 4], [5]]
 
 
-      def test_several_units():
-          assert parse_duration("1h30m") == 5400
-          assert parse_duration("2m5s") == 125
+      def test_nothing_gives_no_chunk():
+          assert chunks([], 3) == []
 
 
-      @pytest.mark.parametrize("text", ["", "soon", "5x"])
-      def test_anything_else_is_refused(text):
+      @pytest.mark.parametrize("size", [0, -1])
+      def test_a_size_under_one_is_refused(size):
           with pytest.raises(ValueError):
-              parse_duration(text)
+              chunks([1], size)
 settings:
   max_rounds: 4
   max_tokens: 60000

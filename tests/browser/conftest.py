@@ -16,15 +16,22 @@ QUIET = [
 expect.set_options(timeout=45_000)
 
 
+@pytest.fixture(scope="package")
+def browser(unavailable):
+    """Not for the whole session: Django refuses its database beside Playwright's event loop."""
+    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
+    if path is None:
+        unavailable("Chromium is not on PATH, nor named in CHROMIUM.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
 @pytest.fixture
-def tabs(program, unavailable):
+def tabs(program, browser):
     """A browser on a real server.
 
     An error in a page's script or console fails the test, and so does a request to another host.
     """
-    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
-    if path is None:
-        unavailable("Chromium is not on PATH, nor named in CHROMIUM.")
     _, address = program.serve()
     errors = []
 
@@ -34,14 +41,12 @@ def tabs(program, unavailable):
         if message.type == "error" and (not is_network or "404" in message.text):
             errors.append((message.text, message.location))
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
-        context = browser.new_context(base_url=address, viewport={"width": 1280, "height": 800})
-        context.on("console", note)
-        context.on("weberror", lambda error: errors.append(error.error))
-        context.on("request", lambda sent: sent.url.startswith(address) or errors.append(sent.url))
-        yield context
-        browser.close()
+    context = browser.new_context(base_url=address, viewport={"width": 1280, "height": 800})
+    context.on("console", note)
+    context.on("weberror", lambda error: errors.append(error.error))
+    context.on("request", lambda sent: sent.url.startswith(address) or errors.append(sent.url))
+    yield context
+    context.close()
     assert errors == []
 
 

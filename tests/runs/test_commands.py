@@ -60,7 +60,7 @@ def test_the_function_template_passes_once_ruff_and_pytest_do(run, models):
         ["pass", "pass"],
     ]
     assert result.artifacts == {"solution.py": good.removeprefix("```python\n").removesuffix("```")}
-    assert "test_several_units" in models.requests[1]["messages"][-1]["content"]
+    assert "test_nothing_gives_no_chunk" in models.requests[1]["messages"][-1]["content"]
     assert "F401" in prompt_of(models.requests[2])
 
 

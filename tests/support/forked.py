@@ -6,15 +6,40 @@ Importing litellm anew in every process took most of the suite's time.
 import atexit
 import multiprocessing
 import os
+import shutil
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+_EMPTY_DATABASE = Path(os.environ["LOOPCRAFT_HOME"], "empty.sqlite3")
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["tests.support.preloaded"])
 
 
-def _be_the_command(arguments, environment, folder, pipes):
+def _start_from_a_copy(empty_database):
+    """Only the first command migrates a database from nothing. The rest copy what it made."""
+    from django.db import connection
+
+    from loopcraft import workspace
+    from loopcraft.home import database_file
+
+    migrate = workspace._migrate
+
+    def copy_and_migrate():
+        is_new = not database_file().exists()
+        if is_new and empty_database.exists():
+            shutil.copy(empty_database, database_file())
+        migrate()
+        if is_new and not empty_database.exists():
+            own = empty_database.with_name(str(os.getpid()))
+            connection.cursor().execute("VACUUM INTO %s", [str(own)])
+            own.replace(empty_database)
+
+    workspace._migrate = copy_and_migrate
+
+
+def _be_the_command(arguments, environment, folder, pipes, empty_database):
     for number, pipe in enumerate(pipes, start=1):
         os.dup2(pipe.fileno(), number)
         pipe.close()
@@ -25,6 +50,7 @@ def _be_the_command(arguments, environment, folder, pipes):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     from loopcraft.cli import main
 
+    _start_from_a_copy(empty_database)
     try:
         main(arguments, prog_name="loopcraft")
     finally:
@@ -38,9 +64,8 @@ class Forked:
     def __init__(self, arguments, environment, folder):
         self.args = arguments
         ours, theirs = zip(_CONTEXT.Pipe(False), _CONTEXT.Pipe(False), strict=True)
-        self._process = _CONTEXT.Process(
-            target=_be_the_command, args=(arguments, dict(environment), folder, theirs)
-        )
+        given = (arguments, dict(environment), folder, theirs, _EMPTY_DATABASE)
+        self._process = _CONTEXT.Process(target=_be_the_command, args=given)
         self._process.start()
         self.pid, self.kill, self.wait = self._process.pid, self._process.kill, self._process.join
         self.stdout, self.stderr = (os.fdopen(os.dup(pipe.fileno())) for pipe in ours)

@@ -1,15 +1,23 @@
 """What takes a process seconds to import. None of it reads a workspace or a test's environment."""
 
+import gc
 import os
 import sys
 from importlib import import_module
 
 _environment = dict(os.environ)
-for _name in ("loopcraft.gateway.providers", "celery.app", "django.db.models", "uvicorn", "yaml"):
+for _name in (
+    *("loopcraft.gateway.providers", "loopcraft.gateway.client", "loopcraft.engine.decide"),
+    *("loopcraft.engine.result", "loopcraft.spec.parsing", "loopcraft.tables", "loopcraft.cli"),
+    *("celery.app", "celery.worker", "uvicorn", "channels.generic.websocket", "markdown_it"),
+    *("django.db.migrations.executor", "django.db.backends.sqlite3.base", "django.shortcuts"),
+    *("django.template.defaulttags", "django.core.management", "cryptography.fernet"),
+):
     import_module(_name)
 
 # litellm stays, and each command sets it up for itself.
-for _name in [name for name in sys.modules if name.partition(".")[0] in ("loopcraft", "judges")]:
-    del sys.modules[_name]
+del sys.modules["loopcraft.gateway.providers"]
 os.environ.clear()
 os.environ.update(_environment)
+# Or each process's first collection would copy all these pages.
+gc.freeze()
