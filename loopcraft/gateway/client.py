@@ -10,6 +10,7 @@ from typing import Any
 from loopcraft.gateway.calls import Failure, Reply, Request, ToolCall, Usage
 from loopcraft.gateway.connections import Endpoint
 from loopcraft.gateway.failures import broke_off, failure_of
+from loopcraft.gateway.local import tool_calls
 from loopcraft.gateway.local.progress import Report
 from loopcraft.gateway.local.server import running_server, start_server
 from loopcraft.gateway.names import local_source
@@ -45,6 +46,19 @@ def send(
     endpoint: Endpoint | None = None,
 ) -> Reply | Failure:
     """With `on_text` the reply is streamed, and it is given the text so far."""
+    if not (request.tools and local_source(request.model)):
+        return _send(request, timeout, on_text, endpoint)
+    answer = _send(tool_calls.in_text(request), timeout, on_text, endpoint)
+    may_call = request.tool_choice != "none"
+    return tool_calls.from_text(answer) if may_call and isinstance(answer, Reply) else answer
+
+
+def _send(
+    request: Request,
+    timeout: float,
+    on_text: Callable[[str], None] | None,
+    endpoint: Endpoint | None,
+) -> Reply | Failure:
     if on_text is None:
         request = replace(request, without=(*request.without, "stream"))
     arguments = _arguments(request) | {"timeout": timeout}

@@ -7,7 +7,9 @@ import pytest
 
 from loopcraft.gateway import client
 from loopcraft.gateway.calls import Failure, Reply, Request, Usage
+from loopcraft.gateway.local.tool_calls import from_text
 from loopcraft.runs.history import events_after
+from loopcraft.tools.tool import Tool
 from tests.support.loops import drafts, loop
 from tests.support.model_server import HANG_UP, KEY, Raw, Say, refuse, verdicts
 
@@ -141,6 +143,28 @@ def test_a_streamed_reply_equals_a_whole_one(models, say, expected):
     client.prepare(request.model, print)
     assert client.send(request, 30, seen.append) == client.send(request, 30) == expected
     assert "one" in seen
+
+
+def test_calls_of_tools_are_put_together_from_a_stream(models):
+    models.script(writer=[Say(None, "tool_calls", calls=[("a", {"x": "é" * 9}), ("b", {})])])
+    offer = Tool("a", "", {}, only_reads=True).offer()
+    request = Request("openai/writer", [{"role": "user", "content": "Go"}], 10, tools=(offer,))
+    client.prepare(request.model, print)
+    streamed = client.send(request, 30, lambda text: None)
+    assert streamed == client.send(request, 30)
+    assert [(c.name, json.loads(c.arguments)) for c in streamed.tool_calls] == [
+        ("a", {"x": "é" * 9}),
+        ("b", {}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [('[{"arguments": {}, "name": "a"}]', ["a"]), ('{"name": "Ann"}', []), ("[]", []), ("Hi", [])],
+)
+def test_a_local_models_calls_are_read_from_its_text(text, names):
+    reply = from_text(Reply(text, False, None))
+    assert ([call.name for call in reply.tool_calls], reply.text) == (names, "" if names else text)
 
 
 def test_a_stream_that_just_stops_is_no_reply(models):
