@@ -31,7 +31,7 @@ export function markFields(problems, warnings) {
 }
 
 // The lines that show a fault's very place, if it has any.
-export const excerptOf = ({ excerpt }) => (excerpt ? [Object.assign(document.createElement("code"), { className: "excerpt", textContent: excerpt })] : []);
+export const excerptOf = ({ excerpt }) => (excerpt ? [Object.assign(document.createElement("code"), { className: "caret", textContent: excerpt })] : []);
 
 function annotate({ message, hint, excerpt, field, row }, className) {
   const note = Object.assign(document.createElement("p"), { className, textContent: `${message} ${hint}` });

@@ -24,7 +24,7 @@ def test_a_pattern_gets_a_built_condition_and_a_plan_and_gives_its_artifacts(pag
     assert faults_of(page) == []
 
     text.fill("inputs.task = x")
-    expect(page.locator("#panel .excerpt")).to_have_js_property(
+    expect(page.locator("#panel .caret")).to_have_js_property(
         "textContent", f"inputs.task = x\n{' ' * 12}^"
     )
     text.fill(f"unsure or inputs.task == '{MARKUP}'")
