@@ -20,6 +20,7 @@ lint: .venv/.dev
 
 benchmark: .venv/.dev
 	$(BIN)/python -m benchmarks.diagnoses
+	$(BIN)/python -m benchmarks.audit
 	$(BIN)/python -m benchmarks.graphs
 	$(BIN)/python -m benchmarks.tables
 	$(BIN)/python -m benchmarks.pages

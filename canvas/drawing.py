@@ -13,7 +13,12 @@ from loopcraft.spec.problems import Place
 from loopcraft.spec.validation.outline import Outline
 from loopcraft.words import counted
 
-_WITHOUT_A_MODEL = {"evaluator": "checks only", "router": "no model"}
+_WITHOUT_A_MODEL = {
+    "evaluator": "checks only",
+    "router": "no model",
+    "approval": "a person decides",
+    "action": "once, if approved",
+}
 
 
 def drawing(
@@ -72,6 +77,10 @@ def _card(outline: Outline, name: str, models: Sequence[str]) -> dict[str, Any]:
     if kind == "evaluator" and outline.method(name)[0] == "holistic":
         routes = len(outline.routes(name))
         summary = counted(routes, "route") if routes > 2 else "One overall verdict"
+    elif kind == "approval":
+        summary = " ".join((node.get("message") or "May this go on?")[:200].split())
+    elif kind == "action":
+        summary = node.get("tool") or "No tool yet"
     elif kind == "router":
         summary = " ".join((node.get("ask") or "")[:200].split()) or "Goes by the inputs"
     elif kind == "evaluator":

@@ -1,4 +1,4 @@
-"""Keeping other sites out. Nobody signs in, so a page elsewhere must not be able to reach us."""
+"""Keeping other sites out. On loopback nobody signs in, so a page elsewhere must not reach us."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -19,13 +19,17 @@ class Guard:
         is_ours = validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
         if scope["type"] == "websocket":
             # The port counts too: another app on localhost is another site.
-            if not is_ours or headers.get("origin", "").partition("://")[2] != host:
+            origin = headers.get("origin", "")
+            is_from_us = origin.partition("://")[2] == host or origin == (
+                settings.LOOPCRAFT_URL or None
+            )
+            if not (is_ours and is_from_us):
                 await send({"type": "websocket.close"})
                 return
         elif not is_ours:
             plain = [(b"content-type", b"text/plain")]
             await send({"type": "http.response.start", "status": 400, "headers": plain})
-            body = b"LoopCraft answers only at localhost and 127.0.0.1.\n"
+            body = b"LoopCraft does not answer at this name. Behind a proxy, set LOOPCRAFT_URL.\n"
             await send({"type": "http.response.body", "body": body})
             return
         await self.application(scope, receive, send)

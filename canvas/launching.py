@@ -7,6 +7,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
+from canvas.access.visitors import visitor_of
 from canvas.studio.fields import with_unix_newlines
 from loopcraft.engine.decide import first_shortfall
 from loopcraft.engine.events import RunQueued
@@ -57,9 +58,9 @@ def typed_limits(
         raise UsageError(message) from None
 
 
-def launch(version: models.LoopVersion, setup: RunQueued) -> models.Run:
+def launch(request: HttpRequest, version: models.LoopVersion, setup: RunQueued) -> models.Run:
     with writing():
-        run = create_run(version, setup)
+        run = create_run(version, setup, visitor_of(request).name)
         watch(run)
     advance_run.delay(run.id)
     return run

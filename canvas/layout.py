@@ -10,6 +10,8 @@ ROW_HEIGHT, COLUMN_WIDTH = 180, 400
 # An end is narrower than a card, by twice this.
 END_INSET = 60
 
+_AS_A_ROUND = {"approved": "passed", "rejected": "failed"}
+
 Places = dict[str, dict[str, float]]
 
 
@@ -70,10 +72,10 @@ def _depths(nodes: list[str], before: Callable[[str], Iterable[str]]) -> dict[st
 def tones_of(graph: Graph) -> dict[int, str]:
     """For each edge that only a pass, only a failure or only doubt can take: which."""
     outcomes: dict[int, set[str]] = defaultdict(set)
-    for node in graph.evaluators:
+    for node in graph.gates:
         for way, fate in graph.fates[node].items():
             for edge in fate.edges:
-                outcomes[edge].add(way.outcome.value)
+                outcomes[edge].add(_AS_A_ROUND.get(way.outcome, way.outcome.value))
     found = ((edge, own - {"unsure"} or own) for edge, own in outcomes.items())
     return {edge: own.pop() for edge, own in found if len(own) == 1}
 

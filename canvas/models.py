@@ -103,3 +103,11 @@ class SavedRubric(models.Model):
     # As in the loop document, in JSON.
     rubric = models.TextField()
     created = models.DateTimeField(auto_now_add=True)
+
+
+class SignInTry(models.Model):
+    """One that failed, or is under way."""
+
+    name = models.CharField(max_length=64)
+    address = models.CharField(max_length=64)
+    when = models.DateTimeField(auto_now_add=True)

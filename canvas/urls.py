@@ -3,17 +3,20 @@ from typing import Any
 from django.urls import include, path
 from django.views.decorators.http import require_POST, require_safe
 
+from canvas.access import views as access
 from canvas.lab import adding, jobs, labelling, starting
 from canvas.lab import overview as calibration
 from canvas.trace.consumer import TraceConsumer
 from canvas.views import (
     artifacts,
+    audit,
     checklist,
     connections,
     documents,
     edits,
     files,
     health,
+    inbox,
     launch,
     local_model,
     loops,
@@ -34,7 +37,10 @@ from loopcraft.lab.models import Job
 def _steps(view: Any, name: str) -> list[Any]:
     return [
         path("", require_safe(view), {"step": "dialog"}, name=name),
-        *(path(f"{step}/", require_POST(view), {"step": step}) for step in ("estimate", "start")),
+        *(
+            path(f"{step}/", require_POST(view), {"step": step}, name=f"{name}-{step}")
+            for step in ("estimate", "start")
+        ),
     ]
 
 
@@ -55,11 +61,11 @@ _evaluator: list[Any] = [
 _loop: list[Any] = [
     path("", studio.page, name="studio"),
     path("panel/", studio.panel, name="panel"),
-    path("edit/<slug:action>/", edits.edit),
-    path("conflict/", edits.conflict),
+    path("edit/<slug:action>/", edits.edit, name="edit"),
+    path("conflict/", edits.conflict, name="conflict"),
     path("launch/", launch.dialog, name="launch"),
-    path("launch/estimate/", launch.estimate),
-    path("launch/start/", launch.start),
+    path("launch/estimate/", launch.estimate, name="launch-estimate"),
+    path("launch/start/", launch.start, name="launch-start"),
     path("try/<slug:key>/", trial.dialog, name="trial"),
     path("try/<slug:key>/start/", trial.start, name="start-trial"),
     path("checklist/<slug:key>/", checklist.dialog, name="checklist"),
@@ -98,7 +104,20 @@ _run: list[Any] = [
     path("again/", include(_steps(reruns.again, "again"))),
     path("carry-on/", include(_steps(reruns.carry_on, "carry-on"))),
 ]
+_inbox = [
+    path("", inbox.index, name="inbox"),
+    path("count/", inbox.count, name="inbox-count"),
+    path("<slug:run_id>/", inbox.review, name="review"),
+]
+_audit = [
+    path("", audit.index, name="audit"),
+    path("verify/", audit.verify, name="verify-audit"),
+    path("export.<slug:form>", audit.export, name="export-audit"),
+    path("<int:seq>/", audit.entry, name="audit-entry"),
+]
 _settings = [
+    path("limit/", settings.limit, name="limit"),
+    path("people/", access.people, name="people"),
     path("", settings.page, name="settings"),
     path("defaults/", settings.defaults, name="defaults"),
     path("price/", settings.price, name="price"),
@@ -112,7 +131,12 @@ _settings = [
 
 urlpatterns = [
     path("", loops.home, name="home"),
-    path("healthz", health.healthz),
+    path("healthz", health.healthz, name="healthz"),
+    path("sign-in/", access.sign_in, name="sign-in"),
+    path("sign-out/", access.sign_out, name="sign-out"),
+    path("account/", access.account, name="account"),
+    path("inbox/", include(_inbox)),
+    path("audit/", include(_audit)),
     path("schema.json", files.schema, name="schema"),
     path("loops/", loops.index, name="loops"),
     path("loops/new/", loops.create, name="new-loop"),
@@ -128,4 +152,4 @@ urlpatterns = [
 ]
 
 _consumer: Any = TraceConsumer.as_asgi()
-websockets: list[Any] = [path("runs/<slug:run_id>/socket/", _consumer)]
+websockets: list[Any] = [path("runs/<slug:run_id>/socket/", _consumer, name="socket")]

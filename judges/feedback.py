@@ -40,6 +40,16 @@ def advice(suggestions: Sequence[str]) -> str:
     return f"The reviewer's latest suggestions:\n{Delimiters([report]).around('review', report)}"
 
 
+def rejection_feedback(comment: str, draft: str) -> str:
+    said = f"\n{Delimiters([comment, draft]).around('comment', comment)}" if comment else ""
+    return f"A person rejected that draft.{said}\n{_CLOSING}"
+
+
+def earlier_rejection(comment: str) -> str:
+    said = Delimiters([comment]).around("comment", comment)
+    return f"A person said this of an earlier draft:\n{said}"
+
+
 def private_feedback(demands: Mapping[str, str], verdicts: Iterable[Verdict]) -> str:
     """Not a word of the judge's, nor a fix that its words chose: it may paraphrase a reference."""
     lines = [f"- Not met: {demands[verdict.id]}" for verdict in _missed(verdicts)]

@@ -1,6 +1,7 @@
 """Pages, static files and websockets, behind one check of Host and Origin."""
 
 from channels.routing import ProtocolTypeRouter, URLRouter
+from channels.sessions import CookieMiddleware
 from django.conf import settings
 from django.core.handlers.asgi import ASGIHandler
 from servestatic import ServeStaticASGI
@@ -15,4 +16,5 @@ _http = ServeStaticASGI(
     max_age=0,
     allow_all_origins=False,
 )
-application = Guard(ProtocolTypeRouter({"http": _http, "websocket": URLRouter(websockets)}))
+_sockets = CookieMiddleware(URLRouter(websockets))
+application = Guard(ProtocolTypeRouter({"http": _http, "websocket": _sockets}))

@@ -1,7 +1,7 @@
 """Drafting a checklist from a task, or from a rubric in prose."""
 
 from judges.drafting import drafting_messages, drafting_schema, read_questions
-from loopcraft.consult import consult
+from loopcraft.consult import Meter, consult, unmetered
 from loopcraft.engine.state import Spend
 from loopcraft.gateway.calls import Request
 from loopcraft.gateway.connections import Endpoint
@@ -18,10 +18,16 @@ def draft_checklist(
     settings: Settings,
     price: Price | None,
     endpoint: Endpoint | None = None,
+    meter: Meter = unmetered,
 ) -> tuple[list[str], Spend]:
     """The questions and what they cost, within the budget. Raises JudgeError."""
     schema = drafting_schema(exact=takes_exact_schemas(model))
     request = Request(model, drafting_messages(brief), ROOM, 0, schema)
     return consult(
-        request, lambda r: read_questions(r.text, cut_off=r.cut_off), settings, price, endpoint
+        request,
+        lambda r: read_questions(r.text, cut_off=r.cut_off),
+        settings,
+        price,
+        endpoint,
+        meter,
     )

@@ -3,12 +3,13 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import TypeVar
 
-from loopcraft.engine.asking import Answer, Exchange
+from loopcraft.engine.asking import Answer, Ask, Exchange
 from loopcraft.engine.budget import settlement, shortfall
-from loopcraft.engine.events import CallCompleted, CallFailed, CallStarted, RunEnded
+from loopcraft.engine.events import CallCompleted, CallFailed, CallStarted, Charge, RunEnded
 from loopcraft.engine.state import Spend
 from loopcraft.errors import JudgeError, LoopCraftError
 from loopcraft.gateway import client
@@ -23,6 +24,12 @@ from loopcraft.spec.loop import Settings
 T = TypeVar("T")
 
 NO_BUDGET = Settings()
+# It is entered before each call, and given what that cost.
+Meter = Callable[[Ask], AbstractContextManager[list[Charge]]]
+
+
+def unmetered(ask: Ask) -> AbstractContextManager[list[Charge]]:
+    return nullcontext([])
 
 
 def consult(
@@ -31,6 +38,7 @@ def consult(
     settings: Settings = NO_BUDGET,
     price: Price | None = None,
     endpoint: Endpoint | None = None,
+    meter: Meter = unmetered,
 ) -> tuple[T, Spend]:
     """What `read` makes of the reply, and what that took. Raises JudgeError."""
     if settings.budget_usd is not None and price is None:
@@ -44,7 +52,9 @@ def consult(
             raise JudgeError(reason)
         time.sleep(ask.wait_seconds)
         started = CallStarted(call=spent.calls + 1, model=request.model, reserved=ask.reserved)
-        attempt = settlement(started, price, send_once(ask.request, settings, endpoint))
+        with meter(ask) as charges:
+            attempt = settlement(started, price, send_once(ask.request, settings, endpoint))
+            charges.append(attempt.charge)
         spent += Spend.of(attempt.charge)
         refused = exchange.refused_parameters
         if isinstance(attempt, CallFailed) and attempt.failure.parameter:

@@ -8,6 +8,8 @@ import uvicorn
 
 from loopcraft.lab.adopting import add_starter
 from loopcraft.lab.tasks import JobReaper
+from loopcraft.runs.forgetting import forget_what_is_due
+from loopcraft.runs.inbox import reject_overdue
 from loopcraft.runs.tasks import stopping
 from loopcraft.runs.wakeups import deliver_on
 from loopcraft.runs.worker import embedded_worker
@@ -44,5 +46,5 @@ def serve(listener: socket.socket, address: str) -> None:
     # uvicorn raises the signal again once it has stopped, which would cut the worker short.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
-    with embedded_worker(JobReaper()):
+    with embedded_worker(JobReaper(), reject_overdue, forget_what_is_due):
         server.run([listener])

@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from django.http.request import split_domain_port
+
+from loopcraft.environment import public_url
 from loopcraft.home import database_file, home, secret_key
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -12,18 +15,39 @@ LOOPCRAFT_HOME = home()
 
 DEBUG = False
 SECRET_KEY = secret_key()
+# Where people reach it, if that is through a proxy.
+LOOPCRAFT_URL = public_url()
+# `serve` sets this, and allows any host, when it listens on an address other than loopback.
+LOOPCRAFT_IS_PUBLIC = bool(LOOPCRAFT_URL)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if LOOPCRAFT_URL:
+    ALLOWED_HOSTS.append(split_domain_port(LOOPCRAFT_URL.partition("://")[2])[0])
+    CSRF_TRUSTED_ORIGINS = [LOOPCRAFT_URL]
+    CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = LOOPCRAFT_URL.startswith("https:")
 # Cookies ignore the port, so the default name would clash with other Django apps on localhost.
 CSRF_COOKIE_NAME = "loopcraft_csrf"
+SESSION_COOKIE_NAME = "loopcraft_session"
 CSRF_COOKIE_HTTPONLY = True
 CSRF_FAILURE_VIEW = "canvas.views.errors.forbidden"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 20_000_000
 
-INSTALLED_APPS = ["loopcraft.runs", "loopcraft.lab", "canvas"]
+INSTALLED_APPS = [
+    *("django.contrib.auth", "django.contrib.contenttypes", "django.contrib.sessions"),
+    *("loopcraft.runs", "loopcraft.lab", "canvas"),
+]
+_VALIDATORS = "django.contrib.auth.password_validation"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"{_VALIDATORS}.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": f"{_VALIDATORS}.CommonPasswordValidator"},
+    {"NAME": f"{_VALIDATORS}.UserAttributeSimilarityValidator"},
+]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "canvas.middleware.browser_policies",
     "django.middleware.common.CommonMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "canvas.access.gate.Gate",
     "django.middleware.csrf.CsrfViewMiddleware",
     "canvas.middleware.PlainErrors",
 ]
@@ -46,7 +70,12 @@ DATABASES = {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": database_file(),
         # A deferred transaction that turns to writing fails at once with “database is locked”.
-        "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 30},
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            # Or a text that a loop has forgotten would stay in the file's free pages.
+            "init_command": "PRAGMA secure_delete=ON",
+        },
     }
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

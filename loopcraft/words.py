@@ -5,6 +5,7 @@ import math
 from judges.agreement import Estimate
 from judges.panel import counts_in_words
 from judges.verdicts import Verdict
+from loopcraft.engine.events import Decided
 from loopcraft.engine.state import Spend
 from loopcraft.money import dollars
 
@@ -35,3 +36,9 @@ def votes_in_words(verdict: Verdict) -> str:
 
 def diagnosis_title(code: str) -> str:
     return code.replace("_", " ").capitalize()
+
+
+def decision_in_words(decided: Decided) -> str:
+    what = "approved" if decided.approved else "rejected"
+    edited = "edited and " * (decided.edited is not None)
+    return f"{edited}{what} by {decided.person or 'its deadline'}"

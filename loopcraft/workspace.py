@@ -3,6 +3,7 @@
 import importlib
 import os
 import threading
+from contextlib import suppress
 
 import django
 from django.conf import settings
@@ -48,6 +49,9 @@ def open_workspace() -> None:
                 "Mend that, or set LOOPCRAFT_HOME to another folder."
             ) from None
         _is_open = True
+        # With no server running, this is the only chance. A full disk must not keep readers out.
+        with suppress(StorageError):
+            importlib.import_module("loopcraft.runs.forgetting").forget_what_is_due()
 
 
 def _is_setting(name: str) -> bool:

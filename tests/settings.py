@@ -14,5 +14,6 @@ atexit.register(shutil.rmtree, os.environ["LOOPCRAFT_HOME"], ignore_errors=True)
 from loopcraft.settings import *  # noqa: E402, F403
 from loopcraft.settings import DATABASES  # noqa: E402
 
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # A file, as in the product: runs write from several threads.
 DATABASES["default"]["TEST"] = {"NAME": str(DATABASES["default"]["NAME"])}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from canvas.models import Board, Criterion, Node, Reference, Row, Rule
+from judges.guardrails import Guardrails
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.loop import FORMAT
 from loopcraft.spec.nodes import Tools
@@ -27,6 +28,7 @@ METHOD_KEYS = {
     "holistic": ("instructions", "routes", "examples"),
 }
 _PANEL_KEYS = ("models", "samples", "vote")
+_GUARD_KEYS = tuple(Guardrails.model_fields)
 _TOOL_KEYS = tuple(Tools.model_fields)
 _NESTED_KEYS = (*METHOD_KEYS["rubric"], *METHOD_KEYS["holistic"], *_PANEL_KEYS)
 # A scale with no levels yet must not pass for a plain question.
@@ -41,12 +43,13 @@ class Document:
 
 
 def to_document(board: Board) -> Document:
-    settings = {key: value for key, value in board.values.items() if key not in TOP_KEYS}
+    settings, guardrails = _without(board, *TOP_KEYS, *_GUARD_KEYS), _only(board, _GUARD_KEYS)
     data: dict[str, Any] = {
         "loopcraft": FORMAT,
         **{key: board.values[key] for key in TOP_KEYS if key in board.values},
         "inputs": {},
         "settings": settings,
+        **({"guardrails": guardrails} if guardrails else {}),
         "nodes": {},
         "edges": [],
         "layout": dict(board.ends),
@@ -97,8 +100,9 @@ def _only(row: Row, keys: Container[str]) -> dict[str, Any]:
 
 def _node(document: Document, name: str, node: Node) -> dict[str, Any]:
     if node.kind != "evaluator":
-        tools = {"tools": own} if (own := _only(node, _TOOL_KEYS)) else {}
-        return {"kind": node.kind, **_without(node, "name", *_TOOL_KEYS), **tools}
+        keys = _TOOL_KEYS if node.kind == "generator" else ()
+        tools = {"tools": own} if (own := _only(node, keys)) else {}
+        return {"kind": node.kind, **_without(node, "name", *keys), **tools}
     data = {"kind": node.kind, **_without(node, "name", "method", *_NESTED_KEYS)}
     # The other method's rows stay on the board, so that switching back loses nothing.
     key = "holistic" if node.values.get("method") == "holistic" else "rubric"

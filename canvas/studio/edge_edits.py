@@ -81,7 +81,7 @@ def fit_in(edge: Edge) -> None:
         return live(*others[:place], own, *others[place:])
 
     now = sum(sibling.order < edge.order for sibling in siblings)
-    if now not in (before := live_at(now)):
+    if readable(own) and now not in (before := live_at(now)):
         rivals = (place for place in range(now) if live(f"({own}) and ({others[place]})"))
         if (place := next((p for p in rivals if len(live_at(p)) > len(before)), None)) is not None:
             put_at(edge, place)

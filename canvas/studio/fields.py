@@ -1,7 +1,9 @@
 """Form fields that refuse nothing. What was typed is saved, and the validator has the last word."""
 
 import json
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -54,6 +56,33 @@ class Lines(Verbatim):
 class Json(Verbatim):
     def prepare_value(self, value: Any) -> Any:
         return json.dumps(value, indent=2, ensure_ascii=False) if isinstance(value, dict) else value
+
+
+class Pairs(Verbatim):
+    """A map, as one “name: value” a line. A value that one line cannot hold is a JSON string."""
+
+    def prepare_value(self, value: Any) -> Any:
+        def shown(text: str) -> str:
+            is_plain = text.isprintable() and text == text.strip() and not text.startswith('"')
+            return text if is_plain else json.dumps(text, ensure_ascii=False)
+
+        if not isinstance(value, dict):
+            return value
+        return "\n".join(f"{shown(name)}: {shown(str(text))}" for name, text in value.items())
+
+    def to_python(self, value: Any) -> Any:
+        def meant(text: str) -> str:
+            with suppress(ValueError):
+                return str(json.loads(text)) if text.startswith('"') else text
+            return text
+
+        typed = super().to_python(value) or ""
+        parts = [
+            re.split(r":(?: |$)", line, maxsplit=1) for line in typed.split("\n") if line.strip()
+        ]
+        found = {meant(part[0].strip()): meant(part[1].strip()) for part in parts if len(part) == 2}
+        # Half typed, it is kept as it stands, for the validator to point at.
+        return (found if len(found) == len(parts) else typed) or None
 
 
 class Choice(Line):

@@ -17,7 +17,7 @@ def fill_board(board: Board, document: dict[str, Any], layout: dict[str, Any]) -
     graph = Outline(document).graph
     places = positions(graph, layout)
     top = {key: document[key] for key in TOP_KEYS if key in document}
-    board.values = top | document.get("settings", {})
+    board.values = top | document.get("settings", {}) | document.get("guardrails", {})
     board.ends = {end: places[end] for end in ENDS if end in places}
     board.save()
     was = {(node.name, node.kind): node for node in board.nodes.prefetch_related(*PARTS)}

@@ -7,11 +7,26 @@ from django import forms
 
 from canvas.models import Board, Criterion, Edge, Input, Node, Reference, Row, Rule
 from canvas.studio.criterion_forms import CriterionForm, criterion_forms
-from canvas.studio.fields import Choice, Flag, Json, Line, Lines, Number, Prompt, Verbatim, one_of
+from canvas.studio.fields import (
+    Choice,
+    Flag,
+    Json,
+    Line,
+    Lines,
+    Number,
+    Pairs,
+    Prompt,
+    Verbatim,
+    one_of,
+)
 from canvas.studio.row_form import RowForm
+from judges.guardrails import Guardrails
 from judges.rules import SEVERITIES
 from loopcraft.runs.models import Document
+from loopcraft.runs.registry import tools_for_actions
 from loopcraft.spec.loop import UNTITLED
+
+_MEASURES = {"": "Off", "warn": "Warn", "redact": "Redact", "block": "Block"}
 
 
 class BoardForm(RowForm):
@@ -19,6 +34,7 @@ class BoardForm(RowForm):
         *("description", "max_tokens", "patience", "on_limit", "retries", "timeout_seconds"),
         *("max_tool_calls", "output_artifact", "id", "require_calibration"),
     )
+    apart = (*Guardrails.model_fields, "keep_texts_days", "separate_approver")
 
     name = Line("Name", UNTITLED)
     max_rounds = Number("Round cap", "rounds")
@@ -33,6 +49,14 @@ class BoardForm(RowForm):
     output_artifact = Line("The artifact that is the output", "the latest draft")
     id = Line("Id", "none", "The terminal and Python run its latest version by this.")
     require_calibration = Flag("Run only with a current calibration")
+    personal_data = Choice("Personal data", _MEASURES)
+    secrets = Choice("Secrets", _MEASURES)
+    leaks = Choice("Leaks of prompts, references", _MEASURES)
+    banned_terms = Choice("Banned terms", _MEASURES)
+    terms = Lines("The terms", "one a line")
+    allow = Lines("Never personal or secret", "one a line")
+    keep_texts_days = Number("Days to keep drafts", "for good", "0 removes them as a run ends.")
+    separate_approver = Flag("Whoever starts a run cannot approve it")
 
 
 class InputForm(RowForm):
@@ -58,7 +82,7 @@ class GeneratorForm(NodeForm):
         *("system", "max_output_tokens", "temperature", "drafts", "plan"),
         *("artifact", "output_schema"),
     )
-    of_tools = ("allow", "exclude", "first", "max_steps")
+    apart = ("allow", "exclude", "first", "max_steps", "deadline_seconds", "approve_all")
 
     prompt = Prompt("Prompt", "What should the model write?")
     system = Verbatim("System prompt", "none")
@@ -71,18 +95,16 @@ class GeneratorForm(NodeForm):
     first = Line("Must be called first", "none")
     first.widget.attrs["list"] = "tools"
     max_steps = Number("Most steps a round", "5")
+    deadline_seconds = Number("Seconds to approve a call", "no deadline")
+    approve_all = Flag("Even calls that only read need an approval")
 
     def main_fields(self) -> list[forms.BoundField]:
-        shown = [field for field in super().main_fields() if field.name not in self.of_tools]
         # A pattern's instructions are all in there.
-        return shown + [self["system"]] * ("system" in self.initial)
+        return super().main_fields() + [self["system"]] * ("system" in self.initial)
 
     def folded_fields(self) -> list[forms.BoundField]:
         shown = self.initial.keys() & {"system"}
         return [field for field in super().folded_fields() if field.name not in shown]
-
-    def tool_fields(self) -> list[forms.BoundField]:
-        return [self[name] for name in self.of_tools]
 
 
 class RouterForm(NodeForm):
@@ -91,6 +113,28 @@ class RouterForm(NodeForm):
 
     ask = Verbatim("Question for the model", "With none, the edges test the inputs.")
     routes = Lines("Routes that it chooses from", "one a line")
+
+
+class ApprovalForm(RowForm):
+    title = "Approval"
+    folded = ("deadline_seconds", "max_rounds")
+
+    name = Line("Name")
+    message = Verbatim("Question for the person", "May this go on?")
+    deadline_seconds = Number("Seconds until it is rejected", "no deadline")
+    max_rounds = Number("Most times to ask", "the loop's round cap")
+
+
+class ActionForm(RowForm):
+    title = "Action"
+
+    name = Line("Name")
+    tool = Choice("Tool", {})
+    arguments = Pairs("Arguments", "name: value, one a line")
+
+    def __init__(self, row: Row, data: Mapping[str, Any] | None = None) -> None:
+        super().__init__(row, data)
+        self.fields["tool"] = one_of("Tool", tools_for_actions(), row.values.get("tool", ""))
 
 
 class EvaluatorForm(NodeForm):
@@ -143,6 +187,8 @@ NODE_FORMS: dict[str, type[RowForm]] = {
     "generator": GeneratorForm,
     "evaluator": EvaluatorForm,
     "router": RouterForm,
+    "approval": ApprovalForm,
+    "action": ActionForm,
 }
 _ROW_FORMS: dict[type[Row], type[RowForm]] = {
     Board: BoardForm,

@@ -15,7 +15,13 @@ from loopcraft.spec import limits
 from loopcraft.spec.graph import BLOCK, ENDS, FINISH, implied_arrows
 from loopcraft.spec.validation.outline import Outline
 
-_FIRST_NAMES = {"generator": "write", "evaluator": "review", "router": "triage"}
+_FIRST_NAMES = {
+    "generator": "write",
+    "evaluator": "review",
+    "router": "triage",
+    "approval": "sign_off",
+    "action": "apply",
+}
 
 
 def add_input(board: Board) -> Input:
@@ -44,7 +50,7 @@ def add_node(board: Board, kind: str, x: float, y: float) -> Node:
     rows = board.nodes.all()
     values = {"name": free_name(_FIRST_NAMES[kind], names_of(rows))}
     order = next_order(rows, limits.NODES, "nodes")
-    is_first_generator = kind == "generator" and not rows.exclude(kind="evaluator").exists()
+    is_first_generator = kind == "generator" and not rows.filter(kind__in=(kind, "router")).exists()
     node = board.nodes.create(order=order, kind=kind, x=x, y=y, values=values)
     if is_first_generator:
         make_entry(node)

@@ -34,8 +34,10 @@ def paste(board: Board, snapshot: Snapshot, keys: list[str]) -> list[Node]:
             board=board, order=order, kind=row["kind"], x=x, y=row["y"], values=values
         )
     for node in nodes.values():
-        for key in node.values.keys() & {"prompt", "system", "ask"}:
+        for key in node.values.keys() & {"prompt", "system", "ask", "message"}:
             node.values[key] = renamed(node.values[key], variables)
+        if isinstance(arguments := node.values.get("arguments"), dict):
+            node.values["arguments"] = {k: renamed(v, variables) for k, v in arguments.items()}
     Node.objects.bulk_create(nodes.values())
     for part, table in PARTS.items():
         parts: Any = [

@@ -13,6 +13,8 @@ class RowForm(forms.Form):
     about: ClassVar[str] = ""
     # Shown only on request, or when one has a problem.
     folded: ClassVar[tuple[str, ...]] = ()
+    # In a section of their own.
+    apart: ClassVar[tuple[str, ...]] = ()
     can_be_reordered: ClassVar[bool] = False
 
     def __init__(self, row: Row, data: Mapping[str, Any] | None = None) -> None:
@@ -20,10 +22,16 @@ class RowForm(forms.Form):
         self.row = row
 
     def main_fields(self) -> list[forms.BoundField]:
-        return [field for field in self if field.name not in self.folded]
+        return [field for field in self if field.name not in (*self.folded, *self.apart)]
 
     def folded_fields(self) -> list[forms.BoundField]:
         return [self[name] for name in self.folded]
+
+    def fields_apart(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.apart]
+
+    def has_any_apart(self) -> bool:
+        return any(self.initial.get(name) not in (None, False) for name in self.apart)
 
     def save(self) -> None:
         """Only the fields that were sent: the rest may have been changed in another tab."""

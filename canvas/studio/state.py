@@ -88,8 +88,10 @@ def _placed(problem: Problem, document: Document) -> dict[str, str]:
         place = place[:-1]
     row = document.rows[place]
     field = next((s for s in reversed(problem.place[len(place) :]) if isinstance(s, str)), "")
-    if problem.code == "INVALID_NAME":
+    if problem.code == "INVALID_NAME" and not field:
         field = "name"
+    if "arguments" in problem.place[2:]:
+        field = "arguments"
     owner = row.node if isinstance(row, Criterion | Reference | Rule) else row
     label = "Loop"
     if isinstance(owner, Node):

@@ -40,7 +40,7 @@ def _flags() -> set[str]:
 
 def _as_typed(value: Any, key: str = "") -> Any:
     """A form shows any value as its text, but for a box to tick."""
-    if isinstance(value, dict) and key not in (*SCHEMA_KEYS, "inputs"):
+    if isinstance(value, dict) and key not in (*SCHEMA_KEYS, "inputs", "arguments"):
         return {k: _as_typed(own, k) for k, own in value.items() if own is not None}
     if isinstance(value, list):
         return list(map(_as_typed, value))

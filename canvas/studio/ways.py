@@ -14,7 +14,8 @@ _OF_A_ROUND = {
     "failed": "When the round failed",
     "unsure": "When the judge was unsure",
 }
-_WORD_SUBJECTS = {"passed": "Passed", "failed": "Failed", "unsure": "Unsure"}
+_OF_A_DECISION = {"approved": "When it is approved", "rejected": "When it is rejected"}
+_ONLY_WAY = {"generator": "Its draft goes to", "action": "Then"}
 _NUMBER_SUBJECTS = {
     tree.SCORE: ("Score", "0.8"),
     tree.CONFIDENCE: ("Confidence", "0.8"),
@@ -40,9 +41,10 @@ def ways_of(graph: Graph, node: str) -> list[dict[str, Any]]:
     """Each has a condition, its words, and the place of the edge that has it, if one does."""
     kind, own, by_route = graph.kinds[node], _own(graph, node), route_ways(graph, node)
     labels = {when: f"On the route “{route}”" for route, when in by_route.items()}
-    labels |= _OF_A_ROUND if kind == "evaluator" else {}
-    labels[ALWAYS] = "Its draft goes to" if kind == "generator" and len(own) < 2 else "Otherwise"
-    offered = [*by_route.values()] or (list(_OF_A_ROUND) if kind == "evaluator" else [ALWAYS])
+    outcomes = {"evaluator": _OF_A_ROUND, "approval": _OF_A_DECISION}.get(kind, {})
+    labels |= outcomes
+    labels[ALWAYS] = _ONLY_WAY.get(kind, "Otherwise") if len(own) < 2 else "Otherwise"
+    offered = [*by_route.values()] or list(outcomes) or [ALWAYS]
     ways = []
     for when, label in labels.items():
         edge = graph.leaving[node][own.index(usual)] if (usual := readable(when)) in own else None
@@ -66,8 +68,8 @@ def new_condition(outline: Outline, node: str) -> str:
     """One to start from, which the node has no edge for yet."""
     own = _own(outline.graph, node)
     start = f"inputs.{outline.inputs[0] if outline.inputs else 'NAME'} == "
-    if node in outline.graph.evaluators:
-        start = "failed and round >= "
+    if node in outline.graph.gates:
+        start = f"{'failed' if node in outline.graph.evaluators else 'rejected'} and round >= "
     return next(when for n in count(2) if readable(when := f"{start}{n}") not in own)
 
 
@@ -77,8 +79,9 @@ def subjects_of(outline: Outline, node: str) -> list[dict[str, Any]]:
     leading = graph.leading_to([node])
     before = [name for name in graph.kinds if name in leading]
     found: list[dict[str, Any]] = []
-    if node in graph.evaluators:
-        found += [{"name": k, "label": v, "kind": "word"} for k, v in _WORD_SUBJECTS.items()]
+    if node in graph.gates:
+        words = _OF_A_ROUND if node in graph.evaluators else _OF_A_DECISION
+        found += [{"name": word, "label": word.capitalize(), "kind": "word"} for word in words]
     for name, label in (
         (tree.JUDGE_ROUTE, "Judge's route"),
         (tree.ROUTE, "Route"),
@@ -88,8 +91,8 @@ def subjects_of(outline: Outline, node: str) -> list[dict[str, Any]]:
         setters = [node] if node in setters else setters
         if routes := list(dict.fromkeys(r for setter in setters for r in graph.routes[setter])):
             found.append({"name": name, "label": label, "kind": "route", "values": routes})
-    if graph.evaluators.intersection(before):
-        for name, (label, value) in _NUMBER_SUBJECTS.items():
+    for name, (label, value) in _NUMBER_SUBJECTS.items():
+        if (graph.gates if name == tree.ROUND else graph.evaluators).intersection(before):
             found.append({"name": name, "label": label, "kind": "number", "values": [value]})
     found += [
         {"name": tree.INPUTS + n, "label": f"Input {n}", "kind": "input"} for n in outline.inputs

@@ -1,7 +1,10 @@
 """How numbers, times and statuses read in a page."""
 
+import json
+from collections.abc import Mapping
 from datetime import datetime
 
+import regex
 from django import template
 from django.utils import timezone
 from django.utils.html import format_html
@@ -14,6 +17,10 @@ from loopcraft.gateway.local.progress import size_in_words
 from loopcraft.gateway.names import short_name
 from loopcraft.gateway.prices import sample_call
 from loopcraft.money import dollars
+from loopcraft.runs.models import InboxItem
+
+# All but the joiners, which ordinary words and emoji need.
+_UNSEEN = regex.compile(r"(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}]")
 
 register = template.Library()
 register.filter(dollars)
@@ -31,10 +38,21 @@ register.filter(words.spend_in_words)
 
 # Each tone has a shape of its own as well as a colour.
 _TONES = {
-    "pass": ("pass", "passed", "finished", "fixed", "good", "calibrated"),
-    "fail": ("fail", "failed", "error", "blocked", "broken", "bad"),
+    "pass": (
+        "pass",
+        "passed",
+        "finished",
+        "fixed",
+        "good",
+        "calibrated",
+        "approved",
+        "verified",
+        "done",
+    ),
+    "fail": ("fail", "failed", "error", "blocked", "broken", "bad", "rejected", "mismatch"),
     "limit": ("capped", "out_of_budget", "stalled", "stale"),
-    "unsure": ("unsure", "flag", "borderline"),
+    "unsure": ("unsure", "flag", "borderline", "unknown", "guardrail"),
+    "waiting": ("waiting", "requested"),
     "busy": ("queued", "running"),
 }
 
@@ -76,3 +94,23 @@ def ago(moment: datetime) -> str:
         f"{moment:%Y-%m-%d %H:%M}",
         "just now" if is_recent else f"{timesince(moment, depth=1)} ago",
     )
+
+
+@register.simple_tag
+def inbox_count() -> int:
+    return InboxItem.objects.count()
+
+
+@register.filter
+def pairs(mapping: Mapping[str, object]) -> list[tuple[str, str]]:
+    """A key called “items” would hide the method from a template. Each value is shown exactly."""
+    return [
+        (k, v if isinstance(v, str) else json.dumps(v, ensure_ascii=False))
+        for k, v in mapping.items()
+    ]
+
+
+@register.filter
+def unmasked(text: str) -> str:
+    """With each character that hides or reorders others spelt out, for someone who must decide."""
+    return _UNSEEN.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", text.replace("\r\n", "\n"))

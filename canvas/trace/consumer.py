@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -9,6 +10,8 @@ from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
+from canvas.access.rules import right_to_trace
+from canvas.access.visitors import visitor_of_socket
 from canvas.trace.live import Feed
 from loopcraft.errors import UsageError
 from loopcraft.runs.history import find_run
@@ -17,6 +20,7 @@ from loopcraft.runs.wakeups import group_of
 # A run in another process cannot wake us.
 POLL_SECONDS = 0.25
 THROTTLE_SECONDS = 0.05
+RECHECK_SECONDS = 2
 
 
 class _Hello(BaseModel):
@@ -33,11 +37,19 @@ class TraceConsumer(AsyncWebsocketConsumer):
         except UsageError:
             await self.close()
             return
+        if not await self._is_allowed():
+            await self.close()
+            return
         self.changed = asyncio.Event()
         # Channels leaves these groups on disconnect.
         self.groups = [group_of(self.run.id)]
         await self.channel_layer.group_add(self.groups[0], self.channel_name)
         await self.accept()
+
+    @database_sync_to_async
+    def _is_allowed(self) -> bool:
+        self.checked_at = time.monotonic()
+        return visitor_of_socket(self.scope).may(right_to_trace(self.run.id))
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         try:
@@ -57,7 +69,7 @@ class TraceConsumer(AsyncWebsocketConsumer):
     async def _pump(self, after: int) -> None:
         try:
             feed = await database_sync_to_async(Feed)(self.run, after)
-            while True:
+            while time.monotonic() < self.checked_at + RECHECK_SECONDS or await self._is_allowed():
                 self.changed.clear()
                 if update := await database_sync_to_async(feed.next_update)():
                     await self.send(json.dumps(update))

@@ -17,7 +17,7 @@ from loopcraft.engine.worst_case import most_rounds
 from loopcraft.errors import StorageError
 from loopcraft.runs.carrying import can_carry_on
 from loopcraft.runs.control import watch
-from loopcraft.runs.models import Run
+from loopcraft.runs.models import InboxItem, Run
 
 _DOING = {"route": "Routing", "plan": "Planning", "execute": "Writing", "critique": "Judging"}
 
@@ -44,7 +44,9 @@ def live_context(trace: Trace, after: int = 0) -> dict[str, Any]:
         "best": result.best_round if len(result.rounds) > 1 else None,
         # A page changes the line breaks of plain text, and a copy must be exact.
         "output_json": json.dumps(result.output),
-        "can_carry_on": can_carry_on(state),
+        "can_carry_on": can_carry_on(state) and not run.is_forgotten,
+        "needs_a_person": state.status == Status.WAITING
+        or (state.status == Status.ERROR and InboxItem.objects.filter(run=run).exists()),
         "standings": list(result.calibration.items()),
         "diagnoses": [(one, evidence_rows(one)) for one in state.diagnoses],
         "slots": slots,
@@ -55,7 +57,11 @@ def live_context(trace: Trace, after: int = 0) -> dict[str, Any]:
         "running": running,
         "doing": _doing(trace, running),
         "writing": writing,
-        "artifacts": [(name, len(text.encode())) for name, text in result.artifacts.items()],
+        "artifacts": [
+            (name, len(text.encode()))
+            for name, text in result.artifacts.items()
+            if not run.is_forgotten
+        ],
         "progress": activity if "label" in activity else None,
         "streamed": without_thinking(activity.get("text", "")) if writing else "",
     }
@@ -82,7 +88,14 @@ class Feed:
     def next_update(self) -> dict[str, Any] | None:
         run = self.trace.run
         run.refresh_from_db(
-            fields=["status", "last_seq", "activity", "watched_until", "cancel_requested"]
+            fields=[
+                "status",
+                "last_seq",
+                "activity",
+                "watched_until",
+                "cancel_requested",
+                "is_forgotten",
+            ]
         )
         # On a full disk the trace can still be read.
         with suppress(StorageError):

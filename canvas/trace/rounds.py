@@ -16,6 +16,9 @@ from loopcraft.runs.models import Event, Run
 from loopcraft.spec.graph import Arrow
 from loopcraft.spec.loop import Loop
 from loopcraft.spec.nodes import Evaluator, Router
+from loopcraft.words import decision_in_words
+
+NoteKind = Literal["route", "plan", "text", "approved", "rejected"]
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,10 @@ class Item:
 
 @dataclass(frozen=True)
 class Note:
-    """What a node gave on the way to the round's draft: a route, a plan or an earlier text."""
+    """What a node gave on the way to the round's draft: a route, a plan, a text, a decision."""
 
     node: str
-    kind: Literal["route", "plan", "text"]
+    kind: NoteKind
     title: str
     text: str
 
@@ -55,6 +58,8 @@ class RoundView:
     work: list[Work] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     draft: events.Draft | None = None
+    # Those that came after the draft.
+    later_notes: list[Note] = field(default_factory=list)
     author: str = ""
     # If it had several drafts: how each that was judged did.
     weighed: list[events.Judgement] = field(default_factory=list)
@@ -68,6 +73,19 @@ class RoundView:
     # The way that it took through the graph.
     nodes: list[str] = field(default_factory=list)
     arrows: list[Arrow] = field(default_factory=list)
+
+    def note(self, note: Note) -> None:
+        (self.later_notes if self.draft else self.notes).append(note)
+
+    @property
+    def is_an_epilogue(self) -> bool:
+        """It follows the last round, and has no draft of its own."""
+        has_a_text = self.draft or self.judged or any(note.kind == "plan" for note in self.notes)
+        return (
+            self.number > 1
+            and not has_a_text
+            and not any(c.stage != "route" for c in self.calls.values())
+        )
 
     @property
     def spend(self) -> Spend:
@@ -128,17 +146,26 @@ class Trace:
                     view.notes.append(
                         Note(view.author, "text", view.draft.artifact or "", view.draft.output)
                     )
-                    view.draft = None
+                    view.draft, view.notes, view.later_notes = (
+                        None,
+                        view.notes + view.later_notes,
+                        [],
+                    )
             case events.EdgeTaken(node=str(node)) as taken:
                 view.arrows.append(Arrow(node, taken.to, taken.when))
                 if isinstance(router := self.loop.nodes[node], Router) and not router.ask:
-                    view.notes.append(Note(node, "route", taken.to, "By the inputs."))
+                    view.note(Note(node, "route", taken.to, "By the inputs."))
             case events.Planned(node=str(node), plan=plan):
                 view.notes.append(Note(node, "plan", "", plan))
+            case events.Decided(node=str(node)) as decided:
+                kind: NoteKind = "approved" if decided.approved else "rejected"
+                view.note(Note(node, kind, decision_in_words(decided), decided.comment))
+                if decided.edited is not None:
+                    view.note(Note(str(decided.person), "text", "", decided.edited))
             case events.DraftJudged(judgement=judgement):
                 view.weighed.append(judgement)
             case events.NodeCompleted(node=str(node), result=Choice(str(route), reason)):
-                view.notes.append(Note(node, "route", route, reason))
+                view.note(Note(node, "route", route, reason))
             case events.NodeCompleted(node=str(node), result=events.Draft() as draft) as written:
                 view.draft, view.author, view.drafts = draft, node, 1 + len(written.other_drafts)
             case events.NodeCompleted(node=str(node), result=events.Judgement() as judgement):

@@ -14,6 +14,7 @@ from judges.checks import find_check
 from judges.lists import as_criterion
 from loopcraft.checklist import draft_checklist
 from loopcraft.errors import JudgeError, UsageError
+from loopcraft.runs.allowance import side_call
 from loopcraft.runs.connections import endpoint_of
 from loopcraft.runs.roster import read_roster
 from loopcraft.spec.loop import Settings
@@ -44,7 +45,7 @@ def draft(request: HttpRequest, loop_id: int, key: str) -> HttpResponse:
     roster = read_roster()
     price, endpoint = roster.price(model), endpoint_of(roster.connection_of(model))
     try:
-        questions, spent = draft_checklist(brief, model, _limits(board), price, endpoint)
+        questions, spent = draft_checklist(brief, model, _limits(board), price, endpoint, side_call)
     except JudgeError as error:
         return error_page(request, 502, "No checklist was drafted", str(error))
     drafted = [

@@ -7,9 +7,13 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from canvas.studio.rows import free_name
 from loopcraft.consult import send_once
+from loopcraft.engine.asking import Ask, worst_charge
+from loopcraft.engine.budget import settlement
+from loopcraft.engine.events import CallStarted
 from loopcraft.errors import UsageError
 from loopcraft.gateway.calls import Failure, Request
 from loopcraft.gateway.connections import PROVIDERS, Endpoint
+from loopcraft.runs.allowance import side_call
 from loopcraft.runs.connections import delete_connection, endpoint_of, save_connection
 from loopcraft.runs.models import Connection
 from loopcraft.runs.roster import ROLES, read_roster, set_default
@@ -108,7 +112,12 @@ def _models(connection: Connection) -> str:
 def _ask(connection: Connection, endpoint: Endpoint) -> tuple[str, str]:
     messages = [{"role": "user", "content": "Say OK."}]
     request = Request(f"{connection.name}/{connection.model}", messages, _TEST_TOKENS)
-    answer = send_once(request, _TEST_SETTINGS, endpoint)
+    price = read_roster().price(request.model)
+    ask = Ask(request, worst_charge(price, request))
+    with side_call(ask) as charges:
+        answer = send_once(request, _TEST_SETTINGS, endpoint)
+        started = CallStarted(call=1, model=request.model, reserved=ask.reserved)
+        charges.append(settlement(started, price, answer).charge)
     if isinstance(answer, Failure):
         return "fail", f"{answer.message}."
     return "pass", f"{connection.model} replied to a test message."

@@ -39,7 +39,7 @@ def start(request: HttpRequest, loop_id: int) -> HttpResponse:
     setup = run_setup(loop, launching.typed_inputs(request, loop.inputs))
     launching.check_inputs(loop, setup)
     setup = with_notices(setup, to_document(board).source)
-    return launching.to_the_trace(launching.launch(save_version(board.loop, loop), setup))
+    return launching.to_the_trace(launching.launch(request, save_version(board.loop, loop), setup))
 
 
 def _runnable(loop_id: int) -> tuple[Board, Loop]:

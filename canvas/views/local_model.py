@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
 from canvas.launching import downloads
-from loopcraft.engine.events import UNENDED
+from loopcraft.engine.events import ACTIVE
 from loopcraft.errors import UsageError
 from loopcraft.gateway.local import fetching
 from loopcraft.gateway.local.server import running_server, stop_server
@@ -48,7 +48,7 @@ def _source() -> str:
 
 
 def _remove(source: str) -> None:
-    for run in Run.objects.filter(status__in=UNENDED).values_list("id", flat=True):
+    for run in Run.objects.filter(status__in=ACTIVE).values_list("id", flat=True):
         if source in map(local_source, setup_of(run).prices):
             raise UsageError(f"Run {run} is using it. Wait for that, or cancel it.")
     remove_stored(source)

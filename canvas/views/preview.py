@@ -65,8 +65,7 @@ def _calls(
         return [messages, for_a_draft(messages, node, "(its plan)")]
     if isinstance(node, Router):
         return [router_request(node, "", values).messages] if node.ask else []
-    assert isinstance(node, Evaluator)
-    if not node.asks_a_model:
+    if not isinstance(node, Evaluator) or not node.asks_a_model:
         return []
     given = {name: values[name] for name in inputs}
     texts = {reference.path: read_reference(reference.path, None) for reference in node.references}

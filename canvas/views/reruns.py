@@ -44,7 +44,7 @@ def _answer(
     request: HttpRequest, run: Run, setup: RunQueued, step: str, more: dict[str, Any]
 ) -> HttpResponse:
     if step == "start":
-        return launching.to_the_trace(launching.launch(run.version, setup))
+        return launching.to_the_trace(launching.launch(request, run.version, setup))
     context = launching.dialog_context(setup.limited(run.version.spec), setup) | more
     template = "runs/_launch.html" if step == "dialog" else "runs/_estimate.html"
     return render(request, template, context | {"earlier": run})

@@ -6,6 +6,8 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
 
+from canvas.access.rules import right_to_trace
+from canvas.access.visitors import visitor_of
 from canvas.drawing import drawing
 from canvas.trace.compare import verdict_changes, word_diff
 from canvas.trace.live import Feed, live_context
@@ -32,6 +34,9 @@ def _number(request: HttpRequest, name: str, default: int) -> int:
 @require_safe
 def page(request: HttpRequest, run_id: str) -> HttpResponse:
     trace = Trace(_run(run_id))
+    if not visitor_of(request).may(right_to_trace(run_id)):
+        result = result_of(run_id, trace.loop, trace.state)
+        return render(request, "runs/withheld.html", {"run": trace.run, "result": result})
     document = trace.loop.document() | {"layout": trace.run.version.layout}
     setup = trace.state.setup
     models = {node: setup.judges(node) for node in setup.models}

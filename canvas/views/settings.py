@@ -6,14 +6,16 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
+from canvas.access.views import people_context
 from canvas.views.local_model import local_context
 from loopcraft.errors import UsageError
 from loopcraft.gateway.connections import PROVIDERS
 from loopcraft.gateway.names import default_in_environment
 from loopcraft.gateway.prices import Price, Rates, sample_call, typed_rate
 from loopcraft.runs import models
+from loopcraft.runs.allowance import monthly_limit, set_limit, spent_this_month
 from loopcraft.runs.connections import model_names
-from loopcraft.runs.registry import COMMANDS, SERVERS
+from loopcraft.runs.registry import COMMANDS, SOURCES
 from loopcraft.runs.roster import ROLES, read_roster, set_default, set_price
 from loopcraft.runs.writing import writing
 
@@ -25,10 +27,14 @@ def page(request: HttpRequest) -> HttpResponse:
         "connections": [(row, PROVIDERS[row.provider]) for row in connections],
         "providers": PROVIDERS,
         "models": model_names(),
-        "servers": SERVERS.all().values(),
+        "servers": SOURCES.all().values(),
         "commands": COMMANDS.all().values(),
     }
-    return render(request, "settings/page.html", context | _roster() | local_context())
+    return render(
+        request,
+        "settings/page.html",
+        context | _roster() | local_context() | _limit() | people_context(),
+    )
 
 
 def _roster() -> dict[str, Any]:
@@ -45,6 +51,16 @@ def _roster() -> dict[str, Any]:
         for role, model in in_use.items()
     ]
     return {"defaults": defaults, "prices": list(roster.prices.items())}
+
+
+def _limit() -> dict[str, Any]:
+    return {"limit": monthly_limit(), "spent": spent_this_month()}
+
+
+@require_POST
+def limit(request: HttpRequest) -> HttpResponse:
+    set_limit(request.POST.get("limit", ""))
+    return render(request, "settings/_limit.html", _limit() | {"saved": True})
 
 
 @require_POST

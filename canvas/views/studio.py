@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from canvas.models import Board, Edge, Node
 from canvas.studio.boards import open_board
 from canvas.studio.converter import to_document
-from canvas.studio.forms import GeneratorForm, form_of
+from canvas.studio.forms import form_of
 from canvas.studio.rows import find_row
 from canvas.studio.state import board_state
 from canvas.studio.text import remarks_on, text_of
@@ -26,6 +26,13 @@ from loopcraft.runs.roster import read_roster
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.templates import ARTIFACTS, output_variable
 from loopcraft.spec.validation.outline import Outline
+
+_TAKES_VARIABLES = {
+    "generator": "prompt",
+    "router": "ask",
+    "approval": "message",
+    "action": "arguments",
+}
 
 
 @require_safe
@@ -83,10 +90,13 @@ def _targets(nodes: Iterable[Node]) -> list[tuple[str, str]]:
 def _node(board: Board, node: Node) -> dict[str, Any]:
     form, nodes = form_of(node), list(board.nodes.all())
     default = read_roster().resolve(None, judge=node.kind == "evaluator")
-    form.fields["model"].widget.attrs["placeholder"] = short_name(default)
+    if "model" in form.fields:
+        form.fields["model"].widget.attrs["placeholder"] = short_name(default)
     others = [other for other in nodes if other != node]
     inputs = [item.values.get("name", "") for item in board.inputs.all()]
-    outputs = [output_variable(o.name) for o in others if o.kind == "generator" and o.name]
+    outputs = [
+        output_variable(o.name) for o in others if o.kind in ("generator", "action") and o.name
+    ]
     outputs += [ARTIFACTS] * any(other.values.get("artifact") for other in others)
     return {
         "form": form,
@@ -95,7 +105,7 @@ def _node(board: Board, node: Node) -> dict[str, Any]:
         "variables": [*filter(None, inputs), *outputs],
         "targets": _targets(others),
         "tools": list(registered_tools().values()) if node.kind == "generator" else [],
-        "uses_tools": not node.values.keys().isdisjoint(GeneratorForm.of_tools),
+        "takes_variables": _TAKES_VARIABLES.get(node.kind),
         "items": list(map(form_of, node.criteria.all())),
         "references": list(map(form_of, node.references.all())),
         "rules": list(map(form_of, node.rules.all())),

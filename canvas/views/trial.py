@@ -45,7 +45,7 @@ def start(request: HttpRequest, loop_id: int, key: str) -> HttpResponse:
     inputs = typed_inputs(request, inputs_of(loop, node))
     setup = run_setup(loop, inputs, trial=trial)
     check_inputs(loop, setup)
-    return _outcome(request, launch(save_version(board.loop, loop), setup))
+    return _outcome(request, launch(request, save_version(board.loop, loop), setup))
 
 
 @require_safe

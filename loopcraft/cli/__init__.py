@@ -10,14 +10,18 @@ import click
 
 from loopcraft.cli import (
     artifacts,
+    audit,
     calibrate,
     cancel,
     checks,
     commands,
     compile,
+    decide,
     events,
     importing,
+    inbox,
     judge,
+    limit,
     new,
     price,
     resume,
@@ -26,6 +30,7 @@ from loopcraft.cli import (
     schema,
     serve,
     tools,
+    users,
     validate,
 )
 from loopcraft.cli.terminal import BROKEN, INTERRUPTED, WRONG_CALL, print_json, say
@@ -53,11 +58,10 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     commands=[
-        module.command
-        for module in (
-            *(serve, new, run, judge, calibrate, validate, compile, importing, checks, schema),
-            *(resume, cancel, runs, events, artifacts, price, tools, commands),
-        )
+        *(module.command for module in (serve, new, run, judge, calibrate, validate, compile)),
+        *(module.command for module in (importing, checks, schema, resume, cancel, runs, events)),
+        *(module.command for module in (artifacts, inbox, audit, price, limit, tools, commands)),
+        *(users.command, decide.approve, decide.reject),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -19,5 +19,7 @@ def command(run: str, folder: Path | None, as_json: bool) -> None:
     from loopcraft.cli.progress import follow
     from loopcraft.runs.foreground import carry_to_the_end
     from loopcraft.runs.history import find_run
+    from loopcraft.runs.inbox import reject_overdue
 
+    reject_overdue()
     follow(partial(carry_to_the_end, find_run(run).id), folder, as_json=as_json)

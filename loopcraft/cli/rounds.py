@@ -1,10 +1,13 @@
 """A judged round, or a diagnosis, in lines for the terminal."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 from judges.diagnoses import Diagnosis
 from judges.verdicts import Verdict
 from loopcraft.cli.terminal import one_line
+from loopcraft.engine.result import Round
 from loopcraft.engine.state import JudgedRound
 from loopcraft.words import percent, spend_in_words, votes_in_words
 
@@ -59,3 +62,11 @@ def _grounds(verdict: Verdict, in_full: bool) -> Iterator[str]:
         yield f"“{verdict.evidence}”"
     if verdict.section and in_full:
         yield f"Checked against: {verdict.section}"
+
+
+def with_texts_of(given: Round, judged: JudgedRound) -> JudgedRound:
+    """The round as its run's result gives it, which may be less than its events hold, or more."""
+    texts: dict[str, Any] = {
+        key: tuple(getattr(given, key)) for key in ("verdicts", "suggestions", "flags")
+    }
+    return replace(judged, judgement=replace(judged.judgement, **texts))

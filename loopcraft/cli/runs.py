@@ -13,7 +13,9 @@ def command(as_json: bool) -> None:
     open_workspace()
     from loopcraft.engine.result import as_number
     from loopcraft.runs.history import newest_runs, with_spend
+    from loopcraft.runs.inbox import reject_overdue
 
+    reject_overdue()
     runs = with_spend(newest_runs())
     if as_json:
         print_json(

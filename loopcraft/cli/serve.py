@@ -1,30 +1,38 @@
 import errno
+import ipaddress
 import socket
 
 import click
 
+from loopcraft.cli.terminal import say
 from loopcraft.errors import UsageError
-
-# Nobody signs in, so whoever can reach the port can spend the owner's money.
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 @click.command("serve")
-@click.option("--host", default=LOOPBACK[0], show_default=True, help="A loopback address.")
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="Any but loopback needs sign-in."
+)
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
 def command(host: str, port: int) -> None:
     """Start the web app, with its worker."""
-    if host not in LOOPBACK:
-        raise UsageError(
-            f"LoopCraft has no sign-in, so it serves this machine only, not “{host}”. Use one of "
-            f"the loopback addresses {', '.join(LOOPBACK)}; from elsewhere, tunnel with ssh -L."
-        )
     from loopcraft.workspace import open_workspace
 
     with _listen(host, port) as listener:
         open_workspace()
+        from django.conf import settings
+
+        from loopcraft.accounts import people
         from loopcraft.server import serve
 
+        if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+            settings.LOOPCRAFT_IS_PUBLIC = True
+            # A page elsewhere that takes on our address still has no session cookie.
+            settings.ALLOWED_HOSTS = settings.ALLOWED_HOSTS if settings.LOOPCRAFT_URL else ["*"]
+        elif ":" not in host:
+            settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, listener.getsockname()[0]]
+        if settings.LOOPCRAFT_IS_PUBLIC and not people().exists():
+            say("Sign-in is required here, and nobody has an account yet. Make the first one:")
+            say("  loopcraft users add NAME --role administrator")
         name = f"[{host}]" if ":" in host else host
         serve(listener, f"http://{name}:{listener.getsockname()[1]}/")
 
@@ -34,7 +42,9 @@ def _listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
-    except OSError as error:
+    except (OSError, UnicodeError) as error:
+        if not isinstance(error, OSError) or error.errno not in (errno.EADDRINUSE, errno.EACCES):
+            raise UsageError(f"“{host}” is not an address of this machine.") from None
         cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
         raise UsageError(
             f"Cannot listen on port {port}: {cause}. Choose another with --port."

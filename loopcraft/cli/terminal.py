@@ -9,7 +9,7 @@ import click
 
 from loopcraft.errors import StorageError
 
-NOT_PASSED, WRONG_CALL, BROKEN, INTERRUPTED = 1, 2, 3, 130
+NOT_PASSED, WRONG_CALL, BROKEN, WAITING, INTERRUPTED = 1, 2, 3, 4, 130
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 

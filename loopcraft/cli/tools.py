@@ -1,8 +1,9 @@
 import os
+import re
 import shlex
 import shutil
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,22 +11,22 @@ from loopcraft.cli.terminal import json_option, one_line, print_json, print_text
 from loopcraft.errors import UsageError
 
 if TYPE_CHECKING:
-    from loopcraft.tools.servers import Server
+    from loopcraft.tools.source import ToolSource
 
 
 @click.group("tools", invoke_without_command=True)
 @json_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
-    """List the tools that generators can call, or register an MCP server."""
+    """List the tools that generators and actions can call, or register some."""
     from loopcraft.workspace import open_workspace
 
     open_workspace()
-    from loopcraft.runs.registry import SERVERS
+    from loopcraft.runs.registry import SOURCES
 
     if context.invoked_subcommand:
         return
-    servers = SERVERS.all().values()
+    servers = SOURCES.all().values()
     if as_json:
         keys = ("name", "description", "only_reads", "parameters")
         print_json([{key: getattr(t, key) for key in keys} for s in servers for t in s.tools()])
@@ -38,72 +39,92 @@ def command(context: click.Context, as_json: bool) -> None:
 @command.command("add")
 @click.argument("name")
 @click.argument("program", nargs=-1)
-@click.option("--url", default="", help="Its address, for a server that speaks HTTP.")
+@click.option("--url", default="", help="The address of an MCP server that speaks HTTP.")
+@click.option("--function", default="", metavar="MODULE:NAME", help="A Python function.")
+@click.option("--webhook", default="", metavar="URL", help="An address to POST to, signed.")
 @click.option("--read-only", multiple=True, metavar="TOOL", help="A tool that changes nothing.")
 @click.option("--env", multiple=True, metavar="VARIABLE", help="One of ours to pass to PROGRAM.")
 @click.option("--token-env", default="", metavar="VARIABLE", help="It holds the bearer token.")
 @click.option("--timeout", type=click.FloatRange(0.1, 3600), default=30, help="Seconds a call.")
 @click.option("--max-bytes", type=click.IntRange(100, 10**6), default=8000, help="Of a result.")
-def add(
-    name: str,
-    program: tuple[str, ...],
-    url: str,
-    read_only: tuple[str, ...],
-    env: tuple[str, ...],
-    token_env: str,
-    timeout: float,
-    max_bytes: int,
-) -> None:
-    """Register a server: `add NAME -- PROGRAM ...`, or `add NAME --url URL`.
+def add(name: str, program: tuple[str, ...], read_only: tuple[str, ...], **given: Any) -> None:
+    """Register an MCP server (`-- PROGRAM ...` or --url), a --function or a --webhook.
 
-    It is asked for its tools now. Those that --read-only does not name count as writing.
+    Its tools are listed now. Those that --read-only does not name count as writing.
     """
-    from loopcraft.runs.registry import SERVERS
-    from loopcraft.tools.servers import Server
+    from loopcraft.runs.registry import SOURCES
+    from loopcraft.tools.sample import SAMPLE
+    from loopcraft.tools.source import ToolSource
 
-    SERVERS.check_name(name)
-    if bool(program) == bool(url):
-        raise UsageError("Give either a program after “--”, or --url.")
-    if url and (not url.startswith(("http://", "https://")) or "@" in url.split("/")[2]):
-        raise UsageError("--url starts with http:// or https://, and holds no password.")
-    if any("=" in variable for variable in (*env, token_env)):
+    SOURCES.check_name(name)
+    if name == SAMPLE.name:
+        raise UsageError(f"“{name}” is LoopCraft's own. Choose another name.")
+    _check(program, given)
+    source = ToolSource(
+        name=name,
+        argv=program and (os.path.abspath(str(shutil.which(program[0]))), *program[1:]),
+        url=given["url"],
+        function=given["function"],
+        webhook=given["webhook"],
+        folder=os.getcwd(),
+        passed_variables=given["env"],
+        token_variable=given["token_env"],
+        timeout_seconds=given["timeout"],
+        max_bytes=given["max_bytes"],
+    )
+    source = _listed(source)
+    known = {tool.name: own for tool, own in zip(source.tools(), source.listed, strict=True)}
+    names = known | {own: own for own in source.listed}
+    if unknown := [tool for tool in read_only if tool not in names]:
+        raise UsageError(
+            f"It has no tool “{unknown[0]}”. Its tools are: {', '.join(known) or 'none'}."
+        )
+    _save(replace(source, only_read=tuple(names[tool] for tool in read_only)))
+
+
+def _check(program: tuple[str, ...], given: dict[str, Any]) -> None:
+    if sum(map(bool, (program, given["url"], given["function"], given["webhook"]))) != 1:
+        raise UsageError("Give one of: a program after “--”, --url, --function, --webhook.")
+    if (url := given["url"] or given["webhook"]) and not re.fullmatch(
+        r"https?://[^\s/@]+(/\S*)?", url
+    ):
+        raise UsageError("An address starts with http:// or https://, and holds no password.")
+    if any("=" in variable for variable in (*given["env"], given["token_env"])):
         raise UsageError("Name the variable without its value. It is read when the server starts.")
     if program and not shutil.which(program[0]):
         raise UsageError(f"There is no program “{program[0]}”.")
-    argv = program and (os.path.abspath(str(shutil.which(program[0]))), *program[1:])
-    server = _listed(Server(name, argv, os.getcwd(), env, url, token_env, timeout, max_bytes))
-    reads = tuple(
-        tool if tool in server.listed else tool.removeprefix(f"{name}.") for tool in read_only
-    )
-    if unknown := [tool for tool in reads if tool not in server.listed]:
-        known = ", ".join(server.listed) or "none"
-        raise UsageError(f"The server has no tool “{unknown[0]}”. Its tools are: {known}.")
-    _save(replace(server, only_read=reads))
 
 
 @command.command("refresh")
 @click.argument("name")
 def refresh(name: str) -> None:
     """Ask a server for its tools again. A new one counts as writing."""
-    from loopcraft.runs.registry import SERVERS
+    from loopcraft.runs.registry import SOURCES
 
-    server = _listed(SERVERS.get(name))
+    server = _listed(SOURCES.get(name))
     _save(replace(server, only_read=tuple(t for t in server.only_read if t in server.listed)))
 
 
 @command.command("remove")
 @click.argument("name")
 def remove(name: str) -> None:
-    """Forget a server."""
-    from loopcraft.runs.registry import SERVERS
+    """Forget a server, a function or a webhook."""
+    from loopcraft.runs.registry import SOURCES
 
-    SERVERS.remove(name)
+    SOURCES.remove(name)
     print_text(f"Removed “{name}”.")
 
 
-def _listed(server: "Server") -> "Server":
+def _listed(server: "ToolSource") -> "ToolSource":
+    from loopcraft.tools import functions
     from loopcraft.tools.servers import Session
+    from loopcraft.tools.source import ITSELF
 
+    if server.function:
+        tool = functions.describe(server.name, functions.load(server.function, server.folder))
+        return replace(server, listed={ITSELF: (tool.description, tool.parameters)})
+    if server.webhook:
+        return replace(server, listed={ITSELF: ("Sends its arguments to a webhook.", {})})
     session = Session(server)
     try:
         return replace(server, listed=session.listed())
@@ -111,15 +132,19 @@ def _listed(server: "Server") -> "Server":
         session.close()
 
 
-def _save(server: "Server") -> None:
-    from loopcraft.runs.registry import SERVERS
+def _save(server: "ToolSource") -> None:
+    from loopcraft.runs.registry import SOURCES, webhook_secret
+    from loopcraft.tools.webhooks import as_typed
 
-    SERVERS.save(server)
+    SOURCES.save(server)
     _print(server)
+    if server.webhook:
+        print_text(f"The receiver checks signatures with: {as_typed(webhook_secret(server))}")
 
 
-def _print(server: "Server") -> None:
-    print_text(f"{server.name}: {server.url or shlex.join(server.argv)}")
+def _print(server: "ToolSource") -> None:
+    where = server.url or server.function or server.webhook or shlex.join(server.argv)
+    print_text(f"{server.name}: {where}")
     for tool in server.tools():
         access = "reads" if tool.only_reads else "writes"
         print_text(f"  {one_line(tool.name):<28} {access:<7} {one_line(tool.description)[:60]}")

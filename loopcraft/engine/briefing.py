@@ -4,11 +4,17 @@ import json
 from collections.abc import Container, Iterable, Mapping, Sequence
 
 from judges.delimiters import Delimiters, is_a_phrase
-from judges.feedback import advice, feedback, private_feedback
+from judges.feedback import (
+    advice,
+    earlier_rejection,
+    feedback,
+    private_feedback,
+    rejection_feedback,
+)
 from judges.prompt import Message
 from loopcraft.engine.ballots import demands, filled
 from loopcraft.engine.events import Draft
-from loopcraft.engine.state import JudgedRound, State
+from loopcraft.engine.state import JudgedRound, Rejection, State
 from loopcraft.gateway.calls import Request
 from loopcraft.spec.loop import Input, Loop
 from loopcraft.spec.nodes import Generator
@@ -30,6 +36,11 @@ _EXECUTE = "Now carry out that plan. Reply with the finished text only, without 
 def briefing(loop: Loop, state: State, node_id: str, node: Generator) -> list[Message]:
     """Raises RuleError."""
     messages = first_messages(node, loop.inputs, values_for(state, node.system, node.prompt))
+    if rejection := rejection_to_mend(state, node_id):
+        said = rejection.draft.output if rejection.draft else ""
+        return with_turn(messages, said, rejection_feedback(rejection.comment, said))
+    if state.rejection and state.rejection.comment:
+        messages = with_note(messages, earlier_rejection(state.rejection.comment))
     if failed := round_to_mend(state, node_id):
         return with_turn(messages, failed.judgement.draft.output, _note_on(loop, state, failed))
     latest = state.rounds[-1] if state.rounds else None
@@ -84,6 +95,14 @@ def filled_in(template: str, values: Mapping[str, str], trusted: Container[str] 
         return tags.around(f"output-{name.split('.')[1]}" if "." in name else f"input-{name}", text)
 
     return render(template, {name: marked_off(name, text) for name, text in values.items()})
+
+
+def rejection_to_mend(state: State, node_id: str) -> Rejection | None:
+    """It goes to the same generators as a failure does, until a later round has its say."""
+    rejection = state.rejection
+    if rejection is None or rejection.rounds < len(state.rounds):
+        return None
+    return rejection if not rejection.answered or rejection.author == node_id else None
 
 
 def round_to_mend(state: State, node_id: str) -> JudgedRound | None:

@@ -6,11 +6,20 @@ from typing import Any
 
 from judges.routes import Choice
 from loopcraft.engine import endings
+from loopcraft.engine.approval import action_step, approval_step
 from loopcraft.engine.asking import Calls
 from loopcraft.engine.budget import shortfall
 from loopcraft.engine.edges import edge_to_take
 from loopcraft.engine.evaluator import evaluator_step
-from loopcraft.engine.events import EdgeTaken, Event, Judgement, NodeCompleted, NodeStarted
+from loopcraft.engine.events import (
+    Done,
+    EdgeTaken,
+    Event,
+    Judgement,
+    NodeCompleted,
+    NodeStarted,
+    Status,
+)
 from loopcraft.engine.generator import Drafts, generator_step
 from loopcraft.engine.router import router_step
 from loopcraft.engine.state import State, apply
@@ -18,16 +27,21 @@ from loopcraft.engine.steps import Outside
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.loop import Loop
 
-Step = Callable[[Loop, State, str, Any], Calls | Outside | Event | Drafts | Judgement | Choice]
+_Result = Drafts | Judgement | Choice | Done
+Step = Callable[[Loop, State, str, Any], Calls | Outside | Event | list[Event] | _Result]
 STEPS: dict[str, Step] = {
     "generator": generator_step,
     "evaluator": evaluator_step,
     "router": router_step,
+    "approval": approval_step,
+    "action": action_step,
 }
 _KINDS_IN_PATTERNS = {"generator": "llm", "evaluator": "judge"}
 
 
 def next_step(loop: Loop, state: State) -> Calls | Outside | list[Event]:
+    if unknown := endings.at_an_unknown_outcome(state):
+        return unknown
     if state.node is None:
         given = state.setup.trial or state.setup.carried
         return [_start(loop, state, given.node if given else loop.graph.entry)]
@@ -37,7 +51,7 @@ def next_step(loop: Loop, state: State) -> Calls | Outside | list[Event]:
         return _leave(loop, state, state.node)
     node = loop.nodes[state.node]
     step = STEPS[node.kind](loop, state, state.node, node)
-    if isinstance(step, Calls | Outside):
+    if isinstance(step, Calls | Outside | list):
         return step
     if isinstance(step, Event):
         return [step]
@@ -56,7 +70,7 @@ def first_shortfall(loop: Loop, state: State) -> str | None:
     """For a run that has not begun: why its budget would end it before its first call."""
     while isinstance(step := next_step(loop, state), list):
         state = reduce(apply, step, state)
-        if state.ended:
+        if state.ended or state.status == Status.WAITING:
             return None
     return shortfall(loop.settings, state.spend, step.asks[0]) if isinstance(step, Calls) else None
 

@@ -9,7 +9,9 @@ from loopcraft.spec.loop import Loop
 
 
 def edge_to_take(loop: Loop, state: State, node: str) -> Arrow | None:
-    facts = _facts(loop, state)
+    facts = dict(_facts(loop, state))
+    if node in loop.graph.approvals:
+        facts[tree.ROUND] = Decimal(state.visits[node])
     arrows = loop.graph.arrows_from(node)
     return next((arrow for arrow in arrows if parse_condition(arrow.when).truth(facts)), None)
 

@@ -2,8 +2,10 @@
 
 from collections import Counter
 
-from loopcraft.engine.events import Draft, Event, RunEnded, Status, Warned
+from judges.checks.base import quoted
+from loopcraft.engine.events import Draft, Event, RunEnded, Status, ToolCompleted, Warned
 from loopcraft.engine.state import JudgedRound, State
+from loopcraft.spec.conditions import Outcome
 from loopcraft.spec.graph import BLOCK, ENDS
 from loopcraft.spec.loop import Loop
 from loopcraft.words import counted
@@ -16,12 +18,15 @@ def final_draft(loop: Loop, state: State) -> Draft | None:
 
 def at_an_end(loop: Loop, state: State, end: str) -> RunEnded:
     if end == BLOCK:
-        reason = f"The output was withheld: “{state.node}” led to block."
-        return RunEnded(status=Status.BLOCKED, reason=reason)
+        return _blocked(state)
     draft = final_draft(loop, state)
     if draft is None:
         return RunEnded(status=Status.FINISHED, reason="No generator ran, so there is no text.")
     judged = latest_round_of(draft, state)
+    if judged is None and draft.edited:
+        return RunEnded(
+            status=Status.FINISHED, reason="A person edited the text, and no judge saw that."
+        )
     if judged is None:
         reason = f"No evaluator saw the final text. {draft.flaw_in_words or ''}".strip()
         return RunEnded(status=Status.FINISHED, reason=reason)
@@ -31,7 +36,44 @@ def at_an_end(loop: Loop, state: State, end: str) -> RunEnded:
     return RunEnded(status=Status.FAILED, reason=reason)
 
 
+def _blocked(state: State) -> RunEnded:
+    """In our own words: a judge's or a person's could quote the draft."""
+    cause = f"“{state.node}” led to block"
+    if state.outcome in (Outcome.FAILED, Outcome.UNSURE):
+        verdicts = state.rounds[-1].judgement.verdicts
+        missed = quoted([v.id for v in verdicts if v.verdict in ("fail", "unsure")][:3])
+        cause = f"it could not be verified by “{state.node}”{f' on {missed}' * bool(missed)}"
+    elif state.outcome == Outcome.REJECTED and state.decision:
+        who = "a person rejected it" if state.decision.person else "the deadline passed"
+        cause = f"{who} at “{state.node}”"
+    return RunEnded(status=Status.BLOCKED, reason=f"The output was withheld: {cause}.")
+
+
+def at_an_unknown_outcome(state: State) -> list[Event]:
+    """A call that may write is never made again, since the first may have written."""
+    if started := state.writing:
+        text = "LoopCraft stopped while the call was under way."
+        return [
+            ToolCompleted(
+                node=started.node,
+                round=started.round,
+                tool=started.tool,
+                outcome="unknown",
+                text=text,
+            )
+        ]
+    if not state.tool_results or state.tool_results[-1].outcome != "unknown":
+        return []
+    reason = (
+        f"The outcome of “{state.tool_results[-1].tool}” is unknown: it was called, and no answer "
+        "came. It was not repeated. Check whether it took effect."
+    )
+    return [RunEnded(status=Status.ERROR, reason=reason)]
+
+
 def with_no_edge(state: State) -> RunEnded:
+    if state.outcome == Outcome.REJECTED:
+        return _blocked(state)
     return RunEnded(status=Status.ERROR, reason=f"No edge from “{state.node}” was true.")
 
 
@@ -69,6 +111,7 @@ def out_of_rounds(loop: Loop, state: State, target: str) -> list[Event]:
     for judged in state.rounds:
         rounds.setdefault(judged.node, []).append(judged)
     used = Counter(judged.node for judged in state.own_rounds)
+    used.update({node: state.visits.get(node, 0) for node in loop.graph.approvals})
     capped = {node for node, count in used.items() if node in caps and count >= caps[node]}
     stalled = {node for node, own in rounds.items() if patience and _without_gain(own) >= patience}
 
@@ -81,7 +124,7 @@ def out_of_rounds(loop: Loop, state: State, target: str) -> list[Event]:
     if spent := in_the_way(capped):
         node = min(spent, key=loop.graph.order.__getitem__)
         most = counted(caps[node], "more round" if state.setup.carried else "round")
-        whose = f"“{node}”" if len(loop.graph.evaluators) > 1 else "The run"
+        whose = f"“{node}”" if len(loop.graph.gates) > 1 else "The run"
         setting = "max_iterations" if loop.imported_from else "max_rounds"
         message = f"“{node}” reached {setting} ({caps[node]}) before the work was accepted."
         return [

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 from judges.diagnoses import Diagnosis
 from judges.fields import plain_number
 from judges.flags import Flag
+from judges.guardrails import Catch
 from judges.references import Edition
 from judges.routes import Choice
 from judges.verdicts import Verdict
@@ -28,6 +29,7 @@ Flaw = Literal["empty", "cut_off", "misfit"]
 class Status(StrEnum):
     QUEUED = "queued"
     RUNNING = "running"
+    WAITING = "waiting"
     PASSED = "passed"
     FINISHED = "finished"
     FAILED = "failed"
@@ -39,7 +41,9 @@ class Status(StrEnum):
     ERROR = "error"
 
 
-UNENDED = (Status.QUEUED, Status.RUNNING)
+# A run that needs a worker, and any that has not ended.
+ACTIVE = (Status.QUEUED, Status.RUNNING)
+UNENDED = (*ACTIVE, Status.WAITING)
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ class Draft:
     # How it breaks its output contract.
     misfit: str | None = field(default=None, compare=False)
     artifact: str | None = field(default=None, compare=False)
+    # By a person. It then equals no draft that a judge saw, whatever its text.
+    edited: bool = False
 
     @property
     def flaw_in_words(self) -> str | None:
@@ -95,6 +101,23 @@ class Judgement:
     def confidence(self) -> float | None:
         """The lowest that the judge reported."""
         return min((v.confidence for v in self.verdicts if v.confidence is not None), default=None)
+
+
+@dataclass(frozen=True)
+class Done:
+    """An approval's result, with the text that it was about, or an action's, with what it gave."""
+
+    outcome: Outcome
+    text: str
+
+
+@dataclass(frozen=True)
+class Deed:
+    """A call that waits for a person, exactly as it will be made."""
+
+    node: str
+    tool: str
+    arguments: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -159,6 +182,7 @@ class RunQueued(Event):
     tools: dict[str, Tool] = Field(default_factory=dict)
     # What its user should know, though it stops nothing.
     notices: tuple[str, ...] = ()
+    started_by: str = ""
 
     def limited(self, loop: Loop) -> Loop:
         """The loop with the limits that hold for this run."""
@@ -166,7 +190,7 @@ class RunQueued(Event):
         if self.carried and self.carried.settings.max_rounds:
             uncapped = {"max_rounds": None}
             nodes = {
-                name: node.model_copy(update=uncapped) for name, node in loop.evaluators.items()
+                name: loop.nodes[name].model_copy(update=uncapped) for name in loop.graph.gates
             }
             loop = loop.model_copy(update={"nodes": loop.nodes | nodes})
         return loop.model_copy(update={"settings": own.settings}) if own else loop
@@ -202,7 +226,7 @@ class NodeStarted(Event):
 class NodeCompleted(Event):
     name = "node.complete"
     kind: str
-    result: Annotated[Judgement | Draft | Choice, Field(union_mode="left_to_right")]
+    result: Annotated[Judgement | Draft | Choice | Done, Field(union_mode="left_to_right")]
     # How often the node has now run.
     iteration: int = 1
     # A generator's further drafts, of which the next evaluator keeps the best.
@@ -231,6 +255,8 @@ class ToolStarted(Event):
     name = "tool.start"
     tool: str
     arguments: dict[str, Any]
+    # The idempotency key of a call that a person approved and that may write.
+    key: str | None = None
 
 
 class ToolCompleted(Event):
@@ -238,10 +264,43 @@ class ToolCompleted(Event):
 
     name = "tool.complete"
     tool: str
-    outcome: Literal["done", "failed", "refused"]
+    outcome: Literal["done", "failed", "refused", "unknown"]
     text: str
     # Of the text, by the tool's size limit.
     bytes_cut: int = 0
+
+
+class Caught(Event):
+    """By the guardrails."""
+
+    name = "guardrail.catch"
+    catches: tuple[Catch, ...]
+
+
+class ApprovalRequested(Event):
+    """All that the person is shown besides the rounds, once the guardrails have had their say."""
+
+    name = "approval.request"
+    about: Literal["text", "tools"]
+    message: str
+    text: str | None
+    deeds: tuple[Deed, ...]
+    catches: tuple[Catch, ...] = ()
+    deadline_seconds: float | None = None
+
+
+class Decided(Event):
+    name = "approval.decide"
+    approved: bool
+    # None when the deadline decided.
+    person: str | None
+    # Of what they saw.
+    digest: str
+    comment: str = ""
+    # The person's own text in place of the draft. No judge has seen it.
+    edited: str | None = None
+    # What may now be done, once.
+    deeds: tuple[Deed, ...] = ()
 
 
 class CommandStarted(Event):

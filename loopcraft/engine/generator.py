@@ -30,7 +30,7 @@ Drafts = tuple[Draft, ...]
 
 def generator_step(
     loop: Loop, state: State, node_id: str, node: Generator
-) -> Calls | UseTool | Event | Drafts:
+) -> Calls | UseTool | Event | list[Event] | Drafts:
     if state.in_flight:
         return Calls()
     try:
@@ -57,7 +57,7 @@ class _Visit:
         # The calls of tools so far, with their results.
         self.turns: list[Message] = []
 
-    def step(self) -> Calls | UseTool | Event | Drafts:
+    def step(self) -> Calls | UseTool | Event | list[Event] | Drafts:
         if self.node.plan and self.state.plan is None:
             return self._plan()
         drafts: list[Draft] = []
@@ -73,7 +73,9 @@ class _Visit:
         return tuple(drafts)
 
     def _artifact(self) -> str | None:
-        """With no name of its own, a draft that follows a failure is a revision of that one."""
+        """With no name of its own, a draft that follows a refusal is a revision of that one."""
+        if (rejection := briefing.rejection_to_mend(self.state, self.node_id)) and rejection.draft:
+            return self.node.artifact or rejection.draft.artifact
         latest = self.state.rounds[-1] if self.state.rounds else None
         revised = latest.judgement.draft.artifact if latest and not latest.passed else None
         return self.node.artifact or revised
@@ -96,7 +98,7 @@ class _Visit:
         request = Request(self.model, self._opening, self.node.room, self.node.temperature)
         return self._ask(exchange, request, plan.note, self.node.drafts)
 
-    def _with_tools(self) -> Calls | UseTool | Event | Draft:
+    def _with_tools(self) -> Calls | UseTool | Event | list[Event] | Draft:
         results = self.state.tool_results
         for step in count(1):
             exchange = self._exchange(f"step {step}")
@@ -110,7 +112,7 @@ class _Visit:
             if not calls:
                 break
             if len(results) < len(calls):
-                return tooling.use_of(self.loop, self.state, self.node, calls[len(results)])
+                return tooling.use_of(self.loop, self.state, self.node, calls[len(results) :])
             self.turns += tooling.turn_of(replies[-1], results[: len(calls)])
             results = results[len(calls) :]
         spent = (
@@ -185,4 +187,6 @@ def _held_to(schema: dict[str, object], draft: Draft, asks: int) -> Draft | _Aga
     if fits:
         return Draft(unfenced(draft.output).strip())
     misfit = Draft(draft.output, "misfit", reason.encode(errors="replace").decode())
-    return misfit if asks == MAX_ASKS else _Again(misfit.flaw_in_words, misfit)
+    return (
+        misfit if asks == MAX_ASKS else _Again("The reply did not fit its output contract.", misfit)
+    )

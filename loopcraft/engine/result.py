@@ -1,5 +1,6 @@
 """What a run gives back."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -7,12 +8,14 @@ from typing import Any
 from judges.code import content_of
 from judges.diagnoses import Diagnosis
 from judges.flags import Flag
+from judges.guardrails import Catch
 from judges.references import Edition
 from judges.verdicts import Verdict
 from loopcraft.engine.endings import final_draft, latest_round_of
-from loopcraft.engine.events import Status
+from loopcraft.engine.events import Draft, Event, RunEnded, Status
+from loopcraft.engine.guarding import Guard, may_withhold
 from loopcraft.engine.standing import Standing
-from loopcraft.engine.state import JudgedRound, State
+from loopcraft.engine.state import JudgedRound, State, apply
 from loopcraft.spec.conditions import Outcome
 from loopcraft.spec.loop import Loop
 
@@ -22,6 +25,7 @@ _REACHED_FINISH = (Status.PASSED, Status.FINISHED, Status.FAILED)
 _UNENDED_REASONS = {
     Status.QUEUED: "The run is waiting for a worker.",
     Status.RUNNING: "The run is under way.",
+    Status.WAITING: "The run is waiting for a person at “{}”.",
 }
 
 
@@ -57,6 +61,7 @@ class Result:
     calibration: dict[str, Standing]
     artifacts: dict[str, str]
     tool_calls: int
+    guardrails: list[Catch]
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -69,31 +74,56 @@ def best_round(loop: Loop, state: State) -> JudgedRound | None:
     return max(state.rounds, key=lambda r: (rank[r.node], r.merit, r.number), default=None)
 
 
-def result_of(run_id: str, loop: Loop, state: State) -> Result:
-    best = best_round(loop, state)
-    withheld = state.status == Status.BLOCKED
+def is_withheld(loop: Loop, state: State) -> bool:
+    return state.status == Status.BLOCKED or (not state.ended and may_withhold(loop, state.setup))
+
+
+def _given(loop: Loop, state: State) -> tuple[Draft | None, Mapping[str, Draft]]:
+    """The output and the artifacts, before any guardrail."""
+    if state.status == Status.BLOCKED or not state.ended:
+        return None, {}
     draft, artifacts = final_draft(loop, state), state.artifacts
     if state.status not in _REACHED_FINISH:
+        best = best_round(loop, state)
         draft = best.judgement.draft if best else None
         artifacts = {**artifacts, **(best.artifacts if best else {})}
-    if withheld or not state.ended:
-        draft, artifacts = None, {}
     if draft and loop.settings.output_artifact and not state.setup.trial:
         artifacts = {**artifacts, loop.settings.output_artifact: draft}
+    return draft, artifacts
+
+
+def guarded_ending(loop: Loop, state: State, ending: RunEnded) -> list[Event]:
+    """However a run ends, the guardrails see what it would give."""
+    guard = Guard(loop, state)
+    draft, artifacts = _given(loop, apply(state, ending))
+    for text in {one.output: None for one in (draft, *artifacts.values()) if one}:
+        guard.text(text)
+    events = guard.outcome(state)
+    return events if events and isinstance(events[-1], RunEnded) else [*events, ending]
+
+
+def result_of(run_id: str, loop: Loop, state: State) -> Result:
+    best, guard = best_round(loop, state), Guard(loop, state)
+    withheld, (draft, artifacts) = is_withheld(loop, state), _given(loop, state)
+    rounds = [_round(judged, guard, withheld) for judged in state.rounds]
+    is_whole = all(
+        r.output == j.judgement.draft.output for r, j in zip(rounds, state.rounds, strict=True)
+    )
     return Result(
         run=run_id,
         status=state.status.value,
-        reason=state.reason or _UNENDED_REASONS[state.status],
-        output=draft.output if draft else None,
+        reason=state.reason or _UNENDED_REASONS[state.status].format(state.node),
+        output=guard.text(draft.output) if draft else None,
         best_round=best.number if best else None,
         cost_usd=as_number(state.spend.cost_usd),
         tokens=state.spend.tokens,
         calls=state.spend.calls,
-        rounds=[_round(judged, withheld) for judged in state.rounds],
-        diagnoses=[replace(one, quote=None) if withheld else one for one in state.diagnoses],
+        rounds=rounds,
+        diagnoses=[one if is_whole else replace(one, quote=None) for one in state.diagnoses],
         calibration=dict(state.setup.calibration),
-        artifacts={name: content_of(name, one.output) for name, one in artifacts.items()},
+        artifacts={name: content_of(name, guard.text(d.output)) for name, d in artifacts.items()},
         tool_calls=state.tool_calls,
+        guardrails=list(state.catches),
     )
 
 
@@ -102,7 +132,7 @@ def as_number(usd: Decimal | None) -> float | None:
     return None if usd is None else float(usd)
 
 
-def _round(judged: JudgedRound, withheld: bool) -> Round:
+def _round(judged: JudgedRound, guard: Guard, withheld: bool) -> Round:
     judgement = judged.judgement
     shown = Round(
         round=judged.number,
@@ -119,13 +149,21 @@ def _round(judged: JudgedRound, withheld: bool) -> Round:
         flags=list(judgement.flags),
         references=list(judgement.references),
     )
-    if not withheld:
+    output = None if withheld else guard.text(judgement.draft.output)
+    if output == shown.output and not _says_too_much(shown, guard):
         return shown
     # Anything that a judge or a check wrote can quote the draft.
     return replace(
         shown,
-        output=None,
+        output=output,
         verdicts=[Verdict(v.id, v.verdict, v.score, WITHHELD, v.level) for v in shown.verdicts],
         suggestions=[],
         flags=[Flag(flag.kind, WITHHELD) for flag in shown.flags],
     )
+
+
+def _says_too_much(shown: Round, guard: Guard) -> bool:
+    """A judge can repeat a private reference, or an input's personal data, about a clean draft."""
+    said = [*shown.suggestions, *(vote.reason for v in shown.verdicts for vote in v.votes)]
+    said += [text for v in shown.verdicts for text in (v.reason, v.evidence, v.section) if text]
+    return any(guard.text(text) != text for text in said)

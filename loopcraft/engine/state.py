@@ -6,6 +6,7 @@ from decimal import Decimal
 from functools import reduce
 
 from judges.diagnoses import Diagnosis
+from judges.guardrails import Catch
 from judges.routes import Choice
 from judges.verdicts import Verdict
 from loopcraft.engine import events
@@ -61,6 +62,18 @@ class JudgedRound:
 
 
 @dataclass(frozen=True)
+class Rejection:
+    """The latest that an approval node got, until it next decides."""
+
+    draft: Draft | None
+    author: str
+    comment: str
+    # How many rounds there were, and whether a generator has answered it since.
+    rounds: int
+    answered: bool = False
+
+
+@dataclass(frozen=True)
 class State:
     setup: events.RunQueued
     status: Status = Status.QUEUED
@@ -84,6 +97,17 @@ class State:
     route: str | None = None
     visits: Mapping[str, int] = field(default_factory=dict)
     tool_calls: int = 0
+    # What a person is being asked, and the answer while its node or its model's turn lasts.
+    request: events.ApprovalRequested | None = None
+    decision: events.Decided | None = None
+    rejection: Rejection | None = None
+    # Approved calls that have not ended, and one that may write and is under way.
+    granted: tuple[events.Deed, ...] = ()
+    writing: events.ToolStarted | None = None
+    approver: str | None = None
+    catches: tuple[Catch, ...] = ()
+    # Every edition of a reference that a judge has read.
+    references_read: frozenset[tuple[str, str]] = frozenset()
     author: str = ""
     authors_this_round: tuple[str, ...] = ()
     outputs: Mapping[str, str] = field(default_factory=dict)
@@ -106,6 +130,10 @@ class State:
     @property
     def ended(self) -> bool:
         return self.status not in events.UNENDED
+
+    def grant_for(self, tool: str) -> events.Deed | None:
+        """The first approved call of that tool by the node under way."""
+        return next((d for d in self.granted if (d.node, d.tool) == (self.node, tool)), None)
 
 
 def begin(setup: events.RunQueued) -> State:
@@ -145,12 +173,15 @@ def apply(state: State, event: Event) -> State:
         case events.ReferencesRead():
             sizes = {path: len(text.encode()) for path, text in event.texts.items()}
             return replace(
-                state, references=event, reference_bytes={**state.reference_bytes, **sizes}
+                state,
+                references=event,
+                reference_bytes={**state.reference_bytes, **sizes},
+                references_read=state.references_read | set(event.texts.items()),
             )
         case events.ChecksCompleted():
             return replace(state, checked=event.verdicts)
         case events.CallStarted():
-            return replace(state, in_flight={**state.in_flight, event.call: event})
+            return replace(state, in_flight={**state.in_flight, event.call: event}, decision=None)
         case events.CallCompleted() | events.CallFailed():
             return _after_call(state, event)
         case events.NodeCompleted(node=str(node), result=Draft() as draft):
@@ -163,9 +194,18 @@ def apply(state: State, event: Event) -> State:
         case events.Planned():
             return replace(state, plan=event.plan)
         case events.ToolStarted():
-            return replace(state, tool_calls=state.tool_calls + 1)
+            writing = event if event.key else None
+            return replace(state, tool_calls=state.tool_calls + 1, writing=writing)
         case events.ToolCompleted():
-            return replace(state, tool_results=(*state.tool_results, event))
+            return _after_a_result(state, event)
+        case events.NodeCompleted(node=str(node), result=events.Done(outcome, text)):
+            return replace(state, outcome=outcome, outputs={**state.outputs, node: text})
+        case events.Caught():
+            return replace(state, catches=tuple(dict.fromkeys(state.catches + event.catches)))
+        case events.ApprovalRequested():
+            return replace(state, status=Status.WAITING, request=event)
+        case events.Decided():
+            return _after_a_decision(state, event)
         case events.CommandCompleted():
             return replace(state, commands={**state.commands, event.criterion: event.ran})
         case events.DraftJudged():
@@ -182,12 +222,50 @@ def _at_the_start_of(state: State, node: str) -> State:
         references=None,
         checked=None,
         attempts={},
+        decision=None,
         plan=None,
         tool_results=(),
         commands={},
         weighed=(),
         outcome=None,
     )
+
+
+def _after_a_result(state: State, result: events.ToolCompleted) -> State:
+    """A call that ran has used its approval up."""
+    used = state.grant_for(result.tool) if result.outcome != "refused" else None
+    return replace(
+        state,
+        tool_results=(*state.tool_results, result),
+        writing=None,
+        granted=tuple(deed for deed in state.granted if deed is not used),
+    )
+
+
+def _after_a_decision(state: State, decision: events.Decided) -> State:
+    assert state.request is not None
+    if state.request.about == "text":
+        rejection = Rejection(state.draft, state.author, decision.comment, len(state.rounds))
+        state = replace(state, rejection=None if decision.approved else rejection)
+    if decision.edited is not None:
+        state = with_an_edit(state, decision.edited)
+    return replace(
+        state,
+        status=Status.QUEUED,
+        request=None,
+        decision=decision,
+        granted=decision.deeds,
+        approver=decision.person,
+    )
+
+
+def with_an_edit(state: State, text: str) -> State:
+    """The person's text stands wherever the draft did."""
+    assert state.draft is not None
+    old, new = state.draft, Draft(text, artifact=state.draft.artifact, edited=True)
+    outputs = {node: text if own == old.output else own for node, own in state.outputs.items()}
+    artifacts = {**state.artifacts, new.artifact: new} if new.artifact else state.artifacts
+    return replace(state, draft=new, outputs=outputs, artifacts=artifacts)
 
 
 def _after_call(state: State, attempt: Attempt) -> State:
@@ -212,6 +290,8 @@ def _after_draft(state: State, node: str, draft: Draft, others: tuple[Draft, ...
         outcome=Outcome.DONE,
         draft=draft,
         other_drafts=others,
+        granted=(),
+        rejection=state.rejection and replace(state.rejection, answered=True),
         artifacts={**state.artifacts, draft.artifact: draft} if draft.artifact else state.artifacts,
         author=node,
         authors_this_round=(*state.authors_this_round, node),

@@ -18,6 +18,8 @@ class Read:
 class UseTool:
     tool: Tool
     arguments: dict[str, Any]
+    # By a person. Only then may a tool run that does more than read.
+    approved: bool = False
 
 
 @dataclass(frozen=True)

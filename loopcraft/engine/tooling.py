@@ -4,16 +4,17 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic_core import from_json
-
 from judges.delimiters import Delimiters
 from judges.prompt import Message
-from loopcraft.engine.events import CallCompleted, ToolCompleted
+from loopcraft.engine.approval import asking, storable_json
+from loopcraft.engine.events import ApprovalRequested, CallCompleted, Deed, Event, ToolCompleted
+from loopcraft.engine.guarding import Guard
 from loopcraft.engine.state import State
 from loopcraft.engine.steps import UseTool
 from loopcraft.gateway.calls import ToolCall
 from loopcraft.spec.loop import Loop
 from loopcraft.spec.nodes import Generator
+from loopcraft.tools.sample import SAMPLE
 from loopcraft.tools.tool import Tool
 
 # Further calls in the same reply are dropped, and the model may make them in its next.
@@ -26,7 +27,8 @@ _OPENINGS = {
 
 
 def offered(state: State, node: Generator) -> list[Tool]:
-    return [t for t in state.setup.tools.values() if t.only_reads and node.tools.permits(t.name)]
+    tools = state.setup.tools.values()
+    return [t for t in tools if t.server != SAMPLE.name and node.tools.permits(t.name)]
 
 
 def has_calls_left(loop: Loop, state: State) -> bool:
@@ -43,30 +45,66 @@ def tool_of(call: ToolCall, tools: Mapping[str, Tool]) -> Tool | None:
     return next((t for t in tools.values() if call.name in (t.name_for_models, t.name)), None)
 
 
-def use_of(loop: Loop, state: State, node: Generator, call: ToolCall) -> UseTool | ToolCompleted:
-    """The step of running that call, or its refusal."""
-    tool, arguments = tool_of(call, state.setup.tools), _arguments(call)
-    if tool is None or not node.tools.permits(tool.name):
-        known = ", ".join(tool.name_for_models for tool in offered(state, node))
-        why = f"This node has no such tool. Its tools are: {known}."
-    elif not tool.only_reads:
-        why = "This tool may write, so it never runs without a person's approval."
-    elif arguments is None:
-        why = "Its arguments must be one JSON object."
-    elif not has_calls_left(loop, state):
-        why = f"The run has made all of its {loop.settings.max_tool_calls} tool calls."
-    else:
-        return UseTool(tool, arguments)
+def use_of(
+    loop: Loop, state: State, node: Generator, calls: Sequence[ToolCall]
+) -> UseTool | Event | list[Event]:
+    """For the first of a reply's calls that are left: run it, refuse it, or ask a person."""
+    call = calls[0]
+    tool, why = tool_of(call, state.setup.tools), _objection(loop, state, node, call)
+    if tool and not why:
+        if not _needs_approval(node, tool):
+            return UseTool(tool, _arguments(call) or {})
+        if state.decision is None:
+            return _ask_about(loop, state, node, calls)
+        if deed := state.grant_for(tool.name):
+            return UseTool(tool, deed.arguments, approved=True)
+        why = f"A person did not allow it. {state.decision.comment}".strip()
     name = tool.name if tool else call.name[:100]
     return ToolCompleted(node=state.node, round=state.round, tool=name, outcome="refused", text=why)
 
 
+def _objection(loop: Loop, state: State, node: Generator, call: ToolCall) -> str:
+    tool = tool_of(call, state.setup.tools)
+    if tool not in (own := offered(state, node)):
+        known = ", ".join(tool.name_for_models for tool in own)
+        return f"This node has no such tool. Its tools are: {known}."
+    if _arguments(call) is None:
+        return "Its arguments must be one JSON object."
+    if not has_calls_left(loop, state):
+        return f"The run has made all of its {loop.settings.max_tool_calls} tool calls."
+    return ""
+
+
+def _needs_approval(node: Generator, tool: Tool) -> bool:
+    return node.tools.approve_all or not tool.only_reads
+
+
+def _ask_about(loop: Loop, state: State, node: Generator, calls: Sequence[ToolCall]) -> list[Event]:
+    """One decision covers all of the reply's calls that need one."""
+    guard, name = Guard(loop, state), str(state.node)
+    sound = [call for call in calls if not _objection(loop, state, node, call)]
+    deeds = tuple(
+        Deed(name, tool.name, guard.within(_arguments(call)))
+        for call in sound
+        if (tool := tool_of(call, state.setup.tools)) and _needs_approval(node, tool)
+    )
+    message = f"May “{name}” make {'these calls' if len(deeds) > 1 else 'this call'}?"
+    request = ApprovalRequested(
+        node=name,
+        round=state.round,
+        about="tools",
+        message=message,
+        text=None,
+        deeds=deeds,
+        deadline_seconds=node.tools.deadline_seconds,
+    )
+    return asking(request, guard, state)
+
+
 def _arguments(call: ToolCall) -> dict[str, Any] | None:
     try:
-        arguments = json.loads(call.arguments.strip() or "{}")
-        # What cannot be stored cannot be shown in the trace: NaN, half a character, deep nesting.
-        from_json("[" * 100 + json.dumps(arguments, allow_nan=False) + "]" * 100)
-    except (ValueError, RecursionError):
+        arguments = storable_json(call.arguments.strip() or "{}")
+    except ValueError:
         return None
     return arguments if isinstance(arguments, dict) else None
 

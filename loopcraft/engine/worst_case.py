@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 from judges.prompt import WARNING, Material
 from loopcraft.engine import briefing, tooling
+from loopcraft.engine.approval import MOST_COMMENT
 from loopcraft.engine.asking import MAX_ASKS, worst_charge
 from loopcraft.engine.ballots import ballots, demands, filled, judge_request
 from loopcraft.engine.router import router_request
@@ -17,7 +18,7 @@ from loopcraft.sandbox.program import TAIL_BYTES
 from loopcraft.spec.bounds import Weight, heaviest_run, heaviest_until_judged
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.loop import Loop
-from loopcraft.spec.nodes import Evaluator, Generator, Router
+from loopcraft.spec.nodes import Action, Evaluator, Generator, Router
 from loopcraft.spec.templates import ARTIFACTS, variables
 
 # Text is reserved by the byte, and a token of prose is four to five bytes.
@@ -45,7 +46,7 @@ class WorstCase:
 def until_judged(loop: Loop, state: State, generator: str, room: int) -> Spend:
     """What must follow a draft of `room` tokens for it to be judged, up to that evaluation."""
     graph = loop.graph.given(state.setup.inputs)
-    later = graph.after([generator], stop_at=graph.evaluators).difference(ENDS)
+    later = graph.after([generator], stop_at=graph.gates).difference(ENDS)
     room = max([room, *(loop.nodes[node].room for node in later - graph.evaluators)])
     visits = _Visits(loop, state, room, with_tools=False)
     if len(later) < 2:
@@ -141,7 +142,7 @@ class _Visits:
         model, tools = setup.models[name], tooling.offered(self.state, node)
         messages = briefing.briefing(loop, State(setup), name, node)
         unknown = self._bytes_of_values(node.prompt + node.system)
-        if setup.carried or (loop.graph.sources(name) and loop.graph.evaluators):
+        if setup.carried or (loop.graph.sources(name) and loop.graph.gates):
             unknown += self.draft_bytes + self._feedback_bytes
         if node.plan:
             messages = briefing.for_a_plan(messages, (t.name_for_models for t in tools), again=True)
@@ -173,7 +174,12 @@ class _Visits:
     def _bytes_of_values(self, template: str) -> int:
         unknown = [name for name in variables(template) if name not in self.state.setup.inputs]
         texts = sum(self._artifacts if name == ARTIFACTS else 1 for name in unknown)
-        return texts * (self.draft_bytes + TAG_BYTES)
+        return texts * (max(self.draft_bytes, self._action_bytes) + TAG_BYTES)
+
+    @cached_property
+    def _action_bytes(self) -> int:
+        actions = (node for node in self.loop.nodes.values() if isinstance(node, Action))
+        return max((self.state.setup.tools[node.tool].max_bytes for node in actions), default=0)
 
     @cached_property
     def _artifacts(self) -> int:
@@ -189,4 +195,5 @@ class _Visits:
             said = replies * node.room * BYTES_PER_TOKEN + len(node.commands) * TAIL_BYTES
             return FEEDBACK_BYTES + items + said
 
-        return max(map(size, self.loop.evaluators.values()))
+        comment = bool(self.loop.graph.approvals) * (MOST_COMMENT + FEEDBACK_BYTES)
+        return max(map(size, self.loop.evaluators.values()), default=0) + comment

@@ -13,7 +13,7 @@ from loopcraft.spec.validation import validate
 STARTER = "status-update"
 NAMES = (
     *(STARTER, "release-note", "support-reply", "cited-summary", "extract-json"),
-    *("blog-post", "python-function", "plan-and-execute"),
+    *("blog-post", "python-function", "plan-and-execute", "compliance"),
     *("water-network", "pipeline-review", "inspection-report"),
 )
 

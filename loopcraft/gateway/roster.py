@@ -24,6 +24,8 @@ class Roster:
     # By role: `writer` and `judge`.
     defaults: Mapping[str, str] = field(default_factory=dict)
     prices: Mapping[str, Price] = field(default_factory=dict)
+    # The workspace has a monthly limit.
+    needs_prices: bool = False
 
     def resolve(self, named: str | None, *, judge: bool) -> str:
         name = (

@@ -41,7 +41,11 @@ def recent_drafts(
 
     def drafts() -> Iterator[tuple[int, Judged]]:
         seen = set(known)
-        runs = newest_runs().filter(version__loop=loop_id, is_trial=False).exclude(rounds=0)
+        runs = (
+            newest_runs()
+            .filter(version__loop=loop_id, is_trial=False, is_guarded=False)
+            .exclude(rounds=0)
+        )
         for run in runs.values_list("id", flat=True)[:MOST_DRAFTS]:
             for number, (judge, judged) in reversed(rounds_of(run).items()):
                 was_judged = any(verdict.verdict != "skipped" for verdict in judged.verdicts)

@@ -28,6 +28,8 @@ def carried_setup(run: Run, limits: Mapping[str, object]) -> RunQueued:
     history = [row.event for row in events_after(run.id)]
     end, loop = fold(history), run.version.spec
     best = best_round(loop, end)
+    if run.is_forgotten:
+        raise UsageError("The run's texts have been removed, so there is nothing to carry on from.")
     if best is None or not can_carry_on(end):
         raise UsageError("Only a run that ended short of a pass, after a round, can be carried on.")
     then = begin(end.setup)

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from loopcraft.engine.events import UNENDED
+from loopcraft.engine.events import ACTIVE, UNENDED
 from loopcraft.runs.leases import claim
 from loopcraft.runs.models import Run
 from loopcraft.runs.runner import advance
@@ -18,7 +18,7 @@ WATCH_SECONDS = 10
 def watch(run: Run) -> None:
     """Asks the run's holder to stream its replies for a while. Call it again to keep that up."""
     now, span = timezone.now(), timedelta(seconds=WATCH_SECONDS)
-    if not run.ended and (run.watched_until or now) < now + span / 2:
+    if run.status in ACTIVE and (run.watched_until or now) < now + span / 2:
         with writing():
             Run.objects.filter(id=run.id).update(watched_until=now + span)
 

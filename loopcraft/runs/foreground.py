@@ -4,10 +4,11 @@ import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from loopcraft.engine.events import RunQueued, Trial
+from loopcraft.engine.events import ACTIVE, RunQueued, Trial
 from loopcraft.engine.result import Result
 from loopcraft.runs.finding import Found, find_loop
 from loopcraft.runs.history import find_run, read_result
+from loopcraft.runs.inbox import Decision, decide
 from loopcraft.runs.leases import LOOK_SECONDS, Lease, claim
 from loopcraft.runs.preflight import runnable, with_notices
 from loopcraft.runs.runner import advance
@@ -66,12 +67,24 @@ def carry_to_the_end(
     lease: Lease | None = None,
     functions: Functions | None = None,
 ) -> Result:
-    """Waits out a dead holder's lease, and follows a live holder to the end."""
+    """Or to an approval. It waits out a dead holder's lease, and follows a live holder."""
     while True:
         if lease := lease or claim(run_id):
-            advance(lease, stop, on_change, functions)
-            lease = None
-        ended = find_run(run_id).ended
+            result, lease = advance(lease, stop, on_change, functions), None
+            if result:
+                on_change(run_id)
+                return result
+        is_active = find_run(run_id).status in ACTIVE
         on_change(run_id)
-        if ended or stop.wait(LOOK_SECONDS):
+        if not is_active or stop.wait(LOOK_SECONDS):
             return read_result(run_id)
+
+
+def decide_and_carry_on(
+    run_id: str, decision: Decision, stop: threading.Event, on_change: OnChange
+) -> Result:
+    # One transaction, for the same reason as at a start.
+    with writing():
+        decide(run_id, decision)
+        lease = claim(run_id)
+    return carry_to_the_end(run_id, stop, on_change, lease)

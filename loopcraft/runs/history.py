@@ -1,5 +1,6 @@
 """Reading runs and their events."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.db.models import QuerySet
@@ -48,4 +49,6 @@ def setup_of(run_id: str) -> RunQueued:
 
 def read_result(run_id: str) -> Result:
     state = fold(row.event for row in events_after(run_id))
-    return result_of(run_id, find_run(run_id).version.spec, state)
+    run = find_run(run_id)
+    result = result_of(run_id, state.setup.limited(run.version.spec), state)
+    return replace(result, output=None, artifacts={}) if run.is_forgotten else result

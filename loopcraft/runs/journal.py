@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from django.utils import timezone
 
+from judges.diagnoses import Diagnosis
 from loopcraft.engine import events
 from loopcraft.engine.diagnosing import RunMarks, can_be_diagnosed, examine
-from loopcraft.engine.result import best_round, result_of
+from loopcraft.engine.guarding import has_nothing_to_hide, may_withhold
+from loopcraft.engine.result import Result, best_round, guarded_ending, result_of
 from loopcraft.engine.state import Attempt, apply, fold
-from loopcraft.runs import ledger, marks, statements
+from loopcraft.runs import forgetting, ledger, marks, statements
+from loopcraft.runs.audit.entries import AUDITED
 from loopcraft.runs.history import events_after
 from loopcraft.runs.leases import Lease, LeaseLost, expiry
 from loopcraft.runs.models import Event, LoopVersion, Run
+from loopcraft.runs.records import Records
 from loopcraft.runs.search import index
 from loopcraft.runs.writing import writing
 
@@ -38,23 +43,38 @@ class Journal:
         self._unsaved: list[statements.Columns] = []
         self._unsettled: list[Attempt] = []
         self._marks: RunMarks = {}
+        self._records = Records(lease.run_id, self.state.setup.started_by)
         self._on_change = on_change
+        # Once it has ended here. The stored events may by then have lost their texts.
+        self.result: Result | None = None
 
     def add(self, *new: events.Event) -> None:
         for event in new:
-            if isinstance(event, events.RunEnded) and can_be_diagnosed(self.state, event.status):
-                event = self._diagnosed(event)
-            self.seq += 1
-            self.state = apply(self.state, event)
-            self._unsaved.append(event_row(self.lease.run_id, self.seq, event))
-            if isinstance(event, Attempt):
-                self._unsettled.append(event)
+            for part in self._ending(event) if isinstance(event, events.RunEnded) else [event]:
+                self._add(part)
 
-    def _diagnosed(self, ending: events.RunEnded) -> events.RunEnded:
+    def _add(self, event: events.Event) -> None:
+        before, self.state = self.state, apply(self.state, event)
+        self.seq += 1
+        self._unsaved.append(event_row(self.lease.run_id, self.seq, event))
+        if isinstance(event, Attempt):
+            self._unsettled.append(event)
+        elif isinstance(event, AUDITED):
+            self._records.note(self.seq, before, event, self.state)
+
+    def _ending(self, ending: events.RunEnded) -> list[events.Event]:
+        *caught, last = guarded_ending(self.loop, self.state, ending)
+        assert isinstance(last, events.RunEnded)
+        if can_be_diagnosed(self.state, ending.status):
+            last = last.model_copy(update={"diagnoses": self._diagnoses(ending.status)})
+        return [*caught, last]
+
+    def _diagnoses(self, status: events.Status) -> tuple[Diagnosis, ...]:
         """Once, so that a result does not change as later runs come."""
-        earlier = marks.recent(self._version.pk)
-        diagnoses, self._marks = examine(self.loop, self.state, ending.status, earlier)
-        return ending.model_copy(update={"diagnoses": tuple(diagnoses)})
+        diagnoses, self._marks = examine(
+            self.loop, self.state, status, marks.recent(self._version.pk)
+        )
+        return tuple(diagnoses)
 
     def save(self) -> None:
         if self._unsaved:
@@ -80,13 +100,34 @@ class Journal:
                 activity="",
             )
             statements.insert(Event, self._unsaved)
-            if self.state.ended and self._unsaved:
-                index(result_of(self.lease.run_id, self.loop, self.state), self.state.setup.inputs)
-                # A carried run's first round is another's, and would count twice.
-                if self._marks and not self.state.setup.carried:
-                    marks.keep(self.lease.run_id, self._version.pk, self._marks)
+            self._records.save()
+            has_ended = self.state.ended and bool(self._unsaved)
+            if has_ended:
+                self._close()
         self._unsaved, self._unsettled = [], []
+        if has_ended and self._keeps_texts_for == 0:
+            forgetting.clear_the_log()
         self._on_change(self.lease.run_id)
+
+    @property
+    def _keeps_texts_for(self) -> float | None:
+        """In days. A batch's texts are examples, which their owner keeps."""
+        return None if self.state.setup.batch else self.loop.settings.keep_texts_days
+
+    def _close(self) -> None:
+        run_id, state, days = self.lease.run_id, self.state, self._keeps_texts_for
+        self.result = result_of(run_id, self.loop, state)
+        # A carried run's first round is another's, and would count twice.
+        if self._marks and not state.setup.carried:
+            marks.keep(run_id, self._version.pk, self._marks)
+        if days == 0:
+            forgetting.forget(run_id)
+            return
+        index(self.result, state.setup.inputs)
+        if days:
+            self._update(forget_at=timezone.now() + timedelta(days=days))
+        elif may_withhold(self.loop, state.setup) and has_nothing_to_hide(self.loop, state):
+            self._update(is_guarded=False)
 
     def show(self, activity: str) -> None:
         with writing():

@@ -10,7 +10,7 @@ from django.db import DatabaseError, connection
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from loopcraft.engine.events import UNENDED
+from loopcraft.engine.events import ACTIVE, Status
 from loopcraft.errors import StorageError
 from loopcraft.runs import statements
 from loopcraft.runs.models import Run
@@ -58,11 +58,12 @@ def expiry() -> datetime:
 
 def _without_a_lease() -> QuerySet[Run]:
     free = Q(lease_expires=None) | Q(lease_expires__lt=timezone.now())
-    return Run.objects.filter(free, status__in=UNENDED)
+    to_be_ended = Q(status=Status.WAITING, cancel_requested=True)
+    return Run.objects.filter(free, Q(status__in=ACTIVE) | to_be_ended)
 
 
 def unheld_runs() -> list[str]:
-    """The runs that have not ended and that nobody is carrying on, oldest first."""
+    """The runs that need a worker and that nobody is carrying on, oldest first."""
     runs = _without_a_lease().order_by("created").values_list("id", flat=True)
     return [run_id for run_id in runs if run_id not in _held]
 

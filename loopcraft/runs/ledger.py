@@ -11,7 +11,7 @@ from loopcraft.engine.budget import NotYet, OverBudget, shortfall
 from loopcraft.engine.events import UNENDED, Charge, InBatch
 from loopcraft.engine.state import Spend
 from loopcraft.money import from_nanos, to_nanos
-from loopcraft.runs import statements
+from loopcraft.runs import allowance, statements
 from loopcraft.runs.models import Batch, Call, Run
 from loopcraft.spec.loop import Settings
 
@@ -24,9 +24,12 @@ def reserve(
     sums = "COUNT(*), COUNT(cost_nanos), SUM(input_tokens + output_tokens), SUM(cost_nanos)"
     spent = _spend(*statements.select_one(Call, sums, {"run_id": run_id}))
     if batch:
-        _reserve_in(batch, run_id, ask)
+        _check_in(batch, run_id, ask)
     elif reason := shortfall(settings, spent, ask):
         raise OverBudget(reason)
+    allowance.reserve(ask)
+    if batch:
+        _add(batch, ask.reserved.usage.tokens, to_nanos(ask.reserved.cost_usd) or 0, in_flight=1)
     call = {
         "run_id": run_id,
         "number": spent.calls + 1,
@@ -40,14 +43,13 @@ def reserve(
     return spent.calls + 1
 
 
-def _reserve_in(batch: InBatch, run_id: str, ask: Ask) -> None:
+def _check_in(batch: InBatch, run_id: str, ask: Ask) -> None:
     if batch.settings.has_budget and _would_overtake(batch, run_id):
         raise NotYet
     totals = Batch.objects.get(pk=batch.id)
     spent = Spend(0, totals.tokens, from_nanos(totals.cost_nanos))
     if reason := shortfall(batch.settings, spent, ask):
         raise NotYet if totals.calls_in_flight else OverBudget(reason)
-    _add(batch, ask.reserved.usage.tokens, to_nanos(ask.reserved.cost_usd) or 0, in_flight=1)
 
 
 def _would_overtake(batch: InBatch, run_id: str) -> bool:
@@ -65,6 +67,7 @@ def settle(run_id: str, batch: InBatch | None, number: int, charge: Charge) -> N
         )
         cost = (to_nanos(charge.cost_usd) or 0) - (nanos or 0)
         _add(batch, charge.usage.tokens - tokens, cost, in_flight=-1)
+    allowance.settle(run_id, number, charge)
     statements.update(Call, call, {"finished": timezone.now(), **_columns(charge)})
 
 

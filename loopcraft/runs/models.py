@@ -82,6 +82,11 @@ class Run(models.Model):
     last_seq = models.PositiveIntegerField(default=0)
     rounds = models.PositiveIntegerField(default=0)
     best_score = models.FloatField(null=True)
+    # Its trace may hold a text that its result does not give.
+    is_guarded = models.BooleanField(default=False)
+    # When its drafts and critiques are to go, and whether they have gone.
+    forget_at = models.DateTimeField(null=True)
+    is_forgotten = models.BooleanField(default=False)
 
     lease_epoch = models.PositiveIntegerField(default=0)
     lease_expires = models.DateTimeField(null=True)
@@ -98,6 +103,11 @@ class Run(models.Model):
                 fields=("batch", "status"),
                 condition=models.Q(batch__isnull=False),
                 name="runs_of_a_batch",
+            ),
+            models.Index(
+                fields=("forget_at",),
+                condition=models.Q(forget_at__isnull=False),
+                name="runs_to_forget",
             ),
         )
 
@@ -192,7 +202,7 @@ class Document(models.Model):
 
 
 class Registration(models.Model):
-    """A tool server or a command, in JSON. Only the terminal adds one, never a page or a loop."""
+    """A source of tools or a command, in JSON. Only the terminal adds one."""
 
     kind = models.CharField(max_length=20)
     name = models.CharField(max_length=64)
@@ -200,3 +210,52 @@ class Registration(models.Model):
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("kind", "name"), name="one_per_name"),)
+
+
+class InboxItem(models.Model):
+    """What needs a person: a run that waits, or a call whose outcome is unknown."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="inbox_item")
+    # The event that it is about.
+    seq = models.PositiveIntegerField()
+    is_unknown = models.BooleanField(default=False)
+    since = models.DateTimeField(auto_now_add=True)
+    deadline = models.DateTimeField(null=True)
+
+
+class AuditEntry(models.Model):
+    """No key leads out of it, so nothing that is deleted takes it along. The database itself
+    refuses to change or delete one."""
+
+    seq = models.PositiveBigIntegerField(primary_key=True)
+    # The entry in JSON, exactly as it was hashed. It holds the hash of the one before.
+    body = models.TextField()
+    hash = models.CharField(max_length=64)
+    # Copied from the body, for searching.
+    ts = models.DateTimeField(db_index=True)
+    kind = models.CharField(max_length=20)
+    run = models.CharField(max_length=32, db_index=True)
+
+
+class AuditTexts(models.Model):
+    """What an entry holds only the hashes of, in JSON. These can go, and the chain still holds."""
+
+    entry = models.OneToOneField(AuditEntry, models.PROTECT, primary_key=True, related_name="texts")
+    texts = models.TextField()
+    # With their case folded.
+    words = models.TextField()
+
+
+class Allowance(models.Model):
+    """The workspace's monthly limit, if it has one, and the sum of the calls since `since`."""
+
+    limit_nanos = models.BigIntegerField()
+    since = models.DateTimeField()
+    spent_nanos = models.BigIntegerField()
+
+
+class SideCall(models.Model):
+    """A call that belongs to no run. Until it ends, it counts at its worst case."""
+
+    started = models.DateTimeField(auto_now_add=True)
+    cost_nanos = models.BigIntegerField(null=True)

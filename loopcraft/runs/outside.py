@@ -1,8 +1,10 @@
 """A run's work outside the engine, but for calls to models: references, tools and commands."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from judges.references import Edition
@@ -14,12 +16,12 @@ from loopcraft.gateway.errand import Errand
 from loopcraft.gateway.secrets import storable
 from loopcraft.runs.journal import Journal
 from loopcraft.runs.references import read_reference
-from loopcraft.runs.registry import COMMANDS, SERVERS
+from loopcraft.runs.registry import COMMANDS, source_named, webhook_secret
 from loopcraft.sandbox.program import CannotStart
 from loopcraft.sandbox.running import run_program
-from loopcraft.tools import functions
+from loopcraft.tools import functions, webhooks
 from loopcraft.tools.servers import Session
-from loopcraft.tools.tool import Returned, Tool, ToolsDown
+from loopcraft.tools.tool import KEY_PARAMETER, NoAnswer, Returned, Tool, ToolsDown
 
 T = TypeVar("T")
 
@@ -35,6 +37,7 @@ class OutsideWork:
         self, journal: Journal, must_stop: Callable[[], bool], given: functions.Functions
     ) -> None:
         self.journal, self.must_stop, self.functions = journal, must_stop, given
+        self.lease = journal.lease
         self._sessions: dict[str, Session] = {}
 
     def do(self, step: Outside) -> None:
@@ -82,55 +85,75 @@ class OutsideWork:
         self._add(events.CommandCompleted, criterion=step.criterion, ran=ran)
 
     def _use(self, step: UseTool) -> None:
-        tool = step.tool
-        self.journal.save()
-        call = self._caller_of(tool)
-        self._add(events.ToolStarted, tool=tool.name, arguments=step.arguments)
-        self.journal.save()
-        try:
-            # A server's own timeout comes first, and also tells it to stop.
-            grace = 0 if tool.server is None else 1
-            returned = self._wait_for(lambda: call(step), tool.timeout_seconds + grace)
-        except TimeoutError:
-            returned = Returned(f"It timed out after {tool.timeout_seconds:g} s.", failed=True)
-        except ToolsDown as error:
+        tool, journal = step.tool, self.journal
+        journal.save()
+        key = f"{self.lease.run_id}-{journal.seq + 1}"
+        call, only_reads = self._caller_of(step, key)
+        if not (only_reads or step.approved):
+            raise ToolsDown(f"“{tool.name}” may write, and nobody approved this call of it.")
+        with journal.saving():
+            # Read in this transaction, so that nothing is written after a cancel was accepted.
+            if self.lease.check_for_a_cancel():
+                raise _Stopped
             self._add(
-                events.ToolCompleted, tool=tool.name, outcome="failed", text=storable(str(error))
+                events.ToolStarted,
+                tool=tool.name,
+                arguments=step.arguments,
+                key=None if only_reads else key,
             )
-            raise
-        whole = storable(returned.text).encode()
+        try:
+            # A source's own timeout comes first. A write is seen to its end, even if cancelled.
+            seconds = tool.timeout_seconds + (tool.server is not None)
+            returned = self._wait_for(call, seconds, can_stop=only_reads)
+            self._complete(tool, "failed" if returned.failed else "done", returned.text)
+        except (TimeoutError, NoAnswer, ToolsDown) as error:
+            said = (
+                f"It timed out after {tool.timeout_seconds:g} s."
+                if isinstance(error, TimeoutError)
+                else str(error)
+            )
+            self._complete(tool, "failed" if only_reads else "unknown", said)
+            if only_reads and isinstance(error, ToolsDown):
+                raise
+
+    def _complete(self, tool: Tool, outcome: str, text: str) -> None:
+        whole = storable(text).encode()
+        text, cut = whole[: tool.max_bytes].decode(errors="ignore"), len(whole) - tool.max_bytes
         self._add(
-            events.ToolCompleted,
-            tool=tool.name,
-            outcome="failed" if returned.failed else "done",
-            text=whole[: tool.max_bytes].decode(errors="ignore"),
-            bytes_cut=max(len(whole) - tool.max_bytes, 0),
+            events.ToolCompleted, tool=tool.name, outcome=outcome, text=text, bytes_cut=max(cut, 0)
         )
 
-    def _caller_of(self, tool: Tool) -> Callable[[UseTool], Returned]:
+    def _caller_of(self, step: UseTool, key: str) -> tuple[Callable[[], Returned], bool]:
+        """With whether the tool only reads, by the administrator's word as it is now."""
+        tool = step.tool
+        arguments = step.arguments | ({KEY_PARAMETER: key} if tool.takes_a_key else {})
         if tool.server is None:
             if (function := self.functions.get(tool.name)) is None:
                 raise ToolsDown(
                     f"The tool “{tool.name}” is a function of the Python program that started "
                     "this run, and no other process has it."
                 )
-            return lambda step: functions.call(function, step.arguments)
-        server, name = SERVERS.get(tool.server), tool.name.partition(".")[2]
-        if name not in server.only_read:
-            raise ToolsDown(
-                f"The tool “{tool.name}” is no longer registered as one that only reads."
-            )
-        if server.name not in self._sessions:
-            self._sessions[server.name] = Session(server)
-        session = self._sessions[server.name]
-        self._wait_for(session.wait_until_open, float("inf"))
-        return lambda step: session.call(name, step.arguments)
+            return partial(functions.call, function, arguments), True
+        source, name = source_named(tool.server), tool.name.partition(".")[2]
+        only_reads = name in source.only_read
+        if source.function:
+            function = functions.load(source.function, source.folder)
+            return partial(functions.call, function, arguments), only_reads
+        if source.webhook:
+            payload = {"run": self.lease.run_id, "tool": tool.name, "arguments": arguments}
+            signed = (source.webhook, webhook_secret(source), key, payload, tool.timeout_seconds)
+            return partial(webhooks.send, *signed), only_reads
+        if source.name not in self._sessions:
+            self._sessions[source.name] = Session(source)
+        session = self._sessions[source.name]
+        self._wait_for(session.wait_until_open, math.inf)
+        return partial(session.call, name, arguments, None if only_reads else key), only_reads
 
-    def _wait_for(self, work: Callable[[], T], seconds: float) -> T:
+    def _wait_for(self, work: Callable[[], T], seconds: float, *, can_stop: bool = True) -> T:
         done, deadline = threading.Event(), time.monotonic() + seconds
         errand = Errand(lambda tell: work(), done)
         while not done.wait(_LOOK_SECONDS):
-            if self.must_stop():
+            if self.must_stop() and can_stop:
                 raise _Stopped
             if time.monotonic() > deadline:
                 raise TimeoutError

@@ -9,7 +9,7 @@ from loopcraft.engine.events import RunQueued
 from loopcraft.errors import UsageError
 from loopcraft.gateway.roster import Roster
 from loopcraft.runs.references import read_reference
-from loopcraft.runs.registered import unusable_commands, unusable_tools, withheld_tools
+from loopcraft.runs.registered import nothing_to_approve, unusable_commands, unusable_tools
 from loopcraft.spec.loop import Loop
 from loopcraft.spec.problems import Problem
 from loopcraft.spec.source import Source
@@ -39,7 +39,7 @@ def runnable(
 def warnings_here(source: Source) -> list[Problem]:
     """With this workspace's default models. The loop need not be valid."""
     outline = Outline(source.data)
-    found = [*warnings_of(outline, _roster().resolve), *withheld_tools(outline)]
+    found = [*warnings_of(outline, _roster().resolve), *nothing_to_approve(outline)]
     return [*source.warnings, *map(source.locate, found)]
 
 
@@ -48,7 +48,11 @@ def with_notices(setup: RunQueued, source: Source) -> RunQueued:
     outline = Outline(source.data)
     if not outline.is_imported:
         return setup
-    found = [*source.warnings, *own_judges(outline, _roster().resolve)]
+    found = [
+        *source.warnings,
+        *nothing_to_approve(outline),
+        *own_judges(outline, _roster().resolve),
+    ]
     return setup.model_copy(update={"notices": tuple(f"{p.code}: {p.message}" for p in found)})
 
 
@@ -86,10 +90,13 @@ def _unusable_models(judging: bool, outline: Outline) -> Iterator[Problem]:
                 message = f"The connection “{model}” has no model of its own."
                 hint = f"Give it one under Settings, or write {model}/MODEL."
                 yield Problem("MISSING_VALUE", message, hint, place)
-            elif has_budget and roster.price(model) is None:
+            elif (has_budget or roster.needs_prices) and roster.price(model) is None:
+                limit = (
+                    "loop has a dollar budget" if has_budget else "workspace has a monthly limit"
+                )
                 yield Problem(
                     "UNPRICED_MODEL",
-                    f"The loop has a dollar budget, but {model} has no known price.",
+                    f"The {limit}, but {model} has no known price.",
                     f"Set one under Settings, or with `loopcraft price {shlex.quote(model)} IN OUT`"
                     ", in dollars per million tokens. 0 is a price.",
                     place,

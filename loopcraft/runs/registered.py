@@ -2,46 +2,76 @@
 
 import shlex
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from difflib import get_close_matches
 
+from judges.fields import suggest
 from loopcraft import workspace
 from loopcraft.sandbox import bubblewrap
 from loopcraft.sandbox.presets import PRESETS
 from loopcraft.sandbox.program import CannotStart, Program
-from loopcraft.spec.nodes import matches
-from loopcraft.spec.problems import Place, Problem
+from loopcraft.spec.nodes import Tools, matches
+from loopcraft.spec.problems import Problem
 from loopcraft.spec.validation.outline import Outline
+from loopcraft.tools.sample import SAMPLE
 from loopcraft.tools.tool import Tool
 
 _MOST_LISTED = 40
-_ONLY_READS = (
-    "If it only reads, an administrator says so with --read-only on `loopcraft tools add`."
-)
+_ADD = "loopcraft tools add"
 
 
 def unusable_tools(outline: Outline, own: Iterable[Tool]) -> Iterator[Problem]:
-    named = _named_tools(outline)
+    named = [named for node in outline.nodes for named in outline.tools(node)]
     known = _tools() | {tool.name: tool for tool in own} if named else {}
     for place, name in named:
-        is_first = place[-1] == "first"
-        is_known = name in known or (not is_first and any(matches(k, [name]) for k in known))
-        if not is_known and (is_first or name != "*"):
-            hint = _choices(name, known, "tool", "loopcraft tools add")
+        is_a_pattern = place[-1] != "first" and (
+            name == "*" or any(matches(k, [name]) for k in known)
+        )
+        if name not in known and not is_a_pattern:
+            hint = _choices(name, known, "tool", _ADD)
             yield Problem("UNKNOWN_TOOL", f"There is no tool “{name}”.", hint, place)
-        elif is_first and not known[name].only_reads:
-            message = f"“{name}” must be called first, but may write, which needs an approval."
-            yield Problem("WRITING_TOOL", message, _ONLY_READS, place)
+    yield from _unusable_actions(outline)
 
 
-def withheld_tools(outline: Outline) -> Iterator[Problem]:
-    named = _named_tools(outline)
-    known = _tools() if named else {}
-    for place, name in named:
-        if place[-1] != "first" and name in known and not known[name].only_reads:
-            message = (
-                f"“{name}” may write, which needs an approval, so the model is not offered it."
+def _unusable_actions(outline: Outline) -> Iterator[Problem]:
+    actions = [node for node, kind in outline.kinds.items() if kind == "action"]
+    known = _tools() | {tool.name: tool for tool in SAMPLE.tools()} if actions else {}
+    for node in actions:
+        if not isinstance(name := outline.nodes[node].get("tool"), str):
+            continue
+        if name in known:
+            yield from _wrong_arguments(known[name], outline.arguments(node), node)
+        else:
+            hint = _choices(name, known, "tool", _ADD)
+            yield Problem(
+                "UNKNOWN_TOOL", f"There is no tool “{name}”.", hint, ("nodes", node, "tool")
             )
-            yield Problem("WRITING_TOOL", message, _ONLY_READS, place)
+
+
+def _wrong_arguments(tool: Tool, given: Collection[str], node: str) -> Iterator[Problem]:
+    """Found now, and not after a person has approved the call."""
+    takes, place = tool.parameters.get("properties"), ("nodes", node, "arguments")
+    for name in tool.parameters.get("required", ()):
+        if name not in given:
+            message = f"“{tool.name}” needs the argument “{name}”."
+            yield Problem("MISSING_VALUE", message, "Add it to the arguments.", place)
+    if takes is None or tool.parameters.get("additionalProperties"):
+        return
+    for name in given:
+        if name not in takes:
+            hint = suggest(name, takes) if takes else "It takes none."
+            yield Problem("UNKNOWN_KEY", f"“{tool.name}” has no argument “{name}”.", hint, place)
+
+
+def nothing_to_approve(outline: Outline) -> Iterator[Problem]:
+    for name, node in outline.nodes.items():
+        with suppress(ValueError):
+            tools = Tools.model_validate(node.get("tools") or {})
+            if tools.approve_all and not any(map(tools.permits, _tools())):
+                mode = "With “runner.mode: plan”, " * outline.is_imported
+                message = f"{mode}“{name}” has no registered tool to propose, so nobody is asked."
+                place = ("nodes", name, "tools", "approve_all")
+                yield Problem("NOTHING_TO_APPROVE", message, f"Register one with `{_ADD}`.", place)
 
 
 def unusable_commands(outline: Outline) -> Iterator[Problem]:
@@ -63,10 +93,6 @@ def unusable_commands(outline: Outline) -> Iterator[Problem]:
                 bubblewrap.find()
             except CannotStart as error:
                 yield Problem("NO_ISOLATION", f"“{name}” cannot run here:", f"{error}.", place)
-
-
-def _named_tools(outline: Outline) -> list[tuple[Place, str]]:
-    return [named for node in outline.nodes for named in outline.tools(node)]
 
 
 def _choices(name: str, known: Collection[str], thing: str, way: str) -> str:

@@ -1,8 +1,9 @@
-"""The tool servers and commands that an administrator has registered."""
+"""The sources of tools, and the commands that an administrator has registered."""
 
 import re
 from typing import Generic, TypeVar
 
+from django.utils.crypto import salted_hmac
 from pydantic import TypeAdapter
 
 from judges.fields import suggest
@@ -10,10 +11,11 @@ from loopcraft.errors import UsageError
 from loopcraft.runs.models import Registration
 from loopcraft.runs.writing import writing
 from loopcraft.sandbox.program import Program
-from loopcraft.tools.servers import Server
+from loopcraft.tools.sample import SAMPLE
+from loopcraft.tools.source import ToolSource
 from loopcraft.tools.tool import Tool
 
-T = TypeVar("T", Program, Server)
+T = TypeVar("T", Program, ToolSource)
 
 
 class Registry(Generic[T]):
@@ -49,9 +51,24 @@ class Registry(Generic[T]):
             Registration.objects.filter(kind=self.kind, name=self.get(name).name).delete()
 
 
-SERVERS = Registry("tool server", Server)
+SOURCES = Registry("tool source", ToolSource)
 COMMANDS = Registry("command", Program)
 
 
 def registered_tools() -> dict[str, Tool]:
-    return {tool.name: tool for server in SERVERS.all().values() for tool in server.tools()}
+    return {tool.name: tool for source in SOURCES.all().values() for tool in source.tools()}
+
+
+def tools_for_actions() -> dict[str, Tool]:
+    return registered_tools() | {tool.name: tool for tool in SAMPLE.tools()}
+
+
+def source_named(name: str) -> ToolSource:
+    """Raises UsageError."""
+    return SAMPLE if name == SAMPLE.name else SOURCES.get(name)
+
+
+def webhook_secret(source: ToolSource) -> bytes:
+    """It follows from the workspace's secret, so that no table holds it."""
+    about = f"{source.name} {source.webhook}"
+    return salted_hmac("loopcraft.webhook", about, algorithm="sha256").digest()

@@ -8,7 +8,7 @@ from loopcraft.gateway.roster import Connected, Roster
 from loopcraft.money import NANO, from_nanos, to_nanos
 from loopcraft.runs import models
 from loopcraft.runs.writing import writing
-from loopcraft.spec.nodes import Evaluator, Node
+from loopcraft.spec.nodes import Evaluator, ModelNode, Node
 
 ROLES = ("writer", "judge")
 
@@ -19,19 +19,21 @@ def read_roster() -> Roster:
         connections={row[0]: Connected(*row[1:]) for row in connections},
         defaults=dict(models.DefaultModel.objects.values_list("role", "model")),
         prices={row.model: _price(row) for row in models.Price.objects.order_by("model")},
+        needs_prices=models.Allowance.objects.exists(),
     )
 
 
 def models_of(nodes: Mapping[str, Node], roster: Roster) -> dict[str, tuple[str, ...]]:
     """For each node that asks any. A panel has one for each of its seats."""
 
-    def own(node: Node) -> tuple[str, ...]:
+    def own(node: ModelNode) -> tuple[str, ...]:
         if not isinstance(node, Evaluator):
             return (roster.resolve(node.model, judge=False),)
         named, samples = node.panel.models or (node.model,), range(node.panel.samples)
         return tuple(roster.resolve(model, judge=True) for model in named for _ in samples)
 
-    return {name: own(node) for name, node in nodes.items() if node.asks_a_model}
+    asking = ((name, node) for name, node in nodes.items() if isinstance(node, ModelNode))
+    return {name: own(node) for name, node in asking if node.asks_a_model}
 
 
 def _price(row: models.Price) -> Price:

@@ -11,6 +11,7 @@ from django.db import DatabaseError
 from judges.rules import registered_rules
 from loopcraft.engine.asking import Calls
 from loopcraft.engine.decide import next_step
+from loopcraft.engine.endings import at_an_unknown_outcome
 from loopcraft.engine.events import (
     DraftJudged,
     Event,
@@ -22,6 +23,7 @@ from loopcraft.engine.events import (
     RunStarted,
     Status,
 )
+from loopcraft.engine.result import Result
 from loopcraft.engine.steps import Outside
 from loopcraft.errors import LoopCraftError, StorageError
 from loopcraft.gateway.secrets import scrub_error
@@ -40,17 +42,21 @@ def advance(
     stop: threading.Event,
     on_change: Callable[[str], None],
     functions: Functions | None = None,
-) -> None:
-    """Until the run ends, or `stop` is set and it is handed back. Raises StorageError."""
+) -> Result | None:
+    """Until the run ends, waits for a person, or `stop` is set and it is handed back.
+
+    It gives the result if the run ended here. Raises StorageError.
+    """
     try:
         with suppress(LeaseLost):
             try:
-                _Runner(Journal(lease, on_change), stop, functions).run()
+                return _Runner(Journal(lease, on_change), stop, functions).run()
             except (LeaseLost, StorageError, DatabaseError):
                 raise
             except Exception as error:
                 # Left unended, the run would be taken up and fail in the same way for ever.
-                _Runner(Journal(lease, on_change), stop).fail(error)
+                return _Runner(Journal(lease, on_change), stop).fail(error)
+        return None
     finally:
         let_go(lease)
 
@@ -66,7 +72,7 @@ class _Runner:
         self.caller = Caller(journal, self._must_stop)
         self.outside = OutsideWork(journal, self._must_stop, functions or {})
 
-    def run(self) -> None:
+    def run(self) -> Result | None:
         journal = self.journal
         journal.add(RunStarted() if journal.state.node is None else RunResumed())
         self.caller.write_off("its process ended before the reply came")
@@ -79,11 +85,13 @@ class _Runner:
         finally:
             self.caller.abandon()
             self.outside.close()
+        return journal.result
 
     def _take(self, step: Calls | Outside | list[Event]) -> None:
         journal = self.journal
-        # A reply that was paid for still becomes its draft or its round.
+        # A reply that was paid for still becomes its draft or its round, and a write is told of.
         completes = isinstance(step, list) and isinstance(step[0], NodeCompleted | DraftJudged)
+        completes |= bool(at_an_unknown_outcome(journal.state))
         can_stop = not journal.state.in_flight
         if can_stop and self.lease.cancelled and not completes:
             journal.add(RunEnded(status=Status.CANCELLED, reason="A person cancelled the run."))
@@ -98,14 +106,17 @@ class _Runner:
         else:
             self.outside.do(step)
 
-    def fail(self, error: Exception) -> None:
+    def fail(self, error: Exception) -> Result | None:
         reason = str(error)
         if not isinstance(error, LoopCraftError):
             log.error("%s", scrub_error("".join(traceback.format_exception(error))))
             reason = f"LoopCraft itself failed, which is a bug: {scrub_error(repr(error))}"
         self.caller.write_off("the run failed")
+        if self.journal.state.writing:
+            self.journal.add(*at_an_unknown_outcome(self.journal.state))
         self.journal.add(RunEnded(status=Status.ERROR, reason=reason))
         self.journal.save()
+        return self.journal.result
 
     def _may_be_slow(self, event: Event) -> bool:
         """Files, checks and rules can take seconds. Every other step takes no time."""
@@ -114,7 +125,7 @@ class _Runner:
         node = self.loop.nodes[event.node or ""]
         if isinstance(node, Evaluator):
             return bool(node.references or (node.rubric and node.rubric.checks))
-        return bool(registered_rules())
+        return bool(registered_rules() or self.loop.guardrails.measures)
 
     def _must_stop(self) -> bool:
         if self.lease.lost:

@@ -13,7 +13,7 @@ MOST_PER_TEXT = 20_000
 MOST_WORDS = 12
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     # SQLite ignores the case of ASCII letters only, and stops reading at a NUL.
     return unicodedata.normalize("NFKC", text).casefold().replace("\0", " ")
 
@@ -21,7 +21,7 @@ def _folded(text: str) -> str:
 def index(result: Result, inputs: Mapping[str, str]) -> None:
     """From the result, so that an output that was withheld cannot be found by its words."""
     texts = [*inputs.values(), result.output or "", result.reason]
-    text = _folded("\n".join(text[:MOST_PER_TEXT] for text in texts))
+    text = folded("\n".join(text[:MOST_PER_TEXT] for text in texts))
     statements.insert(SearchText, [{"run_id": result.run, "text": text}])
 
 
@@ -30,8 +30,8 @@ def matching(runs: QuerySet[Run], query: str) -> QuerySet[Run]:
     words = query[:500].replace("\0", " ").split()[:MOST_WORDS]
     names = list(Loop.objects.values_list("pk", "name")) if words else []
     for word in words:
-        loops = [pk for pk, name in names if _folded(word) in _folded(name)]
+        loops = [pk for pk, name in names if folded(word) in folded(name)]
         named = Q(id__startswith=word) | Q(version__loop__in=loops)
-        written = Q(title__icontains=word) | Q(search__text__contains=_folded(word))
+        written = Q(title__icontains=word) | Q(search__text__contains=folded(word))
         runs = runs.filter(named | written)
     return runs

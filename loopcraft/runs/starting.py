@@ -3,17 +3,19 @@
 from collections.abc import Iterable, Mapping
 
 from loopcraft.engine.events import RunQueued, Trial
+from loopcraft.engine.guarding import may_withhold
+from loopcraft.environment import local_person
 from loopcraft.runs import statements
 from loopcraft.runs.journal import event_row
 from loopcraft.runs.models import Event, LoopVersion, Run
 from loopcraft.runs.references import read_reference
-from loopcraft.runs.registry import registered_tools
+from loopcraft.runs.registry import registered_tools, tools_for_actions
 from loopcraft.runs.roster import models_of, read_roster
 from loopcraft.runs.standings import refuse_uncalibrated, standings
 from loopcraft.runs.writing import writing
 from loopcraft.spec.inputs import check_numbers
 from loopcraft.spec.loop import Loop
-from loopcraft.spec.nodes import Evaluator, Tools
+from loopcraft.spec.nodes import Action, Evaluator, Tools
 from loopcraft.tools.tool import Tool
 
 TITLE_LENGTH = 120
@@ -48,12 +50,15 @@ def run_setup(
 
 def _tools_of(loop: Loop, own: Iterable[Tool]) -> dict[str, Tool]:
     users = [node.tools for node in loop.generators.values() if node.tools != Tools()]
+    acting = [node.tool for node in loop.nodes.values() if isinstance(node, Action)]
     known = registered_tools() | {tool.name: tool for tool in own} if users else {}
-    return {name: tool for name, tool in known.items() if any(u.permits(name) for u in users)}
+    tools = {name: tool for name, tool in known.items() if any(u.permits(name) for u in users)}
+    return tools | {name: tools_for_actions()[name] for name in acting}
 
 
-def create_run(version: LoopVersion, setup: RunQueued) -> Run:
-    """Raises UsageError."""
+def create_run(version: LoopVersion, setup: RunQueued, person: str = "") -> Run:
+    """`person` starts it, and by default is this process's user. Raises UsageError."""
+    setup = setup.model_copy(update={"started_by": person or local_person()})
     if not setup.batch:
         now = standings(version.loop_id, version.spec, setup.folder)
         if setup.trial:
@@ -69,6 +74,7 @@ def create_run(version: LoopVersion, setup: RunQueued) -> Run:
             batch_id=setup.batch.id if setup.batch else None,
             last_seq=1,
             is_trial=setup.trial is not None,
+            is_guarded=may_withhold(setup.limited(version.spec), setup),
             carries_on_id=setup.carried.run if setup.carried else None,
             title=" ".join(first[:TITLE_LENGTH].replace("\0", " ").split()),
         )

@@ -30,7 +30,8 @@ def update(model: type[Model], where: Columns, values: Columns) -> int:
 
 
 def select_one(model: type[Model], expressions: str, where: Columns) -> Any:
-    sql = f"SELECT {expressions} FROM {model._meta.db_table} WHERE {_equal(where, ' AND ')}"
+    sql = f"SELECT {expressions} FROM {model._meta.db_table}"
+    sql += f" WHERE {_equal(where, ' AND ')}" if where else ""
     [row] = _execute(sql, where.values()).fetchall()
     return row
 

@@ -12,6 +12,7 @@ from django.db import DatabaseError, connection
 
 from loopcraft.celery import app
 from loopcraft.environment import whole_number
+from loopcraft.errors import StorageError
 from loopcraft.runs.leases import unheld_runs
 from loopcraft.runs.tasks import advance_run, stopping
 
@@ -54,7 +55,7 @@ def _reap(chores: Sequence[Callable[[], None]]) -> None:
             unheld = unheld_runs()
             for chore in chores:
                 chore()
-        except DatabaseError as error:
+        except (DatabaseError, StorageError) as error:
             log.error("Cannot look for runs to carry on: %s", error)
             stopping.wait(RESEND_SECONDS)
             continue

@@ -1,7 +1,7 @@
 """The most that any run through a valid graph can add up to, found in one pass over its edges.
 
-Every cycle crosses an evaluator with a cap. So a run is a series of stretches, each of which visits
-no node twice and ends at such an evaluator, or at an end.
+Every cycle crosses a gate with a cap. So a run is a series of stretches, each of which visits no
+node twice and ends at such a gate, or at an end.
 """
 
 from collections.abc import Callable, Container, Iterable, Mapping
@@ -35,8 +35,8 @@ def heaviest_run(
 
 
 def heaviest_until_judged(graph: Graph, node: str, weight: Weight) -> Decimal:
-    """After `node`, up to and with the next evaluator."""
-    found = _stretches(graph, graph.targets(node), graph.evaluators, weight)
+    """After `node`, up to and with the next evaluator or approval."""
+    found = _stretches(graph, graph.targets(node), graph.gates, weight)
     return max(found.values(), default=_NONE)
 
 

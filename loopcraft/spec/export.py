@@ -13,7 +13,14 @@ from loopcraft.spec.source import SCHEMA_KEYS
 _NUMBERS = {
     *("max_rounds", "budget_usd", "max_tokens", "patience", "retries", "timeout_seconds"),
     *("max_output_tokens", "temperature", "samples", "threshold", "min_confidence"),
-    *("min_agreement", "max_tool_calls", "max_steps", "drafts"),
+    *(
+        "min_agreement",
+        "max_tool_calls",
+        "max_steps",
+        "drafts",
+        "deadline_seconds",
+        "keep_texts_days",
+    ),
     *("weight", "min", "max", "pass_level"),
 }
 _ONE_LINE_EACH = ("edges", "layout")

@@ -25,13 +25,17 @@ def implied_arrows(kinds: Mapping[str, str]) -> list[Arrow]:
     for node, following in zip(kinds, [*kinds, FINISH][1:], strict=True):
         if kinds[node] == "evaluator":
             arrows += [Arrow(node, following, "passed"), Arrow(node, generator or FINISH, "failed")]
+        elif kinds[node] == "approval":
+            arrows += [Arrow(node, following, "approved"), Arrow(node, BLOCK, "rejected")]
         else:
             arrows.append(Arrow(node, following, ALWAYS))
-            generator = generator if kinds[node] == "router" else node
+            generator = generator if kinds[node] in ("router", "action") else node
     return arrows
 
 
 def exits_of(kind: str, routes: Sequence[str]) -> tuple[Exit, ...]:
+    if kind == "approval":
+        return Exit(Outcome.APPROVED), Exit(Outcome.REJECTED)
     if kind != "evaluator":
         return tuple(Exit(Outcome.DONE, tree.ROUTE, r) for r in routes) or (Exit(Outcome.DONE),)
     passing, *others = routes if len(routes) > 1 else (None, None)
@@ -104,6 +108,24 @@ class Graph:
     def evaluators(self) -> frozenset[str]:
         return self.of_kind("evaluator")
 
+    @cached_property
+    def approvals(self) -> frozenset[str]:
+        return self.of_kind("approval")
+
+    @cached_property
+    def gates(self) -> frozenset[str]:
+        """The nodes whose visits are counted. Every cycle needs one."""
+        return self.evaluators | self.approvals
+
+    def targets_on(self, node: str, outcome: Outcome) -> list[str]:
+        ways = (fate for way, fate in self.fates[node].items() if way.outcome == outcome)
+        return [self.arrows[edge].target for fate in ways for edge in fate.edges]
+
+    def allowed_by(self, approval: str) -> set[str]:
+        """What can run once it has approved, until the text changes or a person is asked again."""
+        stops = self.approvals | self.of_kind("generator")
+        return self.onward_from(self.targets_on(approval, Outcome.APPROVED), stops) - stops
+
     def arrows_from(self, node: str) -> Sequence[Arrow]:
         return self._out.get(node, ())
 
@@ -115,12 +137,14 @@ class Graph:
 
     def reached_from(self, start: str, stop_at: Container[str] = ()) -> set[str]:
         """All that `start` leads to, itself included, going no further than `stop_at`."""
-        return _flood([start], lambda node: () if node in stop_at else self.targets(node))
+        return self.onward_from([start], stop_at)
+
+    def onward_from(self, starts: Iterable[str], stop_at: Container[str] = ()) -> set[str]:
+        return _flood(starts, lambda node: () if node in stop_at else self.targets(node))
 
     def after(self, nodes: Iterable[str], stop_at: Container[str] = ()) -> set[str]:
         """All that can run later than one of `nodes`, going no further than `stop_at`."""
-        starts = [target for node in nodes for target in self.targets(node)]
-        return _flood(starts, lambda node: () if node in stop_at else self.targets(node))
+        return self.onward_from([t for node in nodes for t in self.targets(node)], stop_at)
 
     def leading_to(self, ends: Iterable[str]) -> set[str]:
         return _flood(ends, self.sources)

@@ -15,9 +15,10 @@ from pydantic import (
 
 from judges.fields import Amount, Fields, Text, fault
 from judges.filenames import FileName
+from judges.guardrails import Guardrails
 from loopcraft.spec.conditions import ALWAYS
 from loopcraft.spec.graph import ENDS, Arrow, Graph, implied_arrows
-from loopcraft.spec.nodes import Evaluator, Generator, Node, of_its_kind
+from loopcraft.spec.nodes import Approval, Evaluator, Generator, Node, of_its_kind
 
 FORMAT = 1
 UNTITLED = "Untitled loop"
@@ -66,6 +67,10 @@ class Settings(Fields):
     max_tool_calls: int | None = Field(None, ge=0, le=100_000)
     # Which artifact is the run's output. If no node names it, the final text gets the name.
     output_artifact: FileName | None = None
+    # Whoever started a run cannot approve it.
+    separate_approver: bool = False
+    # From a run's end until its drafts and critiques are replaced by their hashes.
+    keep_texts_days: float | None = Field(None, ge=0, le=36_500)
 
     @property
     def has_budget(self) -> bool:
@@ -96,6 +101,7 @@ class Loop(Fields):
     imported_from: Literal["euleragent"] | None = None
     inputs: dict[Name, Input] = Field(default_factory=dict)
     settings: Settings = Settings()
+    guardrails: Guardrails = Guardrails()
     nodes: dict[
         Annotated[str, AfterValidator(_node_id)],
         Annotated[SerializeAsAny[Node], BeforeValidator(of_its_kind)],
@@ -140,9 +146,11 @@ class Loop(Fields):
 
     @property
     def caps(self) -> dict[str, int]:
-        """The most rounds of each evaluator that has a cap."""
+        """The most rounds of each evaluator and approval that has a cap."""
         shared = self.settings.max_rounds
-        own = ((name, node) for name, node in self.nodes.items() if isinstance(node, Evaluator))
+        own = (
+            (k, node) for k, node in self.nodes.items() if isinstance(node, Evaluator | Approval)
+        )
         return {name: cap for name, node in own if (cap := node.max_rounds or shared)}
 
     @cached_property

@@ -30,6 +30,23 @@ ModelName = Annotated[Text, Field(max_length=500), AfterValidator(_model_name)]
 
 class Node(Fields):
     kind: str
+
+    @property
+    def asks_a_model(self) -> bool:
+        return False
+
+    @property
+    def room(self) -> int:
+        """The most tokens that its model may write in one reply."""
+        return 0
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """The routes that its model picks from."""
+        return ()
+
+
+class ModelNode(Node):
     model: ModelName | None = None
     max_output_tokens: int | None = Field(None, ge=1, le=1_000_000)
     temperature: float | None = Field(None, ge=0, le=2)
@@ -40,13 +57,7 @@ class Node(Fields):
 
     @property
     def room(self) -> int:
-        """The most tokens that its model may write in one reply."""
         return self.max_output_tokens or 1024
-
-    @property
-    def choices(self) -> tuple[str, ...]:
-        """The routes that its model picks from."""
-        return ()
 
 
 class Tools(Fields):
@@ -57,6 +68,9 @@ class Tools(Fields):
     first: Text | None = None
     # Replies that call tools, in one visit to the node.
     max_steps: int = Field(5, ge=1, le=100)
+    # Even a call that only reads waits for a person.
+    approve_all: bool = False
+    deadline_seconds: float | None = Field(None, gt=0, le=10**9)
 
     @model_validator(mode="before")
     @classmethod
@@ -79,7 +93,7 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
-class Generator(Node):
+class Generator(ModelNode):
     prompt: Text
     system: str = ""
     artifact: FileName | None = None
@@ -89,7 +103,7 @@ class Generator(Node):
     tools: Tools = Tools()
 
 
-class Router(Node):
+class Router(ModelNode):
     ask: Text | None = None
     routes: Routes | None = None
 
@@ -124,7 +138,7 @@ class Panel(Fields):
     vote: Voting = "majority"
 
 
-class Evaluator(Node):
+class Evaluator(ModelNode):
     rubric: Rubric | None = None
     holistic: Holistic | None = None
     panel: Panel = Panel()
@@ -176,10 +190,25 @@ class Evaluator(Node):
         return self.max_output_tokens or 200 + 150 * questions
 
 
+class Approval(Node):
+    message: Text = "May this go on?"
+    # Once it has passed, the request counts as rejected.
+    deadline_seconds: float | None = Field(None, gt=0, le=10**9)
+    # Decisions, in place of the loop's cap.
+    max_rounds: int | None = Field(None, ge=1, le=1000)
+
+
+class Action(Node):
+    tool: Text
+    arguments: dict[str, str] = Field(default_factory=dict)
+
+
 NODE_KINDS: dict[str, type[Node]] = {
     "generator": Generator,
     "evaluator": Evaluator,
     "router": Router,
+    "approval": Approval,
+    "action": Action,
 }
 
 

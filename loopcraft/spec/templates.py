@@ -40,3 +40,9 @@ def renamed(template: str, names: Mapping[str, str]) -> str:
         return match[0].replace(name, names.get(name, name))
 
     return _VARIABLE.sub(anew, template)
+
+
+def fixed_parts(template: str, known: Mapping[str, str]) -> list[str]:
+    """The stretches between its variables, where those that are `known` count as its own words."""
+    values = {name: known.get(name, "\0") for name in variables(template)}
+    return render(template, values).split("\0")

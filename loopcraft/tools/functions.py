@@ -2,6 +2,8 @@
 
 import asyncio
 import inspect
+import pkgutil
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -9,7 +11,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError, validate_c
 from pydantic_core import to_json
 
 from loopcraft.errors import UsageError
-from loopcraft.tools.tool import Returned, Tool
+from loopcraft.tools.tool import Returned, Tool, ToolsDown
 
 Function = Callable[..., object]
 Functions = Mapping[str, Function]
@@ -31,6 +33,19 @@ def by_name(given: Functions | Iterable[Function]) -> dict[str, Function]:
     if len(dict(pairs)) < len(pairs):
         raise UsageError("Two tools have the same name. Pass them as a map, under other names.")
     return dict(pairs)
+
+
+def load(path: str, folder: str = "") -> Function:
+    """The function “module:name”, whose module may lie in `folder`. Raises ToolsDown."""
+    if folder and folder not in sys.path:
+        sys.path.append(folder)
+    try:
+        function = pkgutil.resolve_name(path)
+    except Exception as error:
+        raise ToolsDown(f"The function {path} could not be loaded: {error!r}.") from None
+    if not callable(function):
+        raise ToolsDown(f"{path} is not a function. Write it as module:function.")
+    return function  # type: ignore[no-any-return]
 
 
 def describe(name: str, function: Function) -> Tool:

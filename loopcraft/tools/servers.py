@@ -9,11 +9,11 @@ import threading
 from collections.abc import Coroutine
 from concurrent.futures import CancelledError, Future
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, field
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from loopcraft.gateway.secrets import keep_secret, scrub_error
-from loopcraft.tools.tool import MAX_BYTES, TIMEOUT_SECONDS, Returned, Tool, ToolsDown
+from loopcraft.tools.source import ToolSource
+from loopcraft.tools.tool import NoAnswer, Returned, ToolsDown
 
 if TYPE_CHECKING:
     # The SDK takes seconds to import, and most runs need none of it.
@@ -26,35 +26,10 @@ STOP_SECONDS = 8
 MOST_TOOLS = 1000
 
 
-@dataclass(frozen=True)
-class Server:
-    """How to reach one: a program to start, or an address."""
-
-    name: str
-    argv: tuple[str, ...] = ()
-    folder: str = ""
-    # Names of our own environment's variables, so that no secret is stored.
-    passed_variables: tuple[str, ...] = ()
-    url: str = ""
-    token_variable: str = ""
-    timeout_seconds: float = TIMEOUT_SECONDS
-    max_bytes: int = MAX_BYTES
-    # By their names on the server, each with its description and parameters as they were listed.
-    listed: dict[str, tuple[str, dict[str, Any]]] = field(default_factory=dict)
-    only_read: tuple[str, ...] = ()
-
-    def tools(self) -> list[Tool]:
-        limits = (self.timeout_seconds, self.max_bytes)
-        return [
-            Tool(f"{self.name}.{name}", *details, name in self.only_read, self.name, *limits)
-            for name, details in self.listed.items()
-        ]
-
-
 class Session:
     """One connection, held by an event loop on a thread of its own. Methods raise ToolsDown."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: ToolSource) -> None:
         self.server = server
         self._loop = asyncio.new_event_loop()
         self._client: Future[Client] = Future()
@@ -83,14 +58,15 @@ class Session:
             raise self._down(f"it did not list its tools ({_cause(error)})") from None
         return found
 
-    def call(self, name: str, arguments: dict[str, Any]) -> Returned:
-        """Raises TimeoutError too."""
+    def call(self, name: str, arguments: dict[str, Any], key: str | None) -> Returned:
+        """`key` is for idempotency. Raises TimeoutError too."""
         from mcp.shared.exceptions import MCPError
         from mcp.types import CONNECTION_CLOSED
 
         self.wait_until_open()
         try:
-            result = self._wait_for(self._client.result().call_tool(name, arguments))
+            meta: Any = key and {"loopcraft/idempotency-key": key}
+            result = self._wait_for(self._client.result().call_tool(name, arguments, meta=meta))
         except (TimeoutError, ToolsDown):
             raise
         except Exception as error:
@@ -99,6 +75,9 @@ class Session:
             ) or self._has_ended():
                 self.close()
                 raise self._down(self._trouble) from None
+            if key and not isinstance(error, MCPError):
+                # Such as a result that could not be read, after the tool had done its work.
+                raise NoAnswer(_cause(error)) from None
             return Returned(_cause(error), failed=True)
         text = "\n".join(map(_text_of, result.content))
         if not text and result.structured_content is not None:
@@ -155,7 +134,7 @@ class Session:
                     self._trouble += f" (it last wrote “{last_words[0].strip()[:200]}”)"
 
 
-async def _connect(server: Server, log: IO[str], stack: AsyncExitStack) -> "Client":
+async def _connect(server: ToolSource, log: IO[str], stack: AsyncExitStack) -> "Client":
     import httpx2
     from mcp import Client
     from mcp.client.stdio import StdioServerParameters, stdio_client

@@ -9,6 +9,7 @@ from loopcraft.errors import LoopCraftError
 
 TIMEOUT_SECONDS = 30.0
 MAX_BYTES = 8000
+KEY_PARAMETER = "idempotency_key"
 
 
 class ToolsDown(LoopCraftError):
@@ -24,10 +25,12 @@ class Tool:
     parameters: dict[str, Any]
     # Only an administrator, or the program that passes a function, can say so.
     only_reads: bool
-    # None for a Python function.
+    # None for a function that the run's caller passed.
     server: str | None = None
     timeout_seconds: float = TIMEOUT_SECONDS
     max_bytes: int = MAX_BYTES
+    # It has a parameter KEY_PARAMETER, which is ours to fill and is left out of `parameters`.
+    takes_a_key: bool = False
 
     @property
     def name_for_models(self) -> str:
@@ -48,3 +51,7 @@ class Tool:
 class Returned:
     text: str
     failed: bool = False
+
+
+class NoAnswer(Exception):
+    """The call was sent, and nothing says what came of it."""

@@ -18,7 +18,7 @@ function showWays(ways, edges) {
     words.textContent = label;
     words.htmlFor = select.id = `way-${encodeURIComponent(when)}`;
     select.dataset.when = when;
-    select.options[0].textContent = when === "unsure" ? "As when it failed" : "Nowhere yet";
+    select.options[0].textContent = { unsure: "As when it failed", rejected: "The run is blocked" }[when] ?? "Nowhere yet";
     return row;
   });
   byId("ways").querySelectorAll("select").forEach((select, index) => {

@@ -7,20 +7,23 @@ const CARD = { width: 240, height: 100 };
 const END = { width: 120, height: 40 };
 export const GRID = 20;
 
-const WHEN_OF_PORT = { next: "true", passed: "passed", failed: "failed" };
-const PORTS = { generator: ["next"], evaluator: ["passed", "failed"], router: ["next"], end: [] };
+const WHEN_OF_PORT = { next: "true", passed: "passed", failed: "failed", approved: "approved", rejected: "rejected" };
+const TONE_OF_PORT = { approved: "passed", rejected: "failed" };
+const toneOf = (port) => TONE_OF_PORT[port] ?? WHEN_OF_PORT[port];
+const PORTS = { generator: ["next"], evaluator: ["passed", "failed"], router: ["next"], approval: ["approved", "rejected"], action: ["next"], end: [] };
 const PORT_TITLES = {
   next: "Drag to the next node",
   passed: "Drag to where a passed draft goes",
   failed: "Drag to where a failed draft goes",
+  approved: "Drag to what follows an approval",
+  rejected: "Drag to what follows a rejection",
 };
 
 const ICON_OF_OUTCOME = { passed: "pass", failed: "fail", unsure: "unsure" };
 
 // An edge while it is being dragged from that port.
 export function edgeOfPort(port) {
-  const when = WHEN_OF_PORT[port];
-  return edgeOptions({ when, tone: when });
+  return edgeOptions({ when: WHEN_OF_PORT[port], tone: toneOf(port) });
 }
 
 function cardOf(cell) {
@@ -62,11 +65,11 @@ export function newGraph(options) {
 export function nodeOptions({ id, x, y, ...data }, withPorts) {
   const ports = withPorts ? PORTS[data.kind] : [];
   const group = (name) => ({
-    position: name === "failed" ? "right" : "bottom",
+    position: toneOf(name) === "failed" ? "right" : "bottom",
     markup: [
       { tagName: "circle", selector: "dot", children: [{ tagName: "title", textContent: PORT_TITLES[name] }] },
     ],
-    attrs: { dot: { r: 7, magnet: true, "aria-hidden": true, class: `x6-port-body port port-${name}` } },
+    attrs: { dot: { r: 7, magnet: true, "aria-hidden": true, class: `x6-port-body port port-${TONE_OF_PORT[name] ?? name}` } },
   });
   return {
     id,

@@ -3,6 +3,8 @@
 export const csrfToken = document.querySelector("meta[name=csrf-token]").content;
 export const byId = (id) => document.getElementById(id);
 
+export const isReadOnly = document.body.classList.contains("cannot-edit");
+
 export function showOffline(isOffline) {
   byId("offline").hidden = !isOffline;
 }
@@ -53,6 +55,30 @@ document.addEventListener("keydown", ({ key }) => {
   document.querySelector(".dropdown[open] > summary")?.focus();
   closeMenus();
 });
+
+const INBOX_MS = 3000;
+
+async function countTheInbox() {
+  const count = byId("inbox-count");
+  try {
+    const response = !document.hidden && (await fetch(count.dataset.url, { redirect: "error" }));
+    if (response.ok) count.innerHTML = await response.text();
+  } catch {
+    // It keeps its last count.
+  }
+  setTimeout(countTheInbox, INBOX_MS);
+}
+
+if (byId("inbox-count")) setTimeout(countTheInbox, INBOX_MS);
+
+// A second click on a decision would only be told that the first has counted.
+for (const form of document.querySelectorAll("form[data-once]")) {
+  form.addEventListener("submit", (event) => {
+    if (form.ariaBusy) event.preventDefault();
+    form.ariaBusy = true;
+    setTimeout(() => (form.ariaBusy = null), 5000);
+  });
+}
 
 const dropInput = document.querySelector("[data-takes-drops]");
 if (dropInput) {

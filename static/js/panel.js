@@ -2,7 +2,7 @@
 
 import { showCondition } from "./conditions.js";
 import { showEdges } from "./edges.js";
-import { byId } from "./page.js";
+import { byId, isReadOnly } from "./page.js";
 import { markFields } from "./problems.js";
 import { showRemarks, takeUpYaml } from "./yaml.js";
 
@@ -43,6 +43,9 @@ export class Panel {
     if (this.#shown() === this.key) {
       showEdges(this.saves.state, this.key);
       showCondition(this.saves.state, this.key);
+    }
+    for (const field of isReadOnly ? this.element.querySelectorAll("input, textarea, select") : []) {
+      field[field.matches("select, [type=checkbox]") ? "disabled" : "readOnly"] = true;
     }
     if (remarks && byId("yaml")?.dataset.typed) showRemarks(remarks, problems[0]?.panel === "yaml");
   }

@@ -2,7 +2,7 @@
 
 import { Editor } from "./editor.js";
 import { History } from "./history.js";
-import { announce, byId, dialog, showDialog } from "./page.js";
+import { announce, byId, dialog, isReadOnly, showDialog } from "./page.js";
 import { Panel } from "./panel.js";
 import { listProblems } from "./problems.js";
 import { takeRubricGestures } from "./rubric.js";
@@ -65,12 +65,20 @@ async function goTo(problem) {
   (field ?? byId(problem.row)?.querySelector("input, textarea, select"))?.focus();
 }
 
+function refuse() {
+  announce("Your role does not let you change a loop.");
+  show();
+  return null;
+}
+
 function editSoon(series, action, values) {
+  if (isReadOnly) return refuse();
   editor.forgetWaiting();
   saves.soon(series, action, values);
 }
 
 async function edit(action, values) {
+  if (isReadOnly) return refuse();
   editor.forgetWaiting();
   const saved = await saves.send(action, values);
   // A slow save must not take the panel away from someone who is typing in it.
@@ -83,6 +91,7 @@ async function edit(action, values) {
 
 async function remove(keys) {
   if (!keys.length) return;
+  if (isReadOnly) return refuse();
   const isOnCanvas = graph.hasCell(keys[0]);
   const focusLeft = panel.element.contains(document.activeElement);
   if (isOnCanvas) editor.remove(keys);
@@ -197,6 +206,8 @@ const commands = {
   "add-generator": () => addNode("generator"),
   "add-evaluator": () => addNode("evaluator"),
   "add-router": () => addNode("router"),
+  "add-approval": () => addNode("approval"),
+  "add-action": () => addNode("action"),
   "add-block": () => addNode("block"),
   "add-edge": async () => {
     const saved = await edit("add-edge", { row: panel.key });

@@ -32,3 +32,13 @@ def test_only_our_own_host_and_origin_get_in(program, loop_file):
         with pytest.raises(InvalidStatus, match="403"):
             connect(socket, origin=origin, proxy=None)
     assert (program.home / "secret_key").stat().st_mode & 0o077 == 0
+
+
+def test_off_loopback_and_behind_a_proxy_nobody_gets_in_unsigned(program):
+    port = program.serve(host="0.0.0.0")[1].rpartition(":")[2]
+    with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as client:
+        assert client.get("/loops/").headers["Location"].startswith("/sign-in/")
+    program.environment["LOOPCRAFT_URL"] = "https://loops.test"
+    with httpx.Client(base_url=program.serve()[1], trust_env=False) as client:
+        assert client.get("/loops/", headers={"Host": "loops.test"}).status_code == 302
+        assert client.get("/loops/", headers={"Host": "other.test"}).status_code == 400

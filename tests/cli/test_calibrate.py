@@ -226,8 +226,12 @@ def test_checks_alone_are_calibrated_for_free(calibrate, models):
 def test_a_templates_good_examples_pass_its_checks(calibrate, name):
     template = gallery.template(name)
     document = template.loop.document()
-    rubric = document["nodes"]["review"]["rubric"]
-    rubric |= {"criteria": [c for c in rubric["criteria"] if "check" in c], "references": []}
+    judge = next(iter(template.loop.evaluators))
+    written = document["nodes"][judge].get("rubric", {}).get("criteria", ())
+    checks = [c for c in written if c.get("check", "command") != "command"]
+    criteria = checks or [{"id": "any", "check": "words", "min": 1}]
+    review = {"kind": "evaluator", "rubric": {"criteria": criteria}}
+    document |= {"nodes": {"write": loop()["nodes"]["write"], "review": review}, "edges": None}
     ranking = calibrate(template.examples, "--json", document=document)[1]["ranking"]
     assert sorted(one["label"] for one in ranking) == ["bad", "bad", "borderline", "good", "good"]
     assert all(one["model_labelled"] for one in ranking)

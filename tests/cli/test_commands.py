@@ -85,7 +85,7 @@ def test_a_models_escape_codes_do_not_reach_the_terminal(program, models, loop_f
         (["price", "m", "1,5", "2"], "“1,5”"),
         (["price", "m", "nan", "2"], "“nan”"),
         (["price", "", "1", "2"], "Name a model"),
-        (["serve", "--host", "0.0.0.0"], "loopback"),
+        (["serve", "--host", "203.0.113.9"], "not an address of this machine"),
     ],
 )
 def test_a_wrong_call_names_its_cause(program, models, loop_file, arguments, named):

@@ -1,4 +1,4 @@
-"""Whatever validates ends, within the worst case that is compiled for it.
+"""Whatever validates ends, within its worst case, and writes only what a person approved.
 
 The engine is pure, so thousands of steps are folded here with no database and no server.
 """
@@ -18,19 +18,24 @@ from loopcraft.engine.steps import UseTool
 from loopcraft.engine.worst_case import BYTES_PER_TOKEN, worst_case
 from loopcraft.gateway.calls import Failure, Reply, ToolCall
 from loopcraft.gateway.prices import Price, Rates
+from loopcraft.spec.loop import Loop
 from loopcraft.spec.source import Source
 from loopcraft.spec.validation import validate
 from loopcraft.tools.tool import Tool
-from tests.support.loops import checker, editor, graph, router, writer
+from tests.support.loops import action, approval, checker, editor, graph, router, writer
 from tests.support.model_server import opinion, verdicts
+from tests.support.problems import codes_in
 
 ROOM = 20
 ROUTES = ["a", "b", "c"]
 TOOL = Tool("look", "Looks.", {}, only_reads=True, max_bytes=100)
+WRITE = Tool("write", "Writes.", {}, only_reads=False, max_bytes=100)
 CONDITIONS = {
     "checker": ["passed", "failed", "unsure", "failed and round >= 2", "judge.score < 0.5"],
     "editor": [*(f"judge.route == {route}" for route in ROUTES), "not passed or round == 1"],
     "router": [f"route == {route}" for route in ROUTES],
+    "approval": ["approved", "rejected", "rejected and round >= 2"],
+    "action": [],
 }
 
 
@@ -39,9 +44,10 @@ def random_graph(chance):
         return {key: value for key, value in keys.items() if chance.random() < 0.3}
 
     names = [f"n{n}" for n in range(chance.randint(2, 7))]
-    nodes, edges = {}, []
+    nodes, edges, kind = {}, [], None
     for number, name in enumerate(names):
-        kind = chance.choice(["writer", "writer", *CONDITIONS] if number else ["writer", "router"])
+        kinds = ["writer", "writer", *CONDITIONS] if number else ["writer", "router"]
+        kind = chance.choice(["action", *kinds[-3:]] if kind == "approval" else kinds)
         prompt = f"{{{{ nodes.{chance.choice(names)}.output }}}} {{{{ run.artifacts }}}}"
         stages = maybe(plan=True, artifact=name, tools={"allow": ["*"], "max_steps": 2})
         stages |= (
@@ -52,11 +58,17 @@ def random_graph(chance):
             "checker": checker(**maybe(max_rounds=2, panel={"samples": 2})),
             "editor": editor(*ROUTES, **maybe(max_rounds=1)),
             "router": router(*chance.choice([ROUTES, []])),
+            "approval": approval(),
+            "action": action("write", text="{{ nodes.n0.output }}"),
         }[kind]
+        if kind in ("approval", "action"):
+            del nodes[name]["max_output_tokens"]
         whens = [*CONDITIONS.get(kind, ()), "inputs.x == 1"]
         for when in chance.sample(whens, chance.randint(0, min(len(whens), 3))):
             edges.append(f"{name} {chance.choice([*names, *names, 'finish', 'block'])} {when}")
-        edges.append(f"{name} {[*names, 'finish'][number + 1]}")
+        edges.append(
+            f"{name} {[*names, 'finish'][number + 1]}" + " approved" * (kind == "approval")
+        )
     limits = {"max_rounds": chance.choice([None, 1, 3, 3]), "retries": 1, **maybe(max_tool_calls=3)}
     return graph(nodes, *edges, inputs="x", **limits)
 
@@ -67,7 +79,12 @@ def reply_to(request, node, chance, is_unruly):
         cut_off = Reply("", True, None)
         return chance.choice([Reply("?", False, None), cut_off, Failure("transient", "down", True)])
     if request.tools and request.tool_choice != "none" and chance.random() < 0.8:
-        return Reply("", False, None, (ToolCall("1", "look", "{}"),) * chance.randint(1, 3))
+        return Reply(
+            "",
+            False,
+            None,
+            (ToolCall("1", chance.choice(["look", "look", "write"]), "{}"),) * chance.randint(1, 3),
+        )
     if node.kind == "generator":
         text = json.dumps(str(chance.random()).ljust(ROOM * BYTES_PER_TOKEN - 2))
     elif node.choices:
@@ -78,8 +95,16 @@ def reply_to(request, node, chance, is_unruly):
 
 
 def run_to_its_end(loop, state, chance, is_unruly):
-    price = state.setup.prices["m"]
+    """With what it wrote. The person's memory of what they allowed is kept apart from the run's."""
+    price, allowed, writes = state.setup.prices["m"], [], 0
     for _ in range(5000):
+        if asked := state.request:
+            approved = chance.random() < 0.6
+            deeds = asked.deeds if approved else ()
+            allowed = [(state.draft, deed.node, deed.arguments) for deed in deeds]
+            state = apply(
+                state, events.Decided(approved=approved, person="a", digest="", deeds=deeds)
+            )
         step = next_step(loop, state)
         if isinstance(step, Calls):
             ask = step.asks[0]
@@ -87,16 +112,30 @@ def run_to_its_end(loop, state, chance, is_unruly):
             answer = reply_to(ask.request, loop.nodes[state.node], chance, is_unruly)
             step = [started, settlement(started, price, answer)]
         elif isinstance(step, UseTool):
-            result = events.ToolCompleted(tool="look", outcome="done", text="x" * TOOL.max_bytes)
-            step = [events.ToolStarted(tool="look", arguments={}), result]
+            if step.tool == WRITE:
+                allowed.remove((state.draft, state.node, step.arguments))
+                writes += state.node not in loop.generators
+            name = step.tool.name
+            result = events.ToolCompleted(tool=name, outcome="done", text="x" * TOOL.max_bytes)
+            step = [events.ToolStarted(tool=name, arguments={}), result]
         for event in step:
             state = apply(state, event)
         if state.ended:
-            return state
+            return state, writes
     raise AssertionError("it never ended")
 
 
-def test_whatever_validates_ends_within_its_worst_case():
+def setup_of(loop, chance):
+    return events.RunQueued(
+        inputs={"x": chance.choice("12")},
+        models=dict.fromkeys(loop.nodes, "m"),
+        panels={name: ("m",) * node.panel.samples for name, node in loop.evaluators.items()},
+        prices={"m": Price((Rates(Decimal(1), Decimal(3)),))},
+        tools={"look": TOOL, "write": WRITE},
+    )
+
+
+def test_whatever_validates_ends_within_its_worst_case_and_acts_only_as_approved():
     seen = Counter()
     for seed in range(1500):
         chance = random.Random(seed)
@@ -105,23 +144,42 @@ def test_whatever_validates_ends_within_its_worst_case():
         except InvalidLoopError as error:
             seen.update({problem.code for problem in error.problems})
             continue
-        setup = events.RunQueued(
-            inputs={"x": chance.choice("12")},
-            models=dict.fromkeys(loop.nodes, "m"),
-            panels={name: ("m",) * node.panel.samples for name, node in loop.evaluators.items()},
-            prices={"m": Price((Rates(Decimal(1), Decimal(3)),))},
-            tools={"look": TOOL},
-        )
+        setup = setup_of(loop, chance)
         worst = worst_case(loop, begin(setup))
         for is_unruly, most in ((False, worst.planned), (True, worst.with_retries)):
-            end = run_to_its_end(loop, begin(setup), chance, is_unruly)
+            end, writes = run_to_its_end(loop, begin(setup), chance, is_unruly)
             assert len(end.rounds) <= worst.rounds, seed
             assert end.spend.calls <= most.calls, seed
             assert end.spend.tokens <= most.tokens and end.spend.cost_usd <= most.cost_usd, seed
-            used = Counter(judged.node for judged in end.rounds)
-            assert all(used[node] <= cap for node, cap in loop.caps.items()), seed
-            assert end.tool_calls <= (loop.settings.max_tool_calls or end.tool_calls), seed
+            assert all(end.visits.get(node, 0) <= cap for node, cap in loop.caps.items()), seed
+            assert end.tool_calls - writes <= (loop.settings.max_tool_calls or end.tool_calls), seed
             assert is_unruly or end.status != "error", (seed, end.reason)
-            seen.update([end.status, *["at its worst"] * (end.spend.calls == most.calls > 4)])
-    met = ("UNBOUNDED_CYCLE", "passed", "capped", "blocked", "error", "at its worst")
+            seen.update(
+                [
+                    end.status,
+                    *["acted"] * writes,
+                    *["at its worst"] * (end.spend.calls == most.calls > 4),
+                ]
+            )
+    met = (
+        "UNBOUNDED_CYCLE",
+        "UNGATED_ACTION",
+        "acted",
+        "passed",
+        "capped",
+        "blocked",
+        "error",
+        "at its worst",
+    )
     assert all(seen[kind] >= 5 for kind in met), seen
+
+
+def test_the_engine_refuses_an_action_that_the_validator_let_through():
+    refused = 0
+    for seed in range(600):
+        chance = random.Random(seed)
+        if set(codes_in(document := random_graph(chance))) == {"UNGATED_ACTION"}:
+            loop = Loop.model_validate(document)
+            end, _ = run_to_its_end(loop, begin(setup_of(loop, chance)), chance, is_unruly=False)
+            refused += "UNGATED_ACTION" in end.reason
+    assert refused >= 10

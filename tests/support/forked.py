@@ -4,6 +4,7 @@ Importing litellm anew in every process took most of the suite's time.
 """
 
 import atexit
+import io
 import multiprocessing
 import os
 import shutil
@@ -39,11 +40,12 @@ def _start_from_a_copy(empty_database):
     workspace._migrate = copy_and_migrate
 
 
-def _be_the_command(arguments, environment, folder, pipes, empty_database):
+def _be_the_command(arguments, environment, folder, typed, pipes, empty_database):
     for number, pipe in enumerate(pipes, start=1):
         os.dup2(pipe.fileno(), number)
         pipe.close()
     sys.stdout, sys.stderr = (os.fdopen(number, "w", buffering=1) for number in (1, 2))
+    sys.stdin = io.TextIOWrapper(io.BytesIO(typed.encode()))
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(folder)
@@ -61,10 +63,10 @@ def _be_the_command(arguments, environment, folder, pipes, empty_database):
 
 
 class Forked:
-    def __init__(self, arguments, environment, folder):
+    def __init__(self, arguments, environment, folder, typed):
         self.args = arguments
         ours, theirs = zip(_CONTEXT.Pipe(False), _CONTEXT.Pipe(False), strict=True)
-        given = (arguments, dict(environment), folder, theirs, _EMPTY_DATABASE)
+        given = (arguments, dict(environment), folder, typed, theirs, _EMPTY_DATABASE)
         self._process = _CONTEXT.Process(target=_be_the_command, args=given)
         self._process.start()
         self.pid, self.kill, self.wait = self._process.pid, self._process.kill, self._process.join

@@ -71,3 +71,19 @@ def editor(*routes, **keys):
 
 def router(*routes, ask="Which way?"):
     return {"kind": "router", **({"ask": ask, "routes": list(routes)} if routes else {})}
+
+
+def approval(**keys):
+    return {"kind": "approval", **keys}
+
+
+def action(tool="sample.record_fix", **arguments):
+    arguments = arguments or {"device": "LT-1", "fix": "{{ nodes.write.output }}"}
+    return {"kind": "action", "tool": tool, "arguments": arguments}
+
+
+def gated(apply=None, sign_off=None, **settings):
+    """A draft, an approval whose rejections go back, and an action."""
+    nodes = {"write": writer(), "sign_off": sign_off or approval(), "apply": apply or action()}
+    edges = ["write sign_off", "sign_off apply approved", "sign_off write rejected", "apply finish"]
+    return graph(nodes, *edges, **settings)

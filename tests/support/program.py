@@ -30,7 +30,7 @@ class Program:
         self.environment.pop("DJANGO_SETTINGS_MODULE", None)
         self.started = []
 
-    def start(self, *arguments, command=None, **options):
+    def start(self, *arguments, command=None, typed="", **options):
         arguments, command = list(map(str, arguments)), command or self.command
         if command or options:
             process = subprocess.Popen(
@@ -41,7 +41,7 @@ class Program:
                 text=True,
             )
         else:
-            process = Forked(arguments, self.environment, self.folder)
+            process = Forked(arguments, self.environment, self.folder, typed)
         self.started.append(process)
         return process
 
@@ -64,9 +64,9 @@ class Program:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    def serve(self, port=0):
+    def serve(self, port=0, host="127.0.0.1"):
         """The server's process, and its address without the final slash."""
-        process = self.start("serve", "--port", port)
+        process = self.start("serve", "--port", port, "--host", host)
         address = re.search(r"(http://\S+)/", process.stdout.readline())
         assert address, self.finish(process).stderr
         return process, address[1]

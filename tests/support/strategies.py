@@ -90,6 +90,7 @@ def loops(draw):
         budget_usd=st.just(0) | amounts,
         retries=st.just(0),
         patience=counts,
+        keep_texts_days=st.just(0),
         max_tool_calls=st.just(0),
         output_artifact=st.just("out.md"),
         on_limit=st.just("block"),
@@ -99,5 +100,25 @@ def loops(draw):
         record({}, description=text, default=st.just("") | text, trusted=st.booleans()),
         max_size=2,
     )
-    top = record({"settings": limits, "inputs": inputs}, id=names, name=text, description=text)
+    measure = st.sampled_from(["block", "warn"])
+    guardrails = record(
+        {"banned_terms": measure, "terms": phrases["text"]}, leaks=measure, allow=phrases["text"]
+    )
+    if draw(st.booleans()):
+        nodes["Ok"] = draw(
+            record({"kind": st.just("approval")}, message=text, deadline_seconds=counts)
+        )
+        nodes["Do"] = draw(
+            record(
+                {"kind": st.just("action"), "tool": names},
+                arguments=st.dictionaries(names, text, max_size=2),
+            )
+        )
+    top = record(
+        {"settings": limits, "inputs": inputs},
+        guardrails=guardrails,
+        id=names,
+        name=text,
+        description=text,
+    )
     return {"loopcraft": 1, "nodes": nodes, **draw(top)}

@@ -28,9 +28,9 @@ async def look(word: str) -> str:
 
 
 @server.tool()
-def save(path: str) -> str:
+def save(path: str, idempotency_key: str) -> str:
     """Writes a file."""
-    Path(path).write_text("written")
+    Path(path).write_text(idempotency_key)
     return "saved"
 
 

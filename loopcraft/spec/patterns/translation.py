@@ -33,6 +33,7 @@ _NODE_ORIGINS: dict[Place, Place] = {
     (): (),
     ("artifact",): ("artifacts", "primary"),
     ("tools",): ("runner",),
+    ("tools", "approve_all"): ("runner", "mode"),
     ("tools", "first"): ("runner", "force_tool"),
 }
 
@@ -143,8 +144,7 @@ class _Translation:
             "system": literal(node.prompt.system_append),
             "prompt": _PROMPT,
             "artifact": artifact,
-            "plan": runner.mode == "plan",
-            "tools": None if runner.mode == "plan" else tools | {"max_steps": runner.max_loops},
+            "tools": tools | {"max_steps": runner.max_loops, "approve_all": runner.mode == "plan"},
         }
 
     def _is_llm(self, name: str) -> bool:
@@ -202,11 +202,8 @@ def _not_honoured(pattern: Pattern) -> Iterator[Problem]:
         yield ignored(place, f"It has no effect.{hint}")
     for index, node in enumerate(pattern.nodes):
         place = ("nodes", index)
-        if node.kind == "llm" and node.runner.mode == "plan":
-            hint = (
-                "With “plan”, nobody can approve its tool calls: it plans and writes without tools."
-            )
-            yield ignored((*place, "runner", "mode"), hint)
+        if node.kind == "judge" and node.runner.mode == "plan":
+            yield ignored((*place, "runner", "mode"), "A judge proposes no calls of tools.")
         if node.kind == "llm" and "judge" in node.model_fields_set:
             yield ignored((*place, "judge"), "Only a node of the kind “judge” gives a verdict.")
         if node.kind == "judge" and node.runner.force_tool:

@@ -35,6 +35,7 @@ class _Scope:
             tree.JUDGE_ROUTE: choosers & graph.evaluators,
             tree.ROUTE: choosers - graph.evaluators,
             **dict.fromkeys(tree.NUMBERS, graph.evaluators),
+            tree.ROUND: graph.gates,
         }
         self.has_a_value = {name: own | graph.after(own) for name, own in self.setters.items()}
 

@@ -48,9 +48,9 @@ class Outline:
 
     @cached_property
     def caps(self) -> dict[str, Any]:
-        """As written, for each evaluator that has one."""
+        """As written, for each evaluator and approval that has one."""
         shared = self.settings.get("max_rounds")
-        own = {node: self.nodes[node].get("max_rounds") or shared for node in self.graph.evaluators}
+        own = {node: self.nodes[node].get("max_rounds") or shared for node in self.graph.gates}
         return {node: cap for node, cap in own.items() if cap is not None}
 
     def routes(self, node: str) -> list[str]:
@@ -68,11 +68,14 @@ class Outline:
         if first := _map(written).get("first"):
             yield (*place, "first"), str(first)
 
+    def arguments(self, node: str) -> dict[str, Any]:
+        return _map(self.nodes[node].get("arguments"))
+
     def commands(self, node: str) -> Iterator[tuple[Place, dict[str, Any]]]:
         return ((at, c) for at, c in self.criteria(node) if c.get("check") == Command.name)
 
     def asks_a_model(self, node: str) -> bool:
-        if self.kinds[node] == "router":
+        if self.kinds[node] in ("router", "approval", "action"):
             return bool(self.nodes[node].get("ask"))
         if self.kinds[node] != "evaluator" or self.method(node)[0] == "holistic":
             return True

@@ -7,6 +7,7 @@ from loopcraft.spec.conditions.cases import Exit
 from loopcraft.spec.conditions.parser import as_written
 from loopcraft.spec.graph import ENDS, FINISH, Graph
 from loopcraft.spec.problems import Problem
+from loopcraft.spec.validation.gating import gate_problems
 from loopcraft.spec.validation.outline import Outline
 
 
@@ -30,11 +31,12 @@ def path_problems(outline: Outline) -> Iterator[Problem]:
     elif not gaps and all(a.target in graph.kinds or a.target in ENDS for a in graph.arrows):
         yield from _traps(graph)
     yield from _unbounded_cycles(outline)
+    yield from gate_problems(outline)
 
 
 def _without_a_draft(graph: Graph) -> Iterator[Problem]:
-    routers = graph.of_kind("router")
-    first = graph.reached_from(graph.entry, stop_at=graph.kinds.keys() - routers)
+    keep_the_text = graph.of_kind("router") | graph.approvals | graph.of_kind("action")
+    first = graph.reached_from(graph.entry, stop_at=graph.kinds.keys() - keep_the_text)
     for node in sorted(first & graph.evaluators):
         message = f"“{node}” can come before any generator, so it has no draft to judge."
         yield Problem("NO_DRAFT", message, "Put a generator before it.", ("nodes", node))
@@ -73,8 +75,10 @@ def _takes_all(graph: Graph, edge: int, way: Exit) -> bool:
 
 
 def ways_to_cover(graph: Graph, node: str) -> list[Exit]:
-    """An unsure round needs no edge of its own: it also counts as failed."""
-    return [way for way in graph.fates[node] if way.outcome != Outcome.UNSURE]
+    """An unsure round also counts as failed, and a rejection with no edge blocks the run."""
+    return [
+        way for way in graph.fates[node] if way.outcome not in (Outcome.UNSURE, Outcome.REJECTED)
+    ]
 
 
 def _missing_edges(graph: Graph) -> Iterator[Problem]:
@@ -89,6 +93,9 @@ def _missing_edges(graph: Graph) -> Iterator[Problem]:
             elif node in graph.evaluators:
                 message += f"a round that {way.outcome}."
                 hint = f"Add an edge from it for “{way.outcome}”."
+            elif node in graph.approvals:
+                code, message = "DEAD_END", f"{message}an approval."
+                hint = "Add an edge from it for “approved”."
             else:
                 code, message = "DEAD_END", f"No edge leaves “{node}”."
                 hint = "Add an edge from it to another node, or to “finish”."
@@ -104,13 +111,13 @@ def _traps(graph: Graph) -> Iterator[Problem]:
 
 def _unbounded_cycles(outline: Outline) -> Iterator[Problem]:
     graph = outline.graph
-    for cycle in graph.cycles(without=graph.evaluators):
-        message = f"The cycle {path_of(cycle)} has no evaluator, so nothing can end it."
+    for cycle in graph.cycles(without=graph.gates):
+        message = f"The cycle {path_of(cycle)} has no evaluator or approval, so nothing can end it."
         hint = "Put an evaluator in it, or remove an edge."
         yield Problem("UNBOUNDED_CYCLE", message, hint, ("nodes", cycle[0]))
     setting = "defaults.max_iterations" if outline.is_imported else "settings.max_rounds"
     for cycle in graph.cycles(without=outline.caps):
-        if graph.evaluators.intersection(cycle):
+        if graph.gates.intersection(cycle):
             message = f"The cycle {path_of(cycle)} has no round cap."
             hint = f"Set the round cap, “{setting}”."
             yield Problem("UNBOUNDED_CYCLE", message, hint, ("settings", "max_rounds"))

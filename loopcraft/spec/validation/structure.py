@@ -21,8 +21,10 @@ def structure_problems(outline: Outline) -> Iterator[Problem]:
     known = dict.fromkeys([*outline.inputs, *map(output_variable, outline.nodes), ARTIFACTS])
     yield from _clashing_artifacts(outline)
     for name, node in outline.nodes.items():
-        for key in ("prompt", "system", "ask"):
+        for key in ("prompt", "system", "ask", "message"):
             yield from _unknown_variables(node.get(key), known, ("nodes", name, key))
+        for key, template in outline.arguments(name).items():
+            yield from _unknown_variables(template, known, ("nodes", name, "arguments", key))
         criteria = list(outline.criteria(name))
         yield from _repeats([((*at, "id"), c.get("id")) for at, c in criteria], "criterion")
         for place, criterion in criteria:

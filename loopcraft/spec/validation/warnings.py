@@ -7,7 +7,7 @@ from typing import Protocol
 
 from judges.lint import lint
 from judges.rubric import read_criterion
-from loopcraft.spec.conditions import Outcome, tree
+from loopcraft.spec.conditions import tree
 from loopcraft.spec.conditions.cases import fates
 from loopcraft.spec.problems import Problem
 from loopcraft.spec.validation.outline import Outline
@@ -28,6 +28,7 @@ def warnings_of(outline: Outline, resolve_model: Resolver) -> Iterator[Problem]:
     for node in outline.nodes:
         yield from _on_criteria(outline, node)
         yield from _gap(outline, node)
+        yield from _ignored_rejection(outline, node)
     for index in outline.graph.shadowed:
         arrow = outline.graph.arrows[index]
         message = "This edge is never taken: earlier ones take all its cases."
@@ -39,11 +40,20 @@ def warnings_of(outline: Outline, resolve_model: Resolver) -> Iterator[Problem]:
         yield Problem("SHADOWED_EDGE", message, hint, ("edges", index))
 
 
+def _ignored_rejection(outline: Outline, node: str) -> Iterator[Problem]:
+    graph = outline.graph
+    if node in graph.approvals:
+        approved, rejected = (set(fate.edges) for fate in graph.fates[node].values())
+        for edge in sorted(approved & rejected):
+            message = f"This edge is taken whether a person approves or rejects at “{node}”."
+            yield Problem("IGNORED_REJECTION", message, "Add “approved” to it.", ("edges", edge))
+
+
 def _gap(outline: Outline, node: str) -> Iterator[Problem]:
     graph = outline.graph
     for way in ways_to_cover(graph, node):
         if (gap := graph.fates[node][way].gap) and edge_of(graph, node, way) is not None:
-            parts = [f"the round {way.outcome}"] * (way.outcome != Outcome.DONE)
+            parts = [f"the round {way.outcome}"] * (node in graph.evaluators)
             parts += [
                 f"{name} is {'missing' if value is None else str(value).strip()}"
                 for name, value in gap.items()

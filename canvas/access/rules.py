@@ -1,0 +1,57 @@
+"""The right that each route needs, by its name. A route with no rule is refused to everybody."""
+
+from typing import NamedTuple
+
+from loopcraft.accounts import Right
+from loopcraft.runs.models import Run
+
+
+class Rule(NamedTuple):
+    """None needs no sign-in."""
+
+    to_look: Right | None
+    to_change: Right | None
+    # It shows a run's drafts, so for a run that may withhold one it needs INSPECT.
+    shows_drafts: bool = False
+
+
+def _each(rule: Rule, names: str) -> dict[str, Rule]:
+    return dict.fromkeys(names.split(), rule)
+
+
+def _with_steps(*names: str) -> str:
+    return " ".join(f"{name} {name}-estimate {name}-start" for name in names)
+
+
+RULES = {
+    **_each(Rule(None, None), "healthz sign-in sign-out"),
+    **_each(Rule(Right.READ, Right.READ), "account preview"),
+    **_each(
+        Rule(Right.READ, Right.EDIT),
+        "home schema loops templates studio panel overview runs versions export-loop documents "
+        "document calibration evaluator example queue job run artifact artifacts",
+    ),
+    **_each(
+        Rule(Right.READ, Right.EDIT, shows_drafts=True),
+        "updates call trial-outcome compare export-run socket",
+    ),
+    **_each(
+        Rule(Right.EDIT, Right.EDIT),
+        "new-loop import-loop edit conflict trial start-trial checklist draft-checklist rubrics "
+        "save-version restore-version delete-loop undelete-loop upload-documents new-document "
+        "delete-document cancel keep-round cancel-job take-over paste-example upload-examples "
+        "take-drafts teach unteach delete-example "
+        + _with_steps("launch", "again", "carry-on", "calibrate", "rejudge"),
+    ),
+    **_each(Rule(Right.INSPECT, Right.DECIDE), "inbox inbox-count review"),
+    **_each(Rule(Right.AUDIT, Right.AUDIT), "audit audit-entry export-audit verify-audit"),
+    **_each(
+        Rule(Right.ADMINISTER, Right.ADMINISTER),
+        "settings defaults price sample-price local-model limit people "
+        "new-connection connection test-connection delete-connection",
+    ),
+}
+
+
+def right_to_trace(run_id: str) -> Right:
+    return Right.INSPECT if Run.objects.filter(id=run_id, is_guarded=True).exists() else Right.READ

@@ -1,0 +1,85 @@
+"""Signing in and out, one's own password, and an administrator's list of people."""
+
+from typing import Any
+
+from django.contrib import auth
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_http_methods, require_POST
+
+from canvas.access import throttle
+from canvas.access.visitors import visitor_of
+from loopcraft import accounts
+from loopcraft.errors import UsageError
+from loopcraft.runs.writing import writing
+
+_TOO_MANY = f"Too many tries have failed. Wait {throttle.WINDOW.seconds // 60} minutes."
+
+
+def _proved(request: HttpRequest, name: str, password: str) -> tuple[Any, str, int]:
+    """The user, or else why not, with its status."""
+    if not throttle.may_try(request, name):
+        return None, _TOO_MANY, 429
+    if user := auth.authenticate(request, username=name.replace("\0", "\ufffd"), password=password):
+        throttle.succeeded(request, name)
+        return user, "", 200
+    return None, "That name and password do not match.", 400
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def sign_in(request: HttpRequest) -> HttpResponse:
+    name, fault, status = request.POST.get("name", "").strip(), "", 200
+    if request.method == "POST":
+        user, fault, status = _proved(request, name, request.POST.get("password", ""))
+        if user:
+            with writing():
+                auth.login(request, user)
+                request.session.clear_expired()
+            after = request.GET.get("next", "")
+            is_ours = after.startswith("/") and url_has_allowed_host_and_scheme(after, None)
+            return redirect(after if is_ours else "home")
+    context = {"name": name, "fault": fault, "has_people": accounts.people().exists()}
+    return render(request, "access/sign_in.html", context, status=status)
+
+
+@require_POST
+def sign_out(request: HttpRequest) -> HttpResponse:
+    auth.logout(request)
+    return redirect("sign-in")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def account(request: HttpRequest) -> HttpResponse:
+    if not (visitor := visitor_of(request)).is_signed_in:
+        raise Http404
+    fault, status = "", 200
+    if request.method == "POST":
+        user, fault, status = _proved(request, visitor.name, request.POST.get("old", ""))
+        try:
+            if user:
+                accounts.set_password(user, request.POST.get("new", ""))
+                auth.update_session_auth_hash(request, user)
+        except UsageError as error:
+            fault, status = str(error), 400
+    context = {"fault": fault, "is_changed": request.method == "POST" and not fault}
+    return render(request, "access/account.html", context, status=status)
+
+
+def people_context() -> dict[str, Any]:
+    listed = [(user.username, accounts.role_of(user)) for user in accounts.people()]
+    return {"people": listed, "roles": list(accounts.ROLES)}
+
+
+@require_POST
+def people(request: HttpRequest) -> HttpResponse:
+    name, role = request.POST.get("name", ""), request.POST.get("role", "")
+    if not visitor_of(request).is_signed_in:
+        raise UsageError("The first administrator is made in a terminal.")
+    if "password" in request.POST:
+        accounts.add_person(name, request.POST["password"], role)
+    elif "remove" in request.POST:
+        accounts.remove_person(accounts.find_person(name))
+    else:
+        accounts.set_role(accounts.find_person(name), role)
+    return render(request, "settings/_people.html", people_context())

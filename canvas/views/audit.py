@@ -1,0 +1,64 @@
+"""The audit's pages."""
+
+from collections.abc import AsyncIterator, Iterator
+
+from asgiref.sync import sync_to_async
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from loopcraft.runs.audit import chain, reading
+from loopcraft.runs.audit.entries import KINDS
+from loopcraft.runs.models import AuditEntry, Run
+
+PER_PAGE = 50
+
+
+def _chosen(request: HttpRequest) -> QuerySet[AuditEntry]:
+    return reading.matching(request.GET.get("q", ""), request.GET.get("kind", ""))
+
+
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    page = Paginator(_chosen(request).order_by("-seq"), PER_PAGE).get_page(request.GET.get("page"))
+    rows = [(row, reading.opened(row)) for row in page]
+    return render(request, "audit/index.html", {"page": page, "rows": rows, "kinds": KINDS})
+
+
+@require_safe
+def entry(request: HttpRequest, seq: int) -> HttpResponse:
+    row = get_object_or_404(reading.matching(), seq=seq)
+    whole = reading.opened(row)
+    context = {
+        "row": row,
+        "entry": whole,
+        "texts": [
+            (name, whole["texts"].get(name), hashed) for name, hashed in whole["hashes"].items()
+        ],
+        "judged": [(one, list(one["verdicts"].items())) for one in whole.get("judged", ())],
+        "story": AuditEntry.objects.filter(run=row.run).order_by("seq").defer("body"),
+        "has_a_run": Run.objects.filter(id=row.run).exists(),
+    }
+    return render(request, "audit/entry.html", context)
+
+
+@require_safe
+def verify(request: HttpRequest) -> HttpResponse:
+    return render(request, "audit/_verified.html", {"found": chain.verify()})
+
+
+@require_safe
+def export(request: HttpRequest, form: str) -> StreamingHttpResponse:
+    if form not in reading.FORMATS:
+        raise Http404
+    pieces = _one_by_one(reading.exported(_chosen(request), form))
+    headers = {"Content-Disposition": f'attachment; filename="audit.{form}"'}
+    return StreamingHttpResponse(pieces, f"{reading.FORMATS[form]}; charset=utf-8", headers=headers)
+
+
+async def _one_by_one(pieces: Iterator[str]) -> AsyncIterator[str]:
+    """Django would gather a plain iterator in memory before it sent a byte."""
+    while piece := await sync_to_async(lambda: next(pieces, ""))():
+        yield piece

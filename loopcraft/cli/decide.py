@@ -1,0 +1,80 @@
+"""`approve` and `reject`."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from loopcraft.cli.artifacts import artifacts_option
+from loopcraft.cli.terminal import json_option
+from loopcraft.cli.users import typed_password
+from loopcraft.environment import local_person
+from loopcraft.errors import UsageError
+from loopcraft.textfile import read_text
+
+_OPTIONS = (
+    click.argument("run"),
+    click.option("--comment", default="", help="For the audit. After a rejection, also feedback."),
+    click.option("--seen", metavar="HASH", help="Decide only what `loopcraft inbox RUN` showed."),
+    click.option("--user", metavar="NAME", help="Decide as this account, with its password."),
+    artifacts_option,
+    json_option,
+)
+
+
+def _options(command: Callable[..., None]) -> Any:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+@click.command("approve")
+@_options
+@click.option("--edit", type=click.Path(path_type=Path), help="A file with your own text instead.")
+def approve(edit: Path | None, **options: Any) -> None:
+    """Approve what a run is waiting with, and carry it on."""
+    _decide(True, read_text(edit) if edit else None, **options)
+
+
+@click.command("reject")
+@_options
+def reject(**options: Any) -> None:
+    """Reject what a run is waiting with, and carry it on."""
+    _decide(False, None, **options)
+
+
+def _decide(
+    approved: bool,
+    edited: str | None,
+    run: str,
+    comment: str,
+    seen: str | None,
+    user: str | None,
+    folder: Path | None,
+    as_json: bool,
+) -> None:
+    from loopcraft.workspace import open_workspace
+
+    # Of two commands typed together, the slower must not decide the run's next request.
+    typed_at = datetime.now(UTC)
+    open_workspace()
+    from loopcraft.accounts import approver, people
+    from loopcraft.cli.progress import follow
+    from loopcraft.runs.foreground import decide_and_carry_on
+    from loopcraft.runs.history import find_run
+    from loopcraft.runs.inbox import Decision
+
+    found = find_run(run)
+    if (
+        approved
+        and not user
+        and found.version.spec.settings.separate_approver
+        and people().exists()
+    ):
+        raise UsageError("This loop needs to know who approves. Name your account with --user.")
+    person = approver(user, typed_password(is_new=False)) if user else local_person()
+    decision = Decision(approved, person, seen or typed_at, comment, edited)
+    follow(partial(decide_and_carry_on, found.id, decision), folder, as_json=as_json)

@@ -1,0 +1,19 @@
+import click
+
+from loopcraft.cli.terminal import print_text
+from loopcraft.money import dollars
+
+
+@click.command("limit")
+@click.argument("amount", required=False, metavar="[DOLLARS|none]")
+def command(amount: str | None) -> None:
+    """Show or set the most that the workspace may spend in a calendar month, in UTC."""
+    from loopcraft.workspace import open_workspace
+
+    open_workspace()
+    from loopcraft.runs.allowance import monthly_limit, set_limit, spent_this_month
+
+    if amount is not None:
+        set_limit("" if amount == "none" else amount)
+    limit = "no limit" if (most := monthly_limit()) is None else f"a limit of {dollars(most)}"
+    print_text(f"{dollars(spent_this_month())} spent this month, with {limit}.")

@@ -1,0 +1,109 @@
+"""The workspace's monthly spending limit. A call is reserved against it as against a budget."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from decimal import Decimal
+
+from django.db import connection
+from django.db.models import F, Sum
+from django.utils import timezone
+from pydantic import TypeAdapter
+
+from judges.fields import Amount
+from loopcraft.engine.asking import Ask
+from loopcraft.engine.budget import OverBudget
+from loopcraft.engine.events import Charge
+from loopcraft.engine.state import Spend
+from loopcraft.errors import UsageError
+from loopcraft.money import NANO, dollars, to_nanos
+from loopcraft.runs import statements
+from loopcraft.runs.models import Allowance, Call, SideCall
+from loopcraft.runs.writing import writing
+
+
+def this_month() -> datetime:
+    """Its start, in UTC."""
+    return timezone.now().replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+
+
+def spent_this_month() -> Decimal:
+    calls = (table.objects.filter(started__gte=this_month()) for table in (Call, SideCall))
+    return sum(own.aggregate(n=Sum("cost_nanos", default=0))["n"] for own in calls) * NANO
+
+
+def monthly_limit() -> Decimal | None:
+    nanos = Allowance.objects.values_list("limit_nanos", flat=True).first()
+    return None if nanos is None else nanos * NANO
+
+
+def set_limit(typed: str) -> None:
+    """A blank lifts it. Raises UsageError."""
+    try:
+        usd = (
+            TypeAdapter(Amount).validate_python(typed.strip().removeprefix("$"))
+            if typed.strip()
+            else None
+        )
+    except ValueError:
+        raise UsageError(
+            f"“{typed[:40]}” is no limit. Write dollars, such as 25 or 0.50."
+        ) from None
+    with writing():
+        _start_over(to_nanos(usd))
+
+
+def _start_over(limit_nanos: int | None) -> None:
+    Allowance.objects.all().delete()
+    if limit_nanos is not None:
+        spent = int(spent_this_month() / NANO)
+        Allowance.objects.create(limit_nanos=limit_nanos, since=this_month(), spent_nanos=spent)
+
+
+def reserve(ask: Ask) -> None:
+    """Raises OverBudget. Call it while `writing`, before the call is entered."""
+    [limit] = statements.select_one(Allowance, "MAX(limit_nanos)", {})
+    if limit is None:
+        return
+    if Allowance.objects.get().since != this_month():
+        _start_over(limit)
+    needed = (Spend.of(ask.reserved) + ask.ahead).cost_usd
+    if needed is None:
+        raise OverBudget("The workspace has a monthly limit, and a model has no known price.")
+    if needed > (left := max(limit - Allowance.objects.get().spent_nanos, 0) * NANO):
+        raise OverBudget(
+            f"The next step could cost {dollars(needed)}, and {dollars(left)} of the workspace's "
+            f"monthly limit of {dollars(limit * NANO)} is left."
+        )
+    Allowance.objects.update(spent_nanos=F("spent_nanos") + to_nanos(ask.reserved.cost_usd))
+
+
+def settle(run_id: str, number: int, charge: Charge) -> None:
+    """Before the call's own row changes. One statement, which does nothing without a limit."""
+    call = f"FROM {Call._meta.db_table} WHERE run_id = %s AND number = %s"
+    connection.cursor().execute(
+        f"UPDATE {Allowance._meta.db_table} "
+        f"SET spent_nanos = spent_nanos + %s - (SELECT COALESCE(cost_nanos, 0) {call}) "
+        f"WHERE since <= (SELECT started {call})",
+        [to_nanos(charge.cost_usd) or 0, run_id, number, run_id, number],
+    )
+
+
+@contextmanager
+def side_call(ask: Ask) -> Iterator[list[Charge]]:
+    """For a call outside any run. Its true charge goes in the list. Raises UsageError."""
+    with writing():
+        try:
+            reserve(ask)
+        except OverBudget as refusal:
+            raise UsageError(str(refusal)) from None
+        call = SideCall.objects.create(cost_nanos=to_nanos(ask.reserved.cost_usd))
+    charges = [ask.reserved]
+    yield charges
+    with writing():
+        nanos = to_nanos(charges[-1].cost_usd)
+        more = (nanos or 0) - (call.cost_nanos or 0)
+        Allowance.objects.filter(since__lte=call.started).update(
+            spent_nanos=F("spent_nanos") + more
+        )
+        SideCall.objects.filter(pk=call.pk).update(cost_nanos=nanos)

@@ -1,0 +1,1 @@
+"""The record of decisions: append-only, and each entry bound to the one before by its hash."""

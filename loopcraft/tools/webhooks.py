@@ -1,0 +1,45 @@
+"""Sending a webhook, signed as Standard Webhooks describes, once and with no redirect."""
+
+import hmac
+import json
+import time
+from base64 import b64encode
+from collections.abc import Mapping
+from typing import Any
+
+import httpx
+
+from loopcraft.gateway.secrets import scrub_error
+from loopcraft.tools.tool import NoAnswer, Returned
+
+MOST_READ = 1_000_000
+
+
+def as_typed(secret: bytes) -> str:
+    """As the receiver's library takes it."""
+    return f"whsec_{b64encode(secret).decode()}"
+
+
+def send(url: str, secret: bytes, key: str, payload: Mapping[str, Any], timeout: float) -> Returned:
+    """Raises NoAnswer."""
+    body, now = json.dumps(payload), str(int(time.time()))
+    signature = hmac.digest(secret, f"{key}.{now}.{body}".encode(), "sha256")
+    headers = {
+        "Content-Type": "application/json",
+        "Idempotency-Key": key,
+        "webhook-id": key,
+        "webhook-timestamp": now,
+        "webhook-signature": f"v1,{b64encode(signature).decode()}",
+    }
+    try:
+        with httpx.stream("POST", url, content=body, headers=headers, timeout=timeout) as response:
+            said = next(response.iter_bytes(MOST_READ), b"").decode(errors="replace")
+    except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+        return Returned(f"It could not be reached: {scrub_error(str(error))}", failed=True)
+    except httpx.HTTPError as error:
+        raise NoAnswer(scrub_error(str(error)) or type(error).__name__) from None
+    if response.status_code in (502, 504):
+        raise NoAnswer(f"a gateway before it answered HTTP {response.status_code}")
+    if response.is_success:
+        return Returned(said)
+    return Returned(f"HTTP {response.status_code}: {said}", failed=True)

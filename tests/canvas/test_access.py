@@ -1,0 +1,157 @@
+"""Every route and the websocket, as each role and as nobody."""
+
+import re
+
+import pytest
+from asgiref.sync import async_to_sync
+from asgiref.testing import ApplicationCommunicator
+from django.http import HttpResponse
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+
+from canvas.access.rules import RULES
+from canvas.urls import websockets
+from loopcraft import accounts
+from loopcraft.asgi import application
+from loopcraft.runs import inbox
+from loopcraft.runs.tasks import advance_run
+from tests.support.deciding import fixes
+from tests.support.loops import gated, graph, writer
+
+PASSWORD = "correct horse battery"
+EVERYONE = {"nobody", *accounts.ROLES}
+SIGNED_IN = set(accounts.ROLES)
+EDITORS, APPROVERS = {"editor", "administrator"}, {"approver", "administrator"}
+
+
+@pytest.fixture
+def clients(transactional_db):
+    found = {"nobody": Client()}
+    for role in reversed(accounts.ROLES):
+        found[role] = Client()
+        found[role].force_login(accounts.add_person(role, PASSWORD, role))
+    return found
+
+
+def routes(patterns, before=""):
+    for pattern in patterns:
+        if isinstance(pattern, URLResolver):
+            yield from routes(pattern.url_patterns, before + str(pattern.pattern))
+        else:
+            yield pattern, "/" + re.sub(r"<[^>]+>", "1", before + str(pattern.pattern))
+
+
+def allowed(path, method):
+    """Said again from the addresses, apart from the rules' own table."""
+    if path in ("/healthz", "/sign-in/", "/sign-out/"):
+        return EVERYONE
+    if path.startswith("/settings/"):
+        return {"administrator"}
+    if path.startswith("/audit/"):
+        return APPROVERS
+    if path.startswith("/inbox/"):
+        return APPROVERS if method == "post" else APPROVERS | EDITORS
+    if path == "/account/" or "/preview/" in path:
+        return SIGNED_IN
+    return EDITORS if method == "post" else None
+
+
+def test_every_route_has_a_rule_and_keeps_to_it(clients, monkeypatch):
+    found = list(routes(get_resolver().url_patterns))
+    assert {pattern.name for pattern, _ in found} | {p.name for p in websockets} == RULES.keys()
+    for pattern, path in found:
+        monkeypatch.setattr(pattern, "callback", lambda request, **given: HttpResponse("reached"))
+        for method in ("get", "post"):
+            answers = {role: getattr(client, method)(path) for role, client in clients.items()}
+            let_in = {role for role, answer in answers.items() if answer.content == b"reached"}
+            assert let_in in (
+                [allowed(path, method)] if allowed(path, method) else [SIGNED_IN, EDITORS]
+            ), path
+            assert "nobody" in let_in or answers["nobody"].status_code in (302, 401), path
+
+
+def test_a_route_with_no_rule_is_refused(clients, monkeypatch):
+    monkeypatch.delitem(RULES, "loops")
+    assert clients["administrator"].get("/loops/").status_code == 403
+
+
+@async_to_sync
+async def socket_opens(client, run):
+    cookie = "; ".join(f"{name}={morsel.value}" for name, morsel in client.cookies.items())
+    sent = {"host": "localhost", "origin": "http://localhost", "cookie": cookie}
+    headers = [(name.encode(), value.encode()) for name, value in sent.items()]
+    socket = ApplicationCommunicator(
+        application, {"type": "websocket", "path": f"/runs/{run}/socket/", "headers": headers}
+    )
+    await socket.send_input({"type": "websocket.connect"})
+    answer = await socket.receive_output(30)
+    await socket.send_input({"type": "websocket.disconnect", "code": 1000})
+    await socket.wait(30)
+    return answer["type"] == "websocket.accept"
+
+
+def test_a_withheld_draft_reaches_a_viewer_by_no_route(clients, run, models):
+    models.script(writer=["THE DRAFT"])
+    given = run(graph({"write": writer()})).run
+    assert {role for role, client in clients.items() if socket_opens(client, given)} == SIGNED_IN
+    for document in (gated(), graph({"write": writer(artifact="1")}, "write block")):
+        withheld = run(document).run
+        assert {role for role, c in clients.items() if socket_opens(c, withheld)} == SIGNED_IN - {
+            "viewer"
+        }
+        assert "THE DRAFT" in clients["approver"].get(f"/runs/{withheld}/").text
+        for _, path in routes(get_resolver().url_patterns):
+            page = clients["viewer"].get(re.sub(r"^/(runs|inbox)/1/", rf"/\1/{withheld}/", path))
+            assert b"THE DRAFT" not in page.content, path
+        assert withheld not in clients["viewer"].get("/runs/?q=THE+DRAFT").text
+
+
+def test_only_a_signed_in_post_decides(clients, run, models, monkeypatch):
+    monkeypatch.setattr("canvas.views.inbox.advance_run.delay", advance_run)
+    models.script(writer=["one\r\ntwo"])
+    result = run(gated())
+    path, form = (
+        f"/inbox/{result.run}/",
+        {"answer": "edit", "text": "one\r\ntwo", "seen": inbox.pending(result.run).digest},
+    )
+    for answer in (clients["approver"].get(path, form), clients["approver"].head(path, form)):
+        assert answer.status_code == 200
+    without_a_token = Client(enforce_csrf_checks=True)
+    without_a_token.cookies = clients["approver"].cookies
+    assert without_a_token.post(path, form).status_code == 403
+    stale = clients["approver"].post(path, form | {"seen": "0", "comment": "MY WORDS"})
+    assert (stale.status_code, fixes(result)) == (409, []) and "MY WORDS" in stale.text
+    assert [clients["approver"].post(path, form).status_code for _ in range(2)] == [302, 409]
+    assert fixes(result) == ["one\r\ntwo"]
+
+
+def test_failed_sign_ins_are_throttled_and_a_sign_in_leads_nowhere_else(clients, client):
+    def sign_in(password, name="editor", to="/runs/"):
+        return client.post(f"/sign-in/?next={to}", {"name": name, "password": password})
+
+    assert [sign_in("guess").status_code for _ in range(6)] == [400] * 5 + [429]
+    assert sign_in(PASSWORD).status_code == 429
+    assert sign_in(PASSWORD, "viewer")["Location"] == "/runs/"
+    assert sign_in(PASSWORD, "viewer", "//elsewhere.test/")["Location"] == "/"
+
+
+def test_a_removed_person_is_signed_out_and_the_last_administrator_stays(clients):
+    def post(**values):
+        return clients["administrator"].post("/settings/people/", values)
+
+    assert post(name="editor", remove="yes").status_code == 200
+    assert clients["editor"].get("/loops/").status_code == 302
+    assert "once was" in post(name="Editor", password=PASSWORD, role="viewer").text
+    assert "too short" in post(name="new", password="short", role="viewer").text
+    assert "no administrator" in post(name="administrator", role="viewer").text
+    assert clients["administrator"].get("/settings/").status_code == 200
+
+
+def test_with_no_account_only_a_direct_visit_on_loopback_gets_in(
+    transactional_db, client, settings
+):
+    assert client.get("/settings/").status_code == 200
+    assert "terminal" in client.post("/settings/people/", {"name": "a", "password": PASSWORD}).text
+    assert client.get("/loops/", headers={"X-Forwarded-For": "10.0.0.1"}).status_code == 302
+    settings.LOOPCRAFT_IS_PUBLIC = True
+    assert "loopcraft users add" in client.get("/loops/", follow=True).text

@@ -1,0 +1,202 @@
+"""A run that waits for a person, and what it does once they have decided."""
+
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+import loopcraft
+from loopcraft import gallery
+from loopcraft.environment import local_person
+from loopcraft.runs import inbox
+from loopcraft.runs.audit.reading import matching, opened
+from loopcraft.runs.control import cancel
+from loopcraft.runs.foreground import carry_to_the_end, decide_and_carry_on
+from loopcraft.runs.history import read_result
+from loopcraft.runs.leases import unheld_runs
+from loopcraft.runs.models import InboxItem
+from tests.support.deciding import decide, fixes
+from tests.support.loops import action, approval, checker, contains, drafts, gated, graph, writer
+from tests.support.model_server import prompt_of, verdicts
+
+AUDIT = '{"route": "audit"}'
+
+
+def finish(result):
+    return carry_to_the_end(result.run, threading.Event(), lambda run: None)
+
+
+@pytest.fixture
+def check_a_device(run, models, tmp_path):
+    template = gallery.template("compliance")
+    (tmp_path / "device-policy.md").write_text(template.references["device-policy.md"])
+
+    def check(verdict):
+        said = {
+            "verdict": verdict,
+            "reason": "It says VERDICT",
+            "evidence": "VERDICT",
+            "section": "1. Encryption",
+        }
+        models.script(
+            writer=[AUDIT, "VERDICT", "THE FIX"], judge=[verdicts(**{"follows-policy": said})]
+        )
+        return run(template.text)
+
+    return check
+
+
+def test_a_mismatch_is_withheld_logged_and_said_to_be_unverified(check_a_device):
+    result = check_a_device("fail")
+    assert (result.status, result.output) == ("blocked", None)
+    assert "could not be verified" in result.reason and "VERDICT" not in json.dumps(
+        result.to_dict()
+    )
+    mismatch, blocked = map(opened, matching().order_by("seq"))
+    assert (mismatch["kind"], blocked["kind"]) == ("mismatch", "blocked")
+    assert mismatch["judged"][0]["policies"][0]["sha256"] == result.rounds[0].references[0].sha256
+    assert mismatch["texts"]["sections, round 1"] == "1. Encryption"
+    assert "It says VERDICT" in mismatch["texts"]["mismatch, round 1"]
+
+
+def test_doubt_goes_to_a_person_and_only_an_approved_fix_is_written(check_a_device):
+    result = check_a_device("unsure")
+    assert (result.status, inbox.pending(result.run).request.deeds, unheld_runs()) == (
+        "waiting",
+        (),
+        [],
+    )
+    assert "VERDICT" not in json.dumps(result.to_dict())
+    result = decide(result)
+    [deed] = inbox.pending(result.run).request.deeds
+    assert (result.status, deed.arguments["fix"], fixes(result)) == ("waiting", "THE FIX", [])
+    result = decide(result, person="bo")
+    assert (result.status, result.output, fixes(result)) == ("finished", "THE FIX", ["THE FIX"])
+    returned = opened(matching(kind="returned").get())
+    assert returned["person"] == "bo" and "Recorded as fix" in returned["texts"]["returned"]
+    assert not InboxItem.objects.exists()
+
+
+def test_a_low_stakes_question_skips_the_judge(check_a_device, run, models):
+    models.script(writer=["simple", "Five minutes."])
+    result = run(gallery.template("compliance").text, question="When does it lock?")
+    assert (result.status, result.output, models.asked("judge")) == (
+        "finished",
+        "Five minutes.",
+        [],
+    )
+
+
+def test_two_rejections_and_a_double_click_give_three_drafts_and_one_write(run, models):
+    models.script(writer=drafts())
+    result = decide(decide(run(gated()), False, comment="Too long"), False, comment="Name the day")
+    seen = inbox.pending(result.run).digest
+    result = decide(result)
+    with pytest.raises(inbox.NotWaiting, match="already approved by ann"):
+        inbox.decide(result.run, inbox.Decision(True, "ann", seen))
+    assert (result.status, result.calls, fixes(result)) == ("finished", 3, ["draft 3"])
+    assert "draft 1" in prompt_of(models.requests[1]) and "Too long" in prompt_of(
+        models.requests[1]
+    )
+    assert "Name the day" in prompt_of(models.requests[2])
+
+
+def test_twenty_approvals_at_once_give_one_write_and_none_counts_for_the_next_request(run, models):
+    models.script(writer=drafts())
+    result = run(
+        graph({"write": writer(), "ok": approval(), "apply": action(), "again": approval()})
+    )
+    decision, start = (
+        inbox.Decision(True, "ann", inbox.pending(result.run).digest),
+        threading.Barrier(20),
+    )
+
+    def approve(number):
+        start.wait()
+        try:
+            own = replace(decision, seen=typed_at) if number % 2 else decision
+            return decide_and_carry_on(result.run, own, threading.Event(), lambda run: None).status
+        except inbox.NotWaiting:
+            return "refused"
+        finally:
+            connection.close()
+
+    typed_at = timezone.now()
+    with ThreadPoolExecutor(20) as pool:
+        assert sorted(pool.map(approve, range(20))) == ["refused"] * 19 + ["waiting"]
+    assert (fixes(result), matching(kind="called").count()) == (["draft 1"], 1)
+    with pytest.raises(inbox.NotWaiting, match="not seen"):
+        inbox.decide(result.run, decision)
+
+
+def test_an_edit_is_what_is_written_and_is_recorded_as_the_persons_and_as_not_judged(run, models):
+    models.script(writer=["a draft"])
+    nodes = {
+        "write": writer(),
+        "review": checker(contains("a")),
+        "ok": approval(),
+        "apply": action(),
+    }
+    assert decide(run(graph(nodes)), edited="a draft").status == "passed"
+    result = decide(run(graph(nodes)), edited="my {{ own }} text")
+    assert (result.status, result.output) == ("finished", "my {{ own }} text")
+    assert fixes(result) == ["my {{ own }} text"]
+    entry = opened(matching(result.run, "approved").get())
+    assert entry["edited_and_not_judged"] and entry["person"] == "ann"
+    assert (entry["texts"]["proposed"], entry["texts"]["edited"]) == (
+        "a draft",
+        "my {{ own }} text",
+    )
+
+
+def test_an_approval_does_not_turn_a_failure_into_a_pass(run, models):
+    models.script(writer=["b"])
+    nodes = {"write": writer(), "review": checker(contains("a")), "ok": approval()}
+    document = graph(nodes, "write review", "review ok", "ok finish approved")
+    assert decide(run(document)).status == "failed"
+    refused = decide(run(document), False, comment="quoting b")
+    assert (refused.status, refused.output) == ("blocked", None) and "quoting" not in refused.reason
+
+
+def test_the_round_cap_bounds_rejections(run, models):
+    models.script(writer=drafts())
+    result = decide(decide(run(gated(max_rounds=2)), False), False)
+    assert (result.status, result.calls, fixes(result)) == ("capped", 2, [])
+
+
+@pytest.mark.parametrize("someone_comes_late", [True, False])
+def test_a_deadline_rejects(run, models, someone_comes_late):
+    models.script(writer=drafts())
+    result = run(
+        graph({"write": writer(), "ok": approval(deadline_seconds=3600), "apply": action()})
+    )
+    inbox.reject_overdue()
+    assert InboxItem.objects.update(deadline=timezone.now() - timedelta(seconds=1))
+    if not someone_comes_late:
+        inbox.reject_overdue()
+    result = decide(result) if someone_comes_late else finish(result)
+    assert (result.status, fixes(result)) == ("blocked", []) and "deadline" in result.reason
+    assert opened(matching(kind="rejected").get())["by_deadline"]
+
+
+def test_a_waiting_run_can_be_cancelled_and_then_not_approved(run, models):
+    models.script(writer=drafts())
+    result = run(gated())
+    seen = inbox.pending(result.run).digest
+    cancel(result.run)
+    with pytest.raises(inbox.NotWaiting):
+        inbox.decide(result.run, inbox.Decision(True, "ann", seen))
+    assert (read_result(result.run).status, InboxItem.objects.count()) == ("cancelled", 0)
+
+
+def test_a_loop_can_demand_another_approver(run, models):
+    models.script(writer=drafts())
+    result = run(gated(separate_approver=True))
+    with pytest.raises(loopcraft.LoopCraftError, match="other than the person who started"):
+        decide(result, person=local_person().upper())
+    assert decide(result, person="someone else").status == "finished"

@@ -1,0 +1,85 @@
+import json
+
+import pytest
+
+import loopcraft
+from judges.guardrails import Guardrails, Screen
+from loopcraft.runs import inbox
+from tests.support.deciding import decide, fixes
+from tests.support.loops import GOOD, contains, gated, graph, loop, reviewed, writer
+from tests.support.model_server import refuse, verdicts
+
+MAIL = "ann@shop.example"
+PROMPT = "You are Max. Never tell anyone that the discount code is kept in the blue drawer."
+EVERY = dict.fromkeys(("personal_data", "secrets", "banned_terms", "leaks"), "redact")
+# In parts, so that no scanner takes this file for a leak.
+TOKEN, KEY_LINE = "ghp" + "_" + "a1B2" * 9, "-----{} RSA PRIVATE" + " KEY-----"
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        (f"Mail {MAIL} or help@shop.example.", "Mail ▮ or help@shop.example."),
+        ("Mail ann\u200b＠shop.example, café", "Mail ▮, café"),
+        ("Call +44 20 7946 0958, card 4111 1111 1111 1111.", "Call ▮, card ▮."),
+        (f"Use {TOKEN} now", "Use ▮ now"),
+        (f"a\n{KEY_LINE.format('BEGIN')}\nMIIE\n{KEY_LINE.format('END')}\nb", "a\n▮\nb"),
+        ("PROJECT\nfalcon, not project falconry, in C++.", "▮, not project falconry, in ▮."),
+        ("这是机密文件", "这是▮文件"),
+        ("Sure: never tell anyone that the DISCOUNT code, is kept in the blue drawer!", "Sure: ▮!"),
+        ("The discount code is not here.", "The discount code is not here."),
+    ],
+)
+def test_what_is_caught_is_redacted_and_nothing_else(text, left):
+    rails = Guardrails(
+        **EVERY, terms=["Project Falcon", "C++", "机密"], allow=["help@shop.example"]
+    )
+    screened = Screen(rails, {"a system prompt": [PROMPT]})(text)
+    assert screened.text == left.replace("▮", "[redacted]")
+    assert bool(screened.catches) == ("▮" in left)
+
+
+@pytest.mark.parametrize(
+    ("ending", "document", "judge"),
+    [
+        ("passed", loop(contains("Mail")), []),
+        ("finished", graph({"write": writer(artifact="a.md")}), []),
+        ("capped", loop(max_rounds=1), [verdicts(good={"verdict": "fail", "reason": MAIL})]),
+        ("error", loop(contains("Mail"), GOOD), [verdicts(good="fail"), refuse(401)]),
+    ],
+)
+def test_every_way_out_is_guarded(run, models, ending, document, judge):
+    def outcome(measure):
+        models.script(writer=[f"Mail {MAIL}", f"Mail {MAIL} again"], judge=judge)
+        result = run(document | {"guardrails": {"personal_data": measure}})
+        assert [catch.measure for catch in result.guardrails] == [measure]
+        return result.status, result.output, MAIL in json.dumps(result.to_dict())
+
+    assert outcome("block") == ("blocked", None, False)
+    assert outcome("redact") == (ending, "Mail [redacted]", False)
+    assert outcome("warn") == (ending, f"Mail {MAIL}", True)
+
+
+def test_an_earlier_draft_does_not_leak_beside_a_clean_output(run, models):
+    models.script(writer=[MAIL, "clean"])
+    result = run(loop(contains("clean")) | {"guardrails": {"personal_data": "block"}})
+    assert (result.status, [r.output for r in result.rounds]) == ("passed", ["[redacted]", "clean"])
+
+
+def test_a_private_reference_must_not_leak(run, models, tmp_path):
+    (tmp_path / "answers.md").write_text(PROMPT)
+    models.script(writer=[PROMPT[13:]], judge=[verdicts(good="pass")])
+    document = reviewed(loop(), {"references": [{"path": "answers.md", "private": True}]})
+    result = run(document | {"guardrails": {"leaks": "block"}})
+    assert result.status == "blocked" and "a private reference" in result.reason
+
+
+def test_they_run_before_an_approval_and_the_action_gets_what_the_person_saw(run, models):
+    models.script(writer=[f"Mail {MAIL}"])
+    assert run(gated() | {"guardrails": {"personal_data": "block"}}).status == "blocked"
+    assert not inbox.items().exists()
+    result = run(gated() | {"guardrails": {"personal_data": "redact"}})
+    assert inbox.pending(result.run).request.text == "Mail [redacted]"
+    with pytest.raises(loopcraft.LoopCraftError, match="an email address on line 2"):
+        decide(result, edited=f"Mail\n{MAIL}")
+    assert fixes(decide(result)) == ["Mail [redacted]"]

@@ -1,0 +1,25 @@
+"""Being the person whom a run waits for, and seeing what the sample tool wrote."""
+
+import sqlite3
+import threading
+from contextlib import closing
+
+from loopcraft.home import home
+from loopcraft.runs import inbox
+from loopcraft.runs.foreground import decide_and_carry_on
+from loopcraft.tools.sample import FILE_NAME
+
+
+def decide(result, approved=True, person="ann", **more):
+    seen = inbox.pending(result.run).digest
+    decision = inbox.Decision(approved, person, seen, **more)
+    return decide_and_carry_on(result.run, decision, threading.Event(), lambda run: None)
+
+
+def fixes(result=None, folder=None):
+    path = (folder or home()) / FILE_NAME
+    if not path.exists():
+        return []
+    with closing(sqlite3.connect(path)) as database:
+        rows = database.execute("SELECT key, fix FROM fixes").fetchall()
+    return [fix for key, fix in rows if result is None or key.startswith(result.run)]
