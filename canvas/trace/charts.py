@@ -32,8 +32,7 @@ class Slot:
 
 
 def slots_of(trace: Trace, most_rounds: int) -> list[Slot]:
-    begun = sum(not view.is_an_epilogue for view in trace.rounds.values())
-    count = max(begun, min(most_rounds, MOST_SLOTS_AHEAD), 1)
+    count = max(len(trace.rounds), min(most_rounds, MOST_SLOTS_AHEAD), 1)
     step, width = -(-count // MOST_LABELS), 100 / count
     return [
         Slot(n, trace.rounds.get(n), (n - 1) * width, width, n % step == 0)

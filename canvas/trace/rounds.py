@@ -53,6 +53,8 @@ class Note:
 @dataclass
 class RoundView:
     number: int
+    # It follows the last round that there can be.
+    is_an_epilogue: bool
     calls: dict[int, CallView] = field(default_factory=dict)
     # In order: its calls, its tools and commands, and its scoring.
     work: list[Work] = field(default_factory=list)
@@ -78,14 +80,8 @@ class RoundView:
         (self.later_notes if self.draft else self.notes).append(note)
 
     @property
-    def is_an_epilogue(self) -> bool:
-        """It follows the last round, and has no draft of its own."""
-        has_a_text = self.draft or self.judged or any(note.kind == "plan" for note in self.notes)
-        return (
-            self.number > 1
-            and not has_a_text
-            and not any(c.stage != "route" for c in self.calls.values())
-        )
+    def title(self) -> str:
+        return f"After round {self.number - 1}" if self.is_an_epilogue else f"Round {self.number}"
 
     @property
     def spend(self) -> Spend:
@@ -132,7 +128,16 @@ class Trace:
             else:
                 self.state = apply(self.state, event)
             if event.round is not None:
-                self._add(self.rounds.setdefault(event.round, RoundView(event.round)), row)
+                self._add(self._view(event.round), row)
+
+    def _view(self, number: int) -> RoundView:
+        if number not in self.rounds:
+            graph, node = self.loop.graph, self.state.node or ""
+            has_no_judge_ahead = number > 1 and graph.evaluators.isdisjoint(
+                graph.reached_from(node)
+            )
+            self.rounds[number] = RoundView(number, has_no_judge_ahead)
+        return self.rounds[number]
 
     @property
     def judged(self) -> list[RoundView]:

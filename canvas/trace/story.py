@@ -44,6 +44,7 @@ def ways(trace: Trace) -> dict[int, dict[str, Any]]:
     for number, view in trace.rounds.items():
         ends = [arrow.target for arrow in view.arrows if arrow.target in ENDS]
         found[number] = {"nodes": view.nodes + ends, "edges": [ids[arrow] for arrow in view.arrows]}
+        found[number]["title"] = view.title
         if judged := view.judged:
             score = {"score": percent(judged.judgement.score), "outcome": judged.judgement.outcome}
             found[number]["scores"] = {judged.node: score}

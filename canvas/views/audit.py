@@ -1,6 +1,7 @@
 """The audit's pages."""
 
 from collections.abc import AsyncIterator, Iterator
+from typing import Any
 
 from asgiref.sync import sync_to_async
 from django.core.paginator import Paginator
@@ -23,8 +24,14 @@ def _chosen(request: HttpRequest) -> QuerySet[AuditEntry]:
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
     page = Paginator(_chosen(request).order_by("-seq"), PER_PAGE).get_page(request.GET.get("page"))
-    rows = [(row, reading.opened(row)) for row in page]
+    rows = [(row, whole := reading.opened(row), _gist(whole)) for row in page]
     return render(request, "audit/index.html", {"page": page, "rows": rows, "kinds": KINDS})
+
+
+def _gist(entry: dict[str, Any]) -> str:
+    texts = (entry["texts"].get(name) for name in ("returned", "comment", "edited", "proposed"))
+    caught = (catch["found"] for catch in entry.get("catches", ()))
+    return str(next(filter(None, [*texts, *caught, entry.get("tool")]), entry["run"]))
 
 
 @require_safe

@@ -7,7 +7,7 @@ inputs:
     default: Why our team moved its daily stand-up to writing
   sources:
     description: What is known. Any registered tools that only read can add to it.
-    default: |-
+    default: >-
       The stand-up took 25 minutes a day for 9 people. Since March it is a written update, due by
       10:00. Meetings fell by 2 hours a week for each person. Blockers now wait 3 hours for an
       answer, where they waited 1. In a poll, 7 of the 9 preferred writing.

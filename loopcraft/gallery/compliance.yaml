@@ -7,7 +7,7 @@ inputs:
     default: Does this laptop comply with the device policy?
   device:
     description: The device's record
-    default: |-
+    default: >-
       Laptop LT-204. Full-disk encryption is off. The screen locks after 5 minutes. No security
       update is outstanding.
 settings:
@@ -22,8 +22,8 @@ nodes:
     kind: router
     routes: [audit, simple]
     ask: |-
-      Choose audit if this question is about compliance, security or a policy. Choose simple if it
-      only asks for a fact in a device's record.
+      Choose audit if this question is about compliance, security or a policy.
+      Choose simple if it only asks for a fact in a device's record.
       {{ question }}
   answer:
     kind: generator
@@ -35,7 +35,7 @@ nodes:
     kind: generator
     max_output_tokens: 250
     # What it believes. The judge goes by the policy itself, so a change there catches it out.
-    system: |-
+    system: >-
       You audit laptops. Encryption must be on, the screen must lock within 10 minutes, and security
       updates must be installed within 30 days.
     prompt: |-

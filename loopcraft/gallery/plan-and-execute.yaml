@@ -4,7 +4,7 @@ description: The writer plans first, and plans again after a failure, all within
 inputs:
   goal:
     description: What the checklist is for
-    default: |-
+    default: >-
       Move the office's 40 laptops to a new Wi-Fi network on Saturday. Priya has the passwords, and
       Tom does the laptops. The old network must stay on until every laptop is checked.
 settings:

@@ -26,7 +26,7 @@ export function showRound(ways, chosen, active) {
   const taken = edges.length ? edges : (ways[number - 1]?.edges.slice(-1) ?? []);
   markOnly(graph, "is-taken", [...nodes, ...taken]);
   markOnly(graph, "is-active", chosen ? [] : [active]);
-  byId("shown-round").textContent = number ? `Round ${number}` : "Not started";
+  byId("shown-round").textContent = ways[number]?.title ?? "Not started";
   byId("latest").hidden = !chosen;
   if (revealed !== nodes.at(-1)) reveal(graph, (revealed = nodes.at(-1)));
 }

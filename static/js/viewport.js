@@ -18,7 +18,10 @@ export function fitReadably(graph, padding) {
   if (graph.zoom() >= READABLE) return;
   graph.zoomTo(READABLE);
   const entry = graph.getNodes().find((node) => node.getData().entry);
-  if (entry) graph.positionPoint(entry.getBBox().getTopCenter(), "50%", 90);
+  if (!entry) return;
+  const whole = graph.getAllCellsBBox();
+  const { x } = (whole.width < graph.getGraphArea().width ? whole : entry.getBBox()).getCenter();
+  graph.positionPoint({ x, y: entry.getBBox().y }, "50%", 90);
 }
 
 export function zoom(graph, steps) {
@@ -32,7 +35,10 @@ export function pan(graph, dx, dy) {
 
 export function reveal(graph, id) {
   const cell = graph.getCellById(id);
-  if (cell?.isNode() && !graph.getGraphArea().containsRect(cell.getBBox())) graph.centerCell(cell);
+  if (!cell?.isNode()) return;
+  const [view, box] = [graph.getGraphArea(), cell.getBBox()];
+  const isWithin = box.left >= view.left && box.right <= view.right;
+  if (!view.containsRect(box)) graph.centerPoint((isWithin ? view : box).getCenter().x, box.getCenter().y);
 }
 
 // Returns a function that redraws it. The keyboard has its own ways about, so this is for pointers only.
