@@ -19,8 +19,8 @@ REDACTED = "[redacted]"
 # So many words in a row count as a leak. A shorter source leaks only whole, and a tiny one never.
 LEAK_WORDS, LEAST_LEAK_WORDS = 8, 3
 # A letter of a script that puts spaces between its words. In any other, each counts as a word.
-_SPACED = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]"
-_WORD = regex.compile(rf"{_SPACED}+|\w", regex.V1)
+_SPACED = r"[\w--[_\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]"
+_WORD = regex.compile(rf"{_SPACED}+|[^\W_]", regex.V1)
 _MOST_PLACES = 10
 
 
@@ -35,12 +35,16 @@ class Guardrails(Fields):
 
     @model_validator(mode="after")
     def _bans_its_terms(self) -> Self:
-        if self.banned_terms and not any(map(str.strip, self.terms)):
+        if self.banned_terms and not self.real_terms:
             raise fault("No term is banned.", "List them under “terms”.", "MISSING_VALUE")
         if self.terms and not self.banned_terms:
             hint = "Set “banned_terms” to block, redact or warn."
             raise fault("Nothing says what to do about these terms.", hint, "MISSING_VALUE")
         return self
+
+    @property
+    def real_terms(self) -> list[str]:
+        return [term for term in map(as_read, self.terms) if term.strip()]
 
     @cached_property
     def measures(self) -> dict[str, Measure]:
@@ -76,6 +80,9 @@ class Screen:
         spans: list[tuple[int, int]] = []
         for name, measure in self.guardrails.measures.items():
             hits = self._hits(name, read)
+            if name in ("banned_terms", "leaks") and "\\" in read:
+                # In code, the letter of an escape is no part of the word after it.
+                hits += self._hits(name, regex.sub(r"\\[nrt]", "  ", read))
             catches += [Catch(name, measure, found) for found in places(hits, read)[:_MOST_PLACES]]
             if measure != "warn":
                 spans += [(origins[hit.start], origins[hit.end - 1] + 1) for hit in hits]
@@ -91,10 +98,10 @@ class Screen:
     @cached_property
     def _terms(self) -> regex.Pattern[str]:
         def whole(term: str) -> str:
-            words = r"\s+".join(map(regex.escape, as_read(term).split()))
+            words = r"\s+".join(map(regex.escape, term.split()))
             return rf"(?<!{_SPACED}(?={_SPACED})){words}(?!(?<={_SPACED}){_SPACED})"
 
-        terms = sorted(filter(str.strip, self.guardrails.terms), key=len, reverse=True)
+        terms = sorted(self.guardrails.real_terms, key=len, reverse=True)
         return regex.compile("|".join(map(whole, terms)), regex.IGNORECASE | regex.V1)
 
     @cached_property

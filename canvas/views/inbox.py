@@ -61,14 +61,8 @@ def _take(request: HttpRequest, run_id: str, comment: str, text: str) -> None:
         return
     if answer not in _ANSWERS:
         raise UsageError("Choose to approve or to reject.")
-    waiting = inbox.pending(run_id)
-    shown = waiting.request.text if waiting and not waiting.item.is_unknown else None
-    # A browser rewrites line breaks, which is no edit.
-    is_edited = answer == "edit" and text != with_unix_newlines(shown or "")
-    seen = request.POST.get("seen", "")
-    decision = inbox.Decision(
-        answer != "reject", person, seen, comment, text if is_edited else None
-    )
+    seen, edited = request.POST.get("seen", ""), text if answer == "edit" else None
+    decision = inbox.Decision(answer != "reject", person, seen, comment, edited)
     in_time = inbox.decide(run_id, decision)
     advance_run.delay(run_id)
     if not in_time:

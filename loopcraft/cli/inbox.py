@@ -27,7 +27,7 @@ def command(run: str | None, checked: str | None, as_json: bool) -> None:
     from loopcraft.runs import inbox
     from loopcraft.runs.history import find_run
 
-    inbox.reject_overdue()
+    notice_deadlines()
     if run is None:
         _list([_summary(item) for item in inbox.items()], as_json)
     elif checked is not None:
@@ -50,6 +50,15 @@ def command(run: str | None, checked: str | None, as_json: bool) -> None:
     else:
         # Inert even in a pipe, since a pager would let a draft hide part of itself.
         print_text(inert("\n".join(_in_full(waiting))))
+
+
+def notice_deadlines() -> None:
+    from loopcraft.runs.inbox import reject_overdue
+
+    for run in reject_overdue():
+        say(
+            f"The deadline of {run} has passed. `loopcraft resume {run}` carries the rejection out."
+        )
 
 
 def _summary(item: Any) -> dict[str, Any]:
@@ -88,6 +97,11 @@ def _in_full(waiting: "Pending") -> Iterator[str]:
     request = waiting.request
     yield one_line(request.message)
     yield from (f"  | {line}" for line in (request.text or "").splitlines())
+    for name, text in request.other_texts.items():
+        yield from [
+            f"The run would also give {name}:",
+            *(f"  | {line}" for line in text.splitlines()),
+        ]
     for judged in waiting.grounds:
         yield f"{headline(judged)} ({judged.node})"
         if judged.judgement.draft != waiting.state.draft:

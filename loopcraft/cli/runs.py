@@ -1,5 +1,6 @@
 import click
 
+from loopcraft.cli.inbox import notice_deadlines
 from loopcraft.cli.terminal import json_option, one_line, print_json, print_text, say
 from loopcraft.money import dollars
 
@@ -13,9 +14,8 @@ def command(as_json: bool) -> None:
     open_workspace()
     from loopcraft.engine.result import as_number
     from loopcraft.runs.history import newest_runs, with_spend
-    from loopcraft.runs.inbox import reject_overdue
 
-    reject_overdue()
+    notice_deadlines()
     runs = with_spend(newest_runs())
     if as_json:
         print_json(

@@ -32,6 +32,11 @@ def approval_step(loop: Loop, state: State, node_id: str, node: Approval) -> Don
         about="text",
         text=text and guard.text(text),
         deeds=deeds_after(loop, state, node_id, guard),
+        other_texts={
+            name: guard.text(one.output)
+            for name, one in state.artifacts.items()
+            if one != state.draft
+        },
         message=guard.text(_filled(node.message, state)),
         deadline_seconds=node.deadline_seconds,
     )
@@ -97,5 +102,4 @@ def action_step(loop: Loop, state: State, node_id: str, node: Action) -> UseTool
     if result.outcome == "done":
         return Done(Outcome.DONE, result.text)
     said = Guard(loop, state).text(" ".join(result.text.split()))[:300].rstrip(".")
-    cause = f": {said}" if loop.settings.keep_texts_days is None else ""
-    return RunEnded(status=Status.ERROR, reason=f"The action “{node_id}” failed{cause}.")
+    return RunEnded(status=Status.ERROR, reason=f"The action “{node_id}” failed: {said}.")

@@ -19,15 +19,8 @@ def final_draft(loop: Loop, state: State) -> Draft | None:
 def at_an_end(loop: Loop, state: State, end: str) -> RunEnded:
     if end == BLOCK:
         return _blocked(state)
-    ending = _finished(final_draft(loop, state), state)
-    if done := [node for node in state.visits if loop.nodes[node].kind == "action"]:
-        return RunEnded(
-            status=ending.status, reason=f"{ending.reason} Carried out: {quoted(done)}."
-        )
-    return ending
-
-
-def _finished(draft: Draft | None, state: State) -> RunEnded:
+    if (draft := final_draft(loop, state)) in state.refused:
+        return RunEnded(status=Status.BLOCKED, reason="The output was withheld: it was rejected.")
     if draft is None:
         return RunEnded(status=Status.FINISHED, reason="No generator ran, so there is no text.")
     judged = latest_round_of(draft, state)

@@ -142,6 +142,9 @@ class Carried:
     settings: Settings
     artifacts: dict[str, Draft] = field(default_factory=dict)
     route: str | None = None
+    # So that what the earlier run had to withhold, this one does too.
+    references_read: tuple[tuple[str, str], ...] = ()
+    refused: tuple[Draft, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -285,6 +288,8 @@ class ApprovalRequested(Event):
     message: str
     text: str | None
     deeds: tuple[Deed, ...]
+    # The other artifacts that the run would give, by name.
+    other_texts: dict[str, str] = Field(default_factory=dict)
     catches: tuple[Catch, ...] = ()
     deadline_seconds: float | None = None
 

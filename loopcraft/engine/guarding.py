@@ -1,6 +1,8 @@
 """A loop's guardrails, applied to what a person or a caller is about to be given."""
 
+import json
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from judges.guardrails import Catch, Screen
@@ -24,7 +26,9 @@ def may_withhold(loop: Loop, setup: RunQueued) -> bool:
 def has_nothing_to_hide(loop: Loop, state: State) -> bool:
     """For an ended run: whether its trace is as fit to be read as its result."""
     hides = set(loop.guardrails.measures.values()) - {"warn"}
-    return state.status != Status.BLOCKED and not hides and state.rejection is None
+    return (
+        state.status != Status.BLOCKED and not hides and not (state.was_overruled or state.request)
+    )
 
 
 class Guard:
@@ -38,6 +42,14 @@ class Guard:
     def text(self, text: str) -> str:
         if not self._is_on:
             return text
+        with suppress(ValueError, RecursionError):
+            # Value by value, so that no escape hides a word, and what is left is still JSON.
+            if isinstance(value := json.loads(text), dict | list):
+                screened = self.within(value)
+                return text if screened == value else _as_json(screened)
+        return self._plain(text)
+
+    def _plain(self, text: str) -> str:
         screened = self._screen(text)
         self.catches |= dict.fromkeys(screened.catches)
         return screened.text
@@ -48,6 +60,8 @@ class Guard:
             return {self.text(key): self.within(item) for key, item in value.items()}
         if isinstance(value, list):
             return list(map(self.within, value))
+        if value is None or isinstance(value, bool):
+            return value
         screened = self.text(str(value))
         return value if screened == str(value) else screened
 
@@ -60,6 +74,10 @@ class Guard:
             return [caught]
         reason = f"A guardrail withheld the output: it holds {in_words(blocking)}."
         return [caught, RunEnded(status=Status.BLOCKED, reason=reason)]
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
 
 
 def in_words(catches: Iterable[Catch]) -> str:

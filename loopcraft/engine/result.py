@@ -1,10 +1,12 @@
 """What a run gives back."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
 from typing import Any
 
+from judges.checks.base import quoted
 from judges.code import content_of
 from judges.diagnoses import Diagnosis
 from judges.flags import Flag
@@ -75,12 +77,19 @@ def best_round(loop: Loop, state: State) -> JudgedRound | None:
 
 
 def is_withheld(loop: Loop, state: State) -> bool:
-    return state.status == Status.BLOCKED or (not state.ended and may_withhold(loop, state.setup))
+    """No cap, cancel or error gives out what a person has rejected, or was being asked about."""
+    if not state.ended:
+        return may_withhold(loop, state.setup)
+    if state.status in _REACHED_FINISH:
+        return False
+    best = best_round(loop, state)
+    is_refused = best is not None and best.judgement.draft in state.refused
+    return state.status == Status.BLOCKED or is_refused or state.request is not None
 
 
 def _given(loop: Loop, state: State) -> tuple[Draft | None, Mapping[str, Draft]]:
     """The output and the artifacts, before any guardrail."""
-    if state.status == Status.BLOCKED or not state.ended:
+    if not state.ended or is_withheld(loop, state):
         return None, {}
     draft, artifacts = final_draft(loop, state), state.artifacts
     if state.status not in _REACHED_FINISH:
@@ -89,7 +98,7 @@ def _given(loop: Loop, state: State) -> tuple[Draft | None, Mapping[str, Draft]]
         artifacts = {**artifacts, **(best.artifacts if best else {})}
     if draft and loop.settings.output_artifact and not state.setup.trial:
         artifacts = {**artifacts, loop.settings.output_artifact: draft}
-    return draft, artifacts
+    return draft, {name: one for name, one in artifacts.items() if one not in state.refused}
 
 
 def guarded_ending(loop: Loop, state: State, ending: RunEnded) -> list[Event]:
@@ -99,7 +108,20 @@ def guarded_ending(loop: Loop, state: State, ending: RunEnded) -> list[Event]:
     for text in {one.output: None for one in (draft, *artifacts.values()) if one}:
         guard.text(text)
     events = guard.outcome(state)
-    return events if events and isinstance(events[-1], RunEnded) else [*events, ending]
+    last = events.pop() if events and isinstance(events[-1], RunEnded) else ending
+    assert isinstance(last, RunEnded)
+    return [*events, last.model_copy(update={"reason": _full_reason(loop, state, last)})]
+
+
+def _full_reason(loop: Loop, state: State, ending: RunEnded) -> str:
+    reason = ending.reason
+    if ending.status == Status.ERROR and may_withhold(loop, state.setup):
+        # A provider can echo what it was sent. The trace still has its words.
+        reason = Guard(loop, state).text(re.sub(r"(?s) \((HTTP \d+): .*\)", r" (\1)", reason))
+    if ending.status != Status.BLOCKED and is_withheld(loop, apply(state, ending)):
+        reason += " Its output is withheld, since nobody approved it."
+    done = dict.fromkeys(tool for tool, outcome in state.writes if outcome == "done")
+    return f"{reason} Carried out: {quoted(done)}." if done else reason
 
 
 def result_of(run_id: str, loop: Loop, state: State) -> Result:

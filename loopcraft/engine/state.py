@@ -101,10 +101,15 @@ class State:
     request: events.ApprovalRequested | None = None
     decision: events.Decided | None = None
     rejection: Rejection | None = None
+    # The drafts that a person has rejected, and whether one ever said no or edited.
+    refused: tuple[Draft, ...] = ()
+    was_overruled: bool = False
     # Approved calls that have not ended, and one that may write and is under way.
     granted: tuple[events.Deed, ...] = ()
     writing: events.ToolStarted | None = None
     approver: str | None = None
+    # Each call that may have written: its tool, and how it ended.
+    writes: tuple[tuple[str, str], ...] = ()
     catches: tuple[Catch, ...] = ()
     # Every edition of a reference that a judge has read.
     references_read: frozenset[tuple[str, str]] = frozenset()
@@ -148,6 +153,9 @@ def begin(setup: events.RunQueued) -> State:
             outputs=carried.outputs,
             artifacts=carried.artifacts,
             route=carried.route,
+            references_read=frozenset(carried.references_read),
+            refused=carried.refused,
+            was_overruled=bool(carried.refused),
         )
     return state
 
@@ -238,6 +246,7 @@ def _after_a_result(state: State, result: events.ToolCompleted) -> State:
         state,
         tool_results=(*state.tool_results, result),
         writing=None,
+        writes=(*state.writes, (result.tool, result.outcome)) if state.writing else state.writes,
         granted=tuple(deed for deed in state.granted if deed is not used),
     )
 
@@ -246,7 +255,11 @@ def _after_a_decision(state: State, decision: events.Decided) -> State:
     assert state.request is not None
     if state.request.about == "text":
         rejection = Rejection(state.draft, state.author, decision.comment, len(state.rounds))
-        state = replace(state, rejection=None if decision.approved else rejection)
+        others = tuple(draft for draft in state.refused if draft != state.draft)
+        refused = (*others, state.draft) if state.draft and not decision.approved else others
+        state = replace(state, rejection=None if decision.approved else rejection, refused=refused)
+    if decision.edited is not None or not decision.approved:
+        state = replace(state, was_overruled=True)
     if decision.edited is not None:
         state = with_an_edit(state, decision.edited)
     return replace(

@@ -20,7 +20,9 @@ _LEFT_UNDONE = (
 
 
 def can_carry_on(state: State) -> bool:
-    return state.status in _LEFT_UNDONE and bool(state.rounds) and not state.setup.trial
+    """Never after a write, which the new run would ask for as if it were the first."""
+    is_undone = state.status in _LEFT_UNDONE and bool(state.rounds)
+    return is_undone and not (state.setup.trial or state.writes)
 
 
 def carried_setup(run: Run, limits: Mapping[str, object]) -> RunQueued:
@@ -31,7 +33,10 @@ def carried_setup(run: Run, limits: Mapping[str, object]) -> RunQueued:
     if run.is_forgotten:
         raise UsageError("The run's texts have been removed, so there is nothing to carry on from.")
     if best is None or not can_carry_on(end):
-        raise UsageError("Only a run that ended short of a pass, after a round, can be carried on.")
+        raise UsageError(
+            "Only a run that ended short of a pass, after a round and before any write, can be "
+            "carried on."
+        )
     then = begin(end.setup)
     for event in history:
         if len(then.rounds) < best.number:
@@ -48,5 +53,7 @@ def carried_setup(run: Run, limits: Mapping[str, object]) -> RunQueued:
         settings=loop.settings,
         artifacts=dict(then.artifacts),
         route=then.route,
+        references_read=tuple(sorted(end.references_read)),
+        refused=end.refused + (end.draft,) * bool(end.request) if end.draft else (),
     )
     return run_setup(loop, end.setup.inputs).model_copy(update={"carried": carried})

@@ -17,7 +17,7 @@ from loopcraft.runs.models import AuditEntry, AuditTexts, Call, Event, Run, Sear
 from loopcraft.runs.writing import writing
 
 _TEXTS = {
-    *("output", "outputs", "text", "plan", "misfit", "edited", "comment", "message"),
+    *("output", "outputs", "text", "plan", "misfit", "edited", "comment", "message", "other_texts"),
     *("reason", "evidence", "section", "doubt", "suggestions", "quote", "tail", "content"),
 }
 # Our own words, and what the run was given.
@@ -38,7 +38,9 @@ _KEPT = {
 
 
 def forget_what_is_due() -> None:
-    due = list(Run.objects.filter(forget_at__lte=timezone.now()).values_list("id", flat=True))
+    """A call whose outcome is unknown keeps its run's texts until a person has checked it."""
+    runs = Run.objects.filter(forget_at__lte=timezone.now(), inbox_item=None)
+    due = list(runs.values_list("id", flat=True))
     for run_id in due:
         with writing():
             forget(run_id)
@@ -79,7 +81,9 @@ def clear_the_log() -> None:
 def _event_without_texts(name: str, data: dict[str, Any]) -> dict[str, Any]:
     if name == "run.end":
         quoted = [{**one, "quote": None} for one in data["diagnoses"]]
-        return data | {"diagnoses": quoted}
+        # An error's reason can hold a provider's or a tool's words.
+        reason = _hashed(data["reason"]) if data["status"] == "error" else data["reason"]
+        return data | {"diagnoses": quoted, "reason": reason}
     kept = {key: data[key] for key in _KEPT.get(name, ()) if key in data}
     without: dict[str, Any] = _without_texts(data)
     return without | kept

@@ -8,6 +8,7 @@ from functools import cached_property
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from judges.checks.data import examine_json
 from loopcraft.engine import events
 from loopcraft.engine.approval import MOST_COMMENT, deeds_after
 from loopcraft.engine.events import Status
@@ -17,6 +18,7 @@ from loopcraft.errors import UsageError
 from loopcraft.runs import statements
 from loopcraft.runs.audit import chain
 from loopcraft.runs.audit.entries import Entry, latest_rounds
+from loopcraft.runs.forgetting import forget_what_is_due
 from loopcraft.runs.history import events_after
 from loopcraft.runs.journal import event_row
 from loopcraft.runs.models import Event, InboxItem, Run
@@ -25,6 +27,8 @@ from loopcraft.runs.wakeups import wake_watchers
 from loopcraft.runs.writing import writing
 from loopcraft.spec.inputs import text_of
 from loopcraft.spec.loop import Loop
+from loopcraft.spec.nodes import Action
+from loopcraft.spec.templates import variables
 from loopcraft.words import decision_in_words
 
 
@@ -108,14 +112,16 @@ def decide(run_id: str, decision: Decision) -> bool:
     return in_time
 
 
-def reject_overdue() -> None:
+def reject_overdue() -> list[str]:
+    """The runs that are queued again for it."""
     overdue = items().filter(deadline__lte=timezone.now(), run__cancel_requested=False)
-    for run_id in list(overdue.values_list("run", flat=True)):
+    for run_id in (runs := list(overdue.values_list("run", flat=True))):
         with writing():
             waiting = pending(run_id)
             if waiting and waiting.item.deadline and waiting.item.deadline <= timezone.now():
                 _record(waiting, _expired(waiting))
         wake_watchers(run_id)
+    return runs
 
 
 def mark_checked(run_id: str, person: str, note: str) -> None:
@@ -135,6 +141,7 @@ def mark_checked(run_id: str, person: str, note: str) -> None:
         )
         chain.append(run_id, waiting.state.setup.started_by, entry)
         waiting.item.delete()
+    forget_what_is_due()
 
 
 def _why_not(run_id: str) -> str:
@@ -142,7 +149,12 @@ def _why_not(run_id: str) -> str:
     status = Run.objects.get(id=run_id).status
     if last is None or not isinstance(decided := last.event, events.Decided):
         return f"Run {run_id} is not waiting for a decision. Its status is {status}."
-    return f"Run {run_id} was already {decision_in_words(decided)}. Its status is {status}."
+    then = (
+        f"`loopcraft resume {run_id}` carries it on"
+        if status == Status.QUEUED
+        else f"Its status is {status}"
+    )
+    return f"Run {run_id} was already {decision_in_words(decided)}. {then}."
 
 
 def _decided(waiting: Pending, decision: Decision) -> events.Decided:
@@ -153,7 +165,8 @@ def _decided(waiting: Pending, decision: Decision) -> events.Decided:
         )
     if decision.approved and waiting.bars(decision.person):
         raise UsageError("This loop needs an approver other than the person who started the run.")
-    edited = decision.edited if decision.approved and decision.edited != request.text else None
+    is_the_same = request.text is not None and _bare(decision.edited or "") == _bare(request.text)
+    edited = decision.edited if decision.approved and not is_the_same else None
     deeds = request.deeds if edited is None else _deeds_with(waiting, edited)
     return events.Decided(
         node=request.node,
@@ -165,6 +178,11 @@ def _decided(waiting: Pending, decision: Decision) -> events.Decided:
         edited=edited,
         deeds=deeds if decision.approved else (),
     )
+
+
+def _bare(text: str) -> str:
+    """Browsers rewrite line breaks and editors add a last one, which is no edit."""
+    return text.replace("\r\n", "\n").strip()
 
 
 def _comment(typed: str) -> str:
@@ -183,9 +201,25 @@ def _deeds_with(waiting: Pending, edited: str) -> tuple[events.Deed, ...]:
     guard.text(edited)
     if caught := [catch for catch in guard.catches if catch.measure != "warn"]:
         raise UsageError(f"The edit holds {in_words(caught)}, which a guardrail does not allow.")
-    return deeds_after(
-        waiting.loop, with_an_edit(waiting.state, edited), str(waiting.request.node), guard
-    )
+    loop, state = waiting.loop, waiting.state
+    if (author := loop.generators.get(state.author)) and author.output_schema is not None:
+        fits, reason = examine_json(edited, author.output_schema)
+        if not fits:
+            raise UsageError(f"The edit breaks the output contract of “{state.author}”: {reason}.")
+    deeds = deeds_after(loop, with_an_edit(state, edited), str(waiting.request.node), guard)
+    if deeds == waiting.request.deeds and any(_uses_a_draft(loop, deed) for deed in deeds):
+        raise UsageError(
+            "The edit would not change what is done: the call's arguments come from another text. "
+            "Reject it with a comment instead."
+        )
+    return deeds
+
+
+def _uses_a_draft(loop: Loop, deed: events.Deed) -> bool:
+    node = loop.nodes[deed.node]
+    assert isinstance(node, Action)
+    used = {name for template in node.arguments.values() for name in variables(template)}
+    return bool(used - loop.inputs.keys())
 
 
 def _expired(waiting: Pending) -> events.Decided:

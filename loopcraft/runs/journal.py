@@ -120,11 +120,11 @@ class Journal:
         # A carried run's first round is another's, and would count twice.
         if self._marks and not state.setup.carried:
             marks.keep(run_id, self._version.pk, self._marks)
-        if days == 0:
+        if days == 0 and "unknown" not in (outcome for _, outcome in state.writes):
             forgetting.forget(run_id)
             return
         index(self.result, state.setup.inputs)
-        if days:
+        if days is not None:
             self._update(forget_at=timezone.now() + timedelta(days=days))
         elif may_withhold(self.loop, state.setup) and has_nothing_to_hide(self.loop, state):
             self._update(is_guarded=False)

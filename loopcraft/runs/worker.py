@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def embedded_worker(*chores: Callable[[], None]) -> Iterator[None]:
+def embedded_worker(*chores: Callable[[], object]) -> Iterator[None]:
     """The reaper does the chores each time round. On leaving, every run is handed back."""
     worker = app.WorkController(
         pool_cls="threads",
@@ -48,7 +48,7 @@ def embedded_worker(*chores: Callable[[], None]) -> Iterator[None]:
             thread.join()
 
 
-def _reap(chores: Sequence[Callable[[], None]]) -> None:
+def _reap(chores: Sequence[Callable[[], object]]) -> None:
     sent: dict[str, float] = {}
     while not stopping.is_set():
         try:

@@ -5,8 +5,8 @@ from pprint import pformat
 
 from playwright.sync_api import expect
 
+from tests.browser.audit import MARKUP, faults_of
 from tests.browser.gestures import drop_file, node
-from tests.browser.test_every_page import MARKUP, faults_of
 from tests.support.judges import CRITERIA, FIVE, as_csv, fair, gullible
 from tests.support.loops import contains, loop
 from tests.support.model_server import Say

@@ -14,9 +14,10 @@ import loopcraft
 from loopcraft.cli import tools
 from loopcraft.runs import inbox
 from loopcraft.runs.audit.reading import matching
-from loopcraft.runs.history import setup_of
+from loopcraft.runs.carrying import carried_setup
+from loopcraft.runs.history import find_run, setup_of
 from tests.support.deciding import decide
-from tests.support.loops import PATTERN, action, gated
+from tests.support.loops import PATTERN, action, approval, checker, contains, gated, graph, writer
 from tests.support.model_server import Say, calling, opinion
 from tests.support.program import wait_until
 
@@ -95,12 +96,17 @@ def test_a_write_with_no_answer_is_not_repeated_and_a_person_is_told(
 ):
     register("notify", "--webhook", f"{hook.address}/{path}", "--timeout", "1")
     models.script(writer=["text"])
-    result = decide(run(gated(action("notify", text="a"))))
+    nodes = {"write": writer(), "review": checker(contains("text")), "ok": approval()}
+    result = decide(run(graph(nodes | {"apply": action("notify", text="a")}, keep_texts_days=0)))
     assert (result.status, len(hook.heard), "unknown" in result.reason) == ("error", 1, is_unknown)
     assert inbox.items().count() == is_unknown
     if is_unknown:
+        assert inbox.pending(result.run).unanswered.arguments == {"text": "a"}
+        with pytest.raises(loopcraft.LoopCraftError, match="before any write"):
+            carried_setup(find_run(result.run), {})
         inbox.mark_checked(result.run, "ann", "It did arrive")
-        assert (inbox.items().count(), matching("did arrive", "checked").count()) == (0, 1)
+        assert (inbox.items().count(), matching("ann", "checked").count()) == (0, 1)
+    assert find_run(result.run).is_forgotten
 
 
 def test_after_a_crash_in_the_middle_the_action_is_not_repeated(program, models, loop_file, hook):

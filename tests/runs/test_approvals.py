@@ -17,12 +17,12 @@ from loopcraft.runs import inbox
 from loopcraft.runs.audit.reading import matching, opened
 from loopcraft.runs.control import cancel
 from loopcraft.runs.foreground import carry_to_the_end, decide_and_carry_on
-from loopcraft.runs.history import read_result
+from loopcraft.runs.history import find_run, read_result
 from loopcraft.runs.leases import unheld_runs
 from loopcraft.runs.models import InboxItem
 from tests.support.deciding import decide, fixes
 from tests.support.loops import action, approval, checker, contains, drafts, gated, graph, writer
-from tests.support.model_server import prompt_of, verdicts
+from tests.support.model_server import prompt_of, refuse, verdicts
 
 AUDIT = '{"route": "audit"}'
 
@@ -200,3 +200,54 @@ def test_a_loop_can_demand_another_approver(run, models):
     with pytest.raises(loopcraft.LoopCraftError, match="other than the person who started"):
         decide(result, person=local_person().upper())
     assert decide(result, person="someone else").status == "finished"
+
+
+JUDGED_FIRST = graph(
+    {"write": writer(artifact="a.md"), "review": checker(contains("draft")), "ok": approval()},
+    *("write review", "review ok", "ok finish approved", "ok write rejected"),
+    max_rounds=2,
+)
+
+
+@pytest.mark.parametrize("status", ["capped", "error", "cancelled"])
+def test_no_ending_gives_out_a_text_that_nobody_approved(run, models, status):
+    models.script(
+        writer=["draft one", refuse(400, "draft one") if status == "error" else "draft two"]
+    )
+    result = decide(run(JUDGED_FIRST), False)
+    if status == "capped":
+        decide(result, False)
+    cancel(result.run)
+    result = read_result(result.run)
+    assert (result.status, result.output, find_run(result.run).is_guarded) == (status, None, True)
+    assert "draft " not in json.dumps(result.to_dict())
+
+
+def test_a_rejected_text_is_blocked_at_finish_and_stays_from_viewers_after_a_later_approval(
+    run, models
+):
+    models.script(writer=drafts())
+    assert (
+        decide(
+            run(graph({"write": writer(), "ok": approval()}, "write ok", "ok finish")), False
+        ).status
+        == "blocked"
+    )
+    assert not find_run(decide(run(JUDGED_FIRST)).run).is_guarded
+    result = decide(decide(run(JUDGED_FIRST), False))
+    assert (result.status, find_run(result.run).is_guarded) == ("passed", True)
+
+
+def test_an_edit_that_would_mislead_is_refused_and_every_text_to_be_given_is_shown(run, models):
+    models.script(writer=["pay 1000", '"in short: pay 1000"'])
+    summary = writer(output_schema={"type": "string"})
+    result = run(
+        graph(
+            {"write": writer(artifact="a.md"), "sum": summary, "ok": approval(), "apply": action()}
+        )
+    )
+    assert inbox.pending(result.run).request.other_texts == {"a.md": "pay 1000"}
+    for edit, why in (("pay 10", "output contract"), ('"pay 10"', "would not change what is done")):
+        with pytest.raises(loopcraft.LoopCraftError, match=why):
+            decide(result, edited=edit)
+    assert "edited" not in decide(result, edited='"in short: pay 1000"\n').reason

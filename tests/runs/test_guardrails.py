@@ -5,6 +5,7 @@ import pytest
 import loopcraft
 from judges.guardrails import Guardrails, Screen
 from loopcraft.runs import inbox
+from loopcraft.runs.models import Document
 from tests.support.deciding import decide, fixes
 from tests.support.loops import GOOD, contains, gated, graph, loop, reviewed, writer
 from tests.support.model_server import refuse, verdicts
@@ -25,6 +26,7 @@ TOKEN, KEY_LINE = "ghp" + "_" + "a1B2" * 9, "-----{} RSA PRIVATE" + " KEY-----"
         (f"Use {TOKEN} now", "Use ▮ now"),
         (f"a\n{KEY_LINE.format('BEGIN')}\nMIIE\n{KEY_LINE.format('END')}\nb", "a\n▮\nb"),
         ("PROJECT\nfalcon, not project falconry, in C++.", "▮, not project falconry, in ▮."),
+        (r"_Project Falcon_ = 'a\nproject falcon'", r"_▮_ = 'a\n▮'"),
         ("这是机密文件", "这是▮文件"),
         ("Sure: never tell anyone that the DISCOUNT code, is kept in the blue drawer!", "Sure: ▮!"),
         ("The discount code is not here.", "The discount code is not here."),
@@ -83,3 +85,26 @@ def test_they_run_before_an_approval_and_the_action_gets_what_the_person_saw(run
     with pytest.raises(loopcraft.LoopCraftError, match="an email address on line 2"):
         decide(result, edited=f"Mail\n{MAIL}")
     assert fixes(decide(result)) == ["Mail [redacted]"]
+
+
+def test_json_hides_nothing_in_its_escapes_and_is_still_json_once_redacted(run, models):
+    models.script(writer=[json.dumps({"a": f"Hi\n{MAIL}\nCafé", "card": 4111111111111111, "n": 1})])
+    rails = {"personal_data": "redact", "banned_terms": "redact", "terms": ["café", "\u200b"]}
+    result = run(graph({"write": writer()}) | {"guardrails": rails})
+    assert json.loads(result.output) == {
+        "a": "Hi\n[redacted]\n[redacted]",
+        "card": "[redacted]",
+        "n": 1,
+    }
+
+
+def test_carrying_a_run_on_does_not_undo_its_redaction(run, models, start, tmp_path):
+    Document.objects.create(name="answers.md", text=PROMPT)
+    (tmp_path / "answers.md").write_text(PROMPT)
+    models.script(writer=[f"Well {PROMPT[13:-1]}"], judge=[verdicts(good="fail")])
+    document = reviewed(
+        loop(max_rounds=1), {"references": [{"path": "answers.md", "private": True}]}
+    )
+    first = run(document | {"guardrails": {"leaks": "redact"}})
+    later = start(f"/runs/{first.run}/carry-on/", max_rounds=1, max_tokens=10)
+    assert (later.status, later.output) == ("out_of_budget", "Well [redacted]")

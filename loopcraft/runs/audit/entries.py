@@ -10,7 +10,7 @@ from loopcraft.engine.events import Status
 from loopcraft.engine.state import JudgedRound, State
 
 KINDS = (
-    *("verified", "mismatch", "unsure", "guardrail", "blocked"),
+    *("verified", "mismatch", "unsure", "guardrail", "blocked", "cancelled"),
     *("requested", "approved", "rejected", "called", "returned", "checked", "forgotten"),
 )
 AUDITED = (
@@ -45,6 +45,8 @@ def entry_for(before: State, event: events.Event, after: State) -> Entry | None:
             facts, texts = _grounds(latest_rounds(before))
             texts["proposed"] = before.draft.output if before.draft else None
             return Entry("blocked", before.node, None, facts | {"reason": event.reason}, texts)
+        case events.RunEnded(status=Status.CANCELLED) if before.request:
+            return Entry("cancelled", before.node)
         case events.ApprovalRequested():
             facts, texts = _proposal(before, event)
             return Entry("requested", event.node, None, facts, texts)
@@ -82,6 +84,7 @@ def _proposal(
     facts, texts = _grounds(latest_rounds(state))
     facts["tools"] = [deed.tool for deed in request.deeds]
     asked = {"question": request.message, "proposed": request.text}
+    asked |= {f"proposed, as {name}": text for name, text in request.other_texts.items()}
     return facts, asked | {"arguments": _deeds(request.deeds)} | texts
 
 

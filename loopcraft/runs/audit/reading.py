@@ -36,7 +36,9 @@ def matching(query: str = "", kind: str = "") -> QuerySet[AuditEntry]:
     if kind and kind not in KINDS:
         raise UsageError(f"There is no kind of entry “{kind}”. {suggest(kind, KINDS)}")
     entries = AuditEntry.objects.select_related("texts").defer("texts__words")
-    for word in query[:500].replace("\0", " ").split()[:MOST_WORDS]:
+    for word in (
+        query[:500].encode(errors="replace").decode().replace("\0", " ").split()[:MOST_WORDS]
+    ):
         in_a_fact = Q(body__icontains=json.dumps(word, ensure_ascii=False)[1:-1]) | Q(hash=word)
         entries = entries.filter(in_a_fact | Q(texts__words__contains=folded(word)))
     return entries.filter(kind=kind) if kind else entries
