@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import threading
@@ -5,7 +6,9 @@ from itertools import count
 
 import pytest
 import yaml
+from django.contrib.contenttypes.management import create_contenttypes
 from django.db import connection
+from django.db.models.signals import post_migrate
 from hypothesis import HealthCheck, settings
 
 import loopcraft
@@ -26,6 +29,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """What is imported by now is never garbage, and looking through it slows every collection."""
+    gc.freeze()
 
 
 @pytest.fixture
@@ -100,6 +108,11 @@ def django_db_modify_db_settings():
 
 @pytest.fixture(scope="session")
 def django_db_setup(django_db_setup, django_db_blocker):
-    """The database is emptied after each test, which its audit would refuse."""
+    """The database is emptied after each test, which its audit would refuse.
+
+    Django would then make its permissions again, which are slow to make and which nothing uses.
+    """
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+    post_migrate.disconnect(create_contenttypes)
     with django_db_blocker.unblock():
         connection.cursor().execute("DROP TRIGGER audit_refuses_delete")
