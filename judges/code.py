@@ -4,29 +4,42 @@ import ast
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-_PROSE = ("", "md", "markdown", "mdx", "txt", "text", "rst", "adoc")
+_PROSE = ("md", "markdown", "mdx", "txt", "text", "rst", "adoc")
 # The other names that a fence may give a language, by its files' ending.
 _LANGUAGES = {
     "py": ("python", "python3"),
-    "js": ("javascript",),
-    "ts": ("typescript",),
-    "sh": ("bash", "shell"),
+    "js": ("javascript", "jsx", "node"),
+    "ts": ("typescript", "tsx"),
+    "sh": ("bash", "shell", "zsh"),
+    "go": ("golang",),
     "rs": ("rust",),
     "rb": ("ruby",),
+    "kt": ("kotlin",),
+    "cs": ("csharp", "c#"),
+    "cpp": ("c++",),
+    "tf": ("hcl", "terraform"),
     "yml": ("yaml",),
+    "yaml": ("yml",),
 }
 
 
-def content_of(file_name: str, draft: str) -> str:
-    """What a file of that name holds: all the draft's fenced blocks in its language, if any."""
-    ending = PurePosixPath(file_name).suffix.removeprefix(".").lower()
-    if ending in _PROSE:
+def content_of(file_name: str, draft: str, *, is_code: bool = False) -> str:
+    """What a file of that name holds: the draft's blocks in its language, or else those in none.
+
+    A name with no ending is for prose, unless `is_code` or a block has it, as Dockerfile may.
+    """
+    path = PurePosixPath(file_name.lower())
+    kind = path.suffix.removeprefix(".") or path.name
+    if kind in _PROSE:
         return draft
-    blocks = [] if ending == "py" and _is_python(draft) else _blocks(draft)
-    wanted = {ending, *_LANGUAGES.get(ending, ())}
-    if blocks and not any(language in wanted for language, _ in blocks):
-        wanted = {max(blocks, key=lambda block: len(block[1]))[0]}
-    code = "\n\n".join(text for language, text in blocks if language in wanted) if blocks else draft
+    blocks = [] if kind == "py" and _is_python(draft) else _blocks(draft)
+    own = [text for language, text in blocks if language in (kind, *_LANGUAGES.get(kind, ()))]
+    if not (own or path.suffix or is_code):
+        return draft
+    own = own or [text for language, text in blocks if not language]
+    if not own and len(blocks) == 1 and draft.lstrip().startswith(("```", "~~~")):
+        own = [blocks[0][1]]
+    code = "\n\n".join(own) or draft
     return code if code.endswith("\n") else f"{code}\n"
 
 
@@ -40,7 +53,6 @@ def _is_python(draft: str) -> bool:
 def _blocks(draft: str) -> list[tuple[str, str]]:
     from markdown_it import MarkdownIt
 
-    fences = (
-        token for token in MarkdownIt().disable("inline").parse(draft) if token.type == "fence"
-    )
+    tokens = MarkdownIt().disable(["inline", "html_block"]).parse(draft)
+    fences = (token for token in tokens if token.type == "fence")
     return [("".join(fence.info.lower().split()[:1]), fence.content) for fence in fences]

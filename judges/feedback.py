@@ -7,7 +7,7 @@ from judges.rules import Rule, fixes_for
 from judges.verdicts import Verdict
 
 _OPENING = "That draft did not pass review."
-_CLOSING = "Rewrite it to fix every problem, and keep what was right. Reply with the new text only."
+REWRITE = "Rewrite it to fix every problem, and keep what was right. Reply with the new text only."
 
 
 def _missed(verdicts: Iterable[Verdict]) -> list[Verdict]:
@@ -31,7 +31,7 @@ def feedback(
     reasons = {verdict.id: verdict.reason for verdict in missed if verdict.verdict == "fail"}
     lines += [f"- Fix: {fix}" for fix in fixes_for(reasons, draft, rules)]
     report = "\n".join(lines)
-    return f"{_OPENING}\n{Delimiters([report, draft]).around('review', report)}\n{_CLOSING}"
+    return f"{_OPENING}\n{Delimiters([report, draft]).around('review', report)}\n{REWRITE}"
 
 
 def advice(suggestions: Sequence[str]) -> str:
@@ -42,7 +42,7 @@ def advice(suggestions: Sequence[str]) -> str:
 
 def rejection_feedback(comment: str, draft: str) -> str:
     said = f"\n{Delimiters([comment, draft]).around('comment', comment)}" if comment else ""
-    return f"A person rejected that draft.{said}\n{_CLOSING}"
+    return f"A person rejected that draft.{said}\n{REWRITE}"
 
 
 def earlier_rejection(comment: str) -> str:
@@ -53,7 +53,7 @@ def earlier_rejection(comment: str) -> str:
 def private_feedback(demands: Mapping[str, str], verdicts: Iterable[Verdict]) -> str:
     """Not a word of the judge's, nor a fix that its words chose: it may paraphrase a reference."""
     lines = [f"- Not met: {demands[verdict.id]}" for verdict in _missed(verdicts)]
-    return "\n".join([_OPENING, *lines, _CLOSING])
+    return "\n".join([_OPENING, *lines, REWRITE])
 
 
 def _problem(verdict: Verdict) -> str:

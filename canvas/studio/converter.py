@@ -9,7 +9,6 @@ from judges.guardrails import Guardrails
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.loop import FORMAT
 from loopcraft.spec.nodes import Tools
-from loopcraft.spec.parsing import parse
 from loopcraft.spec.problems import Place, Problem
 from loopcraft.spec.source import Source
 
@@ -21,7 +20,7 @@ PARTS: dict[str, type[Criterion | Reference | Rule]] = {
     "rules": Rule,
 }
 
-TOP_KEYS = ("id", "name", "description", "imported_from")
+TOP_KEYS = ("id", "name", "description", "imported_from", "unsupported")
 # An evaluator's row is flat, and its part of the document is not.
 METHOD_KEYS = {
     "rubric": ("threshold", "min_confidence", "min_agreement", "require_evidence"),
@@ -60,8 +59,6 @@ def to_document(board: Board) -> Document:
     if board.text_has_errors:
         message, hint = "The YAML has errors.", "Mend them, or discard the text."
         document.source.problems.append(Problem(UNAPPLIED, message, hint))
-    elif board.text and "imported_from" in board.values:
-        document.source.warnings += parse(board.text).warnings
     names = {}
     for node in board.nodes.prefetch_related(*PARTS):
         name = names[node.pk] = _name(document, "nodes", node, {*data["nodes"], *ENDS})

@@ -117,6 +117,7 @@ class Trace:
         self.loop: Loop
         self.rounds: dict[int, RoundView] = {}
         self.state: State
+        self.warnings: list[str] = []
         self.seq = 0
         self.catch_up()
 
@@ -127,6 +128,8 @@ class Trace:
                 self.state, self.loop = begin(event), event.limited(self.run.version.spec)
             else:
                 self.state = apply(self.state, event)
+            if isinstance(event, events.Warned) and event.code == "FLAWED_DRAFT":
+                self.warnings.append(event.message)
             if event.round is not None:
                 self._add(self._view(event.round), row)
 

@@ -18,7 +18,7 @@ class Command(Check):
 
     command: Text = Field(title="Command", max_length=64)
     file: FileName = Field("draft.py", title="Save the code as")
-    tests: str | None = Field(None, title="Tests, or the {{ input }} that holds them")
+    tests: str | None = Field(None, title="Tests, which may hold an {{ input }}")
     tests_file: FileName = Field("test_draft.py", title="Save the tests as")
 
     @model_validator(mode="after")

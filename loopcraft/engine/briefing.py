@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 
 from judges.delimiters import Delimiters, is_a_phrase
 from judges.feedback import (
+    REWRITE,
     advice,
     earlier_rejection,
     feedback,
@@ -30,6 +31,8 @@ _PLAN_AGAIN = (
     "Do not write it yet. First plan the changes: reply with one short, numbered step for each "
     "problem and no more."
 )
+_AS_ASKED = "With that in mind, do what the first message asks. Reply with the text only."
+_UNPLANNED = "Skip the plan. Reply with the finished text only."
 _EXECUTE = "Now carry out that plan. Reply with the finished text only, without the plan."
 
 
@@ -41,8 +44,12 @@ def briefing(loop: Loop, state: State, node_id: str, node: Generator) -> list[Me
         return with_turn(messages, said, rejection_feedback(rejection.comment, said))
     if state.rejection and state.rejection.comment:
         messages = with_note(messages, earlier_rejection(state.rejection.comment))
-    if failed := round_to_mend(state, node_id):
-        return with_turn(messages, failed.judgement.draft.output, _note_on(loop, state, failed))
+    if failed := round_to_mend(loop, state, node_id):
+        note = _note_on(loop, state, failed)
+        if node_id not in loop.graph.before_a_gate:
+            # It may be there to apologise or to explain, and not to rewrite.
+            note = note.removesuffix(REWRITE) + _AS_ASKED
+        return with_turn(messages, failed.judgement.draft.output, note)
     latest = state.rounds[-1] if state.rounds else None
     if latest and latest.judgement.suggestions and not _is_private(loop, latest):
         return with_note(messages, advice(latest.judgement.suggestions))
@@ -105,12 +112,20 @@ def rejection_to_mend(state: State, node_id: str) -> Rejection | None:
     return rejection if not rejection.answered or rejection.author == node_id else None
 
 
-def round_to_mend(state: State, node_id: str) -> JudgedRound | None:
-    """A failure goes to the next generator to run, and to the one that wrote the draft."""
-    if not state.rounds or state.rounds[-1].passed:
+def sent_back(loop: Loop, state: State, node_id: str) -> JudgedRound | None:
+    """The latest round, if it failed, or if its edges ask this node for more in spite of a pass."""
+    if not state.rounds:
         return None
-    failed = state.rounds[-1]
-    return failed if not state.authors_this_round or failed.author == node_id else None
+    latest, graph = state.rounds[-1], loop.graph
+    return (
+        latest if not latest.passed or latest.node in graph.after([node_id], graph.gates) else None
+    )
+
+
+def round_to_mend(loop: Loop, state: State, node_id: str) -> JudgedRound | None:
+    """It goes to the next generator to run, and to the one that wrote the draft."""
+    judged = sent_back(loop, state, node_id)
+    return judged if judged and (not state.authors_this_round or judged.author == node_id) else None
 
 
 def with_note(messages: list[Message], note: str) -> list[Message]:
@@ -135,7 +150,7 @@ def for_a_plan(messages: list[Message], tools: Iterable[str], *, again: bool) ->
 def for_a_draft(messages: list[Message], node: Generator, plan: str | None) -> list[Message]:
     """If there is a plan, `messages` are those that asked for it."""
     if plan is not None:
-        messages = with_turn(messages, plan, _EXECUTE)
+        messages = with_turn(messages, plan, _EXECUTE if plan else _UNPLANNED)
     if node.output_schema is None:
         return messages
     schema = json.dumps(node.output_schema, ensure_ascii=False)

@@ -7,14 +7,13 @@ from judges.checks.command import Command
 from judges.code import content_of
 from loopcraft.engine.steps import RunCommand
 from loopcraft.sandbox.program import Ran
-from loopcraft.spec.templates import only_variable
+from loopcraft.spec.templates import with_known
 
 
 def command_step(check: Command, draft: str, inputs: Mapping[str, str]) -> RunCommand:
-    files = {check.file: content_of(check.file, draft)}
+    files = {check.file: content_of(check.file, draft, is_code=True)}
     if check.tests:
-        variable = only_variable(check.tests)
-        files[check.tests_file] = inputs[variable] if variable else check.tests
+        files[check.tests_file] = with_known(check.tests, inputs)
     return RunCommand(check.id, check.command, files)
 
 

@@ -19,6 +19,7 @@ from loopcraft.engine.events import (
     NodeCompleted,
     NodeStarted,
     Status,
+    Warned,
 )
 from loopcraft.engine.generator import Drafts, generator_step
 from loopcraft.engine.router import router_step
@@ -99,4 +100,13 @@ def _leave(loop: Loop, state: State, node: str) -> list[Event]:
     if arrow.target in ENDS:
         return [taken, endings.at_an_end(loop, state, arrow.target)]
     ending = endings.out_of_rounds(loop, state, arrow.target)
-    return [taken, *(ending or [_start(loop, state, arrow.target)])]
+    following = ending or [_start(loop, state, arrow.target)]
+    return [*_unseen_flaw(loop, state, arrow.target), taken, *following]
+
+
+def _unseen_flaw(loop: Loop, state: State, target: str) -> list[Event]:
+    flaw = state.draft.flaw_in_words if state.draft and state.node in loop.generators else None
+    if flaw is None or target in loop.graph.evaluators:
+        return []
+    message = f"“{target}” gets a flawed text from “{state.node}”. {flaw}"
+    return [Warned(node=state.node, code="FLAWED_DRAFT", message=message)]

@@ -1,9 +1,11 @@
 """Which edge a run takes from the node that has just ended."""
 
+from dataclasses import replace
 from decimal import Decimal
 
-from loopcraft.engine.state import State
-from loopcraft.spec.conditions import parse_condition, tree
+from loopcraft.engine.events import Judgement, NodeCompleted
+from loopcraft.engine.state import State, apply
+from loopcraft.spec.conditions import Outcome, parse_condition, tree
 from loopcraft.spec.graph import Arrow
 from loopcraft.spec.loop import Loop
 
@@ -14,6 +16,27 @@ def edge_to_take(loop: Loop, state: State, node: str) -> Arrow | None:
         facts[tree.ROUND] = Decimal(state.visits[node])
     arrows = loop.graph.arrows_from(node)
     return next((arrow for arrow in arrows if parse_condition(arrow.when).truth(facts)), None)
+
+
+def as_its_edges_decide(loop: Loop, state: State, judgement: Judgement) -> Judgement:
+    """In a pattern whose edges go by the score, a round passes when they lead it on for good."""
+    graph, node = loop.graph, str(state.node)
+    if not (loop.imported_from and judgement.route) or state.setup.trial:
+        return judgement
+    if not any(_reads(arrow, tree.SCORE) for arrow in graph.arrows_from(node)):
+        return judgement
+    after = apply(state, NodeCompleted(node=node, kind="", result=judgement))
+    if (arrow := edge_to_take(loop, after, node)) is None:
+        return judgement
+    passes = node not in graph.reached_from(arrow.target)
+    passes &= judgement.outcome == Outcome.PASSED or not _reads(arrow, tree.JUDGE_ROUTE)
+    verdict = replace(judgement.verdicts[0], verdict="pass" if passes else "fail")
+    outcome = Outcome.PASSED if passes else Outcome.FAILED
+    return replace(judgement, verdicts=(verdict,), outcome=outcome, required_missed=int(not passes))
+
+
+def _reads(arrow: Arrow, variable: str) -> bool:
+    return any(c.left.name == variable for c in tree.comparisons(parse_condition(arrow.when)))
 
 
 def _facts(loop: Loop, state: State) -> tree.Facts:

@@ -18,6 +18,7 @@ from judges.verdicts import Verdict
 from loopcraft.engine.asking import Answer, Ask, Calls, Exchange
 from loopcraft.engine.ballots import Ballot, ballots, filled, judge_request
 from loopcraft.engine.commands import command_step, finding_of
+from loopcraft.engine.edges import as_its_edges_decide
 from loopcraft.engine.events import (
     CallCompleted,
     ChecksCompleted,
@@ -82,6 +83,7 @@ def _judge(
     node = filled(node, state.setup.inputs)
     step = _Sitting(loop.settings, state, node_id, node, draft, which).step()
     if isinstance(step, Judgement):
+        step = as_its_edges_decide(loop, state, step)
         return replace(step, references=editions, flags=flags_of(draft.output))
     return step
 

@@ -67,6 +67,9 @@ class _Visit:
             else:
                 part = f"draft {number}" if self.node.drafts > 1 else ""
                 step = self._draft(self._exchange(part), self.node.drafts - number)
+            if isinstance(step, RunEnded) and drafts:
+                # Those that were paid for are still judged.
+                break
             if not isinstance(step, Draft):
                 return step
             drafts.append(replace(step, artifact=self._artifact()))
@@ -76,9 +79,8 @@ class _Visit:
         """With no name of its own, a draft that follows a refusal is a revision of that one."""
         if (rejection := briefing.rejection_to_mend(self.state, self.node_id)) and rejection.draft:
             return self.node.artifact or rejection.draft.artifact
-        latest = self.state.rounds[-1] if self.state.rounds else None
-        revised = latest.judgement.draft.artifact if latest and not latest.passed else None
-        return self.node.artifact or revised
+        judged = briefing.sent_back(self.loop, self.state, self.node_id)
+        return self.node.artifact or (judged.judgement.draft.artifact if judged else None)
 
     def _exchange(self, part: str) -> Exchange:
         return Exchange.of(self.loop.settings, self.state, self.model, part)
@@ -88,7 +90,7 @@ class _Visit:
         messages = briefing.briefing(self.loop, self.state, self.node_id, self.node)
         if not self.node.plan:
             return messages
-        again = briefing.round_to_mend(self.state, self.node_id) is not None
+        again = briefing.round_to_mend(self.loop, self.state, self.node_id) is not None
         return briefing.for_a_plan(messages, (t.name_for_models for t in self.tools), again=again)
 
     def _plan(self) -> Calls | Event:

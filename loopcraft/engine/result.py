@@ -72,7 +72,7 @@ class Result:
 def best_round(loop: Loop, state: State) -> JudgedRound | None:
     if state.status == Status.PASSED:
         return latest_round_of(final_draft(loop, state), state)
-    rank = loop.graph.order
+    rank = loop.graph.progress
     return max(state.rounds, key=lambda r: (rank[r.node], r.merit, r.number), default=None)
 
 
@@ -96,8 +96,10 @@ def _given(loop: Loop, state: State) -> tuple[Draft | None, Mapping[str, Draft]]
         best = best_round(loop, state)
         draft = best.judgement.draft if best else None
         artifacts = {**artifacts, **(best.artifacts if best else {})}
-    if draft and loop.settings.output_artifact and not state.setup.trial:
-        artifacts = {**artifacts, loop.settings.output_artifact: draft}
+    name = None if state.setup.trial else loop.settings.output_artifact
+    is_a_nodes_own = any(node.artifact == name for node in loop.generators.values())
+    if draft and name and not (is_a_nodes_own and draft.artifact):
+        artifacts = {**artifacts, name: draft}
     return draft, {name: one for name, one in artifacts.items() if one not in state.refused}
 
 

@@ -148,7 +148,7 @@ class _Visits:
             messages = briefing.for_a_plan(messages, (t.name_for_models for t in tools), again=True)
             yield Request(model, messages, node.room), unknown
             unknown += self.draft_bytes + TAG_BYTES
-        messages = briefing.for_a_draft(messages, node, "" if node.plan else None)
+        messages = briefing.for_a_draft(messages, node, "." if node.plan else None)
         request = briefing.draft_request(node, model, messages, tools)
         results_left = loop.settings.max_tool_calls
         for _ in range(node.tools.max_steps if tools and self.with_tools else 0):

@@ -15,7 +15,7 @@ from loopcraft.spec.problems import Problem
 from loopcraft.spec.source import Source
 from loopcraft.spec.validation import validate
 from loopcraft.spec.validation.outline import Outline
-from loopcraft.spec.validation.warnings import own_judges, warnings_of
+from loopcraft.spec.validation.warnings import own_judges, unsupported, warnings_of
 from loopcraft.tools.tool import Tool
 
 
@@ -40,7 +40,7 @@ def warnings_here(source: Source) -> list[Problem]:
     """With this workspace's default models. The loop need not be valid."""
     outline = Outline(source.data)
     found = [*warnings_of(outline, _roster().resolve), *nothing_to_approve(outline)]
-    return [*source.warnings, *map(source.locate, found)]
+    return [*unsupported(source), *map(source.locate, found)]
 
 
 def with_notices(setup: RunQueued, source: Source) -> RunQueued:
@@ -49,7 +49,7 @@ def with_notices(setup: RunQueued, source: Source) -> RunQueued:
     if not outline.is_imported:
         return setup
     found = [
-        *source.warnings,
+        *unsupported(source),
         *nothing_to_approve(outline),
         *own_judges(outline, _roster().resolve),
     ]

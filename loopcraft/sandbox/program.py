@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from loopcraft.errors import LoopCraftError
 
-# In a program's arguments, it stands for the file that holds the draft's code.
-FILE = "{file}"
+# In a program's arguments, they stand for the file with the draft's code, and for the one with its
+# tests. With no tests, that is the draft's too.
+FILE, TESTS = "{file}", "{tests}"
 TAIL_BYTES = 2000
 
 

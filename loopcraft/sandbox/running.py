@@ -13,19 +13,22 @@ from pathlib import Path
 from typing import IO, Any
 
 from loopcraft.sandbox import bubblewrap
-from loopcraft.sandbox.program import FILE, TAIL_BYTES, CannotStart, Program, Ran
+from loopcraft.sandbox.program import FILE, TAIL_BYTES, TESTS, CannotStart, Program, Ran
 
 _LOOK_SECONDS = 0.1
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
-# The loader's words, or env's, when it cannot start what it was given.
-_NEVER_RAN = re.compile(r"\S+: error while loading shared libraries|(/usr/bin/)?env: ")
+# The words of the loader, of env or of a shell, when it cannot start what it was given.
+_NEVER_RAN = re.compile(
+    r"\S+: (error while loading shared libraries|.*(not found|No such file|Permission denied))"
+)
 
 
 def run_program(
     program: Program, files: Mapping[str, str], must_stop: Callable[[], bool] = bool
 ) -> Ran | None:
     """The first of `files` is the draft's. None if `must_stop` said so. Raises CannotStart."""
-    argv = [word.replace(FILE, next(iter(files))) for word in program.argv]
+    names = list(files)
+    argv = [word.replace(FILE, names[0]).replace(TESTS, names[-1]) for word in program.argv]
     if not os.access(argv[0], os.X_OK):
         raise CannotStart(f"{argv[0]} is gone, or is not a program")
     try:
@@ -39,7 +42,11 @@ def run_program(
     tail = _COLOURS.sub("", ending["tail"]).replace("\0", "")
     if len(ending["tail"].encode()) >= TAIL_BYTES:
         tail = "…\n" + (tail.partition("\n")[2] or tail)
-    if ending["status"] in (126, 127) and _NEVER_RAN.match(tail):
+    if (
+        ending["status"] in (126, 127)
+        and _NEVER_RAN.match(tail)
+        and not any(n in tail for n in names)
+    ):
         raise CannotStart(tail.strip())
     status = None if ending["stopped"] else ending["status"]
     return Ran(status, tail.strip(), ending["stopped"], program.isolated)

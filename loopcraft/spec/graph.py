@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 from loopcraft.spec.conditions import ALWAYS, Facts, Outcome, readable, tree
@@ -116,6 +117,26 @@ class Graph:
     def gates(self) -> frozenset[str]:
         """The nodes whose visits are counted. Every cycle needs one."""
         return self.evaluators | self.approvals
+
+    @cached_property
+    def before_a_gate(self) -> set[str]:
+        return self.leading_to(self.gates)
+
+    @cached_property
+    def progress(self) -> dict[str, tuple[int, int]]:
+        """Each evaluator's rank, higher where fewer others stand between its pass and `finish`."""
+        ahead: dict[str, int] = {}
+        queue = [(0, FINISH)]
+        while queue:
+            count, node = heappop(queue)
+            if node not in ahead:
+                ahead[node] = count
+                for source in self.sources(node):
+                    is_a_judge = source in self.evaluators
+                    if not is_a_judge or node in self.targets_on(source, Outcome.PASSED):
+                        heappush(queue, (count + is_a_judge, source))
+        unranked = len(self.kinds) + 1
+        return {n: (-ahead.get(n, unranked), self.order.get(n, 0)) for n in self.evaluators}
 
     def targets_on(self, node: str, outcome: Outcome) -> list[str]:
         ways = (fate for way, fate in self.fates[node].items() if way.outcome == outcome)

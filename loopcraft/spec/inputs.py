@@ -7,7 +7,7 @@ from loopcraft.errors import UsageError
 from loopcraft.spec import limits
 from loopcraft.spec.conditions import tree
 from loopcraft.spec.loop import Input, Loop
-from loopcraft.spec.templates import only_variable
+from loopcraft.spec.templates import variables
 
 
 def evaluator_named(loop: Loop, named: str | None) -> str:
@@ -26,7 +26,7 @@ def inputs_of(loop: Loop, evaluator: str | None = None) -> dict[str, Input]:
         return loop.inputs
     if any(check.reads_inputs for check in node.rubric.checks):
         return loop.inputs
-    tests = {only_variable(command.tests or "") for command in node.commands}
+    tests = {name for command in node.commands for name in variables(command.tests or "")}
     return {name: details for name, details in loop.inputs.items() if name in tests}
 
 

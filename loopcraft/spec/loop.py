@@ -99,6 +99,8 @@ class Loop(Fields):
     description: str = ""
     # Its events then name the kinds of node as that format does.
     imported_from: Literal["euleragent"] | None = None
+    # What of that file could not be carried over. Its users are told until it is removed.
+    unsupported: tuple[str, ...] = ()
     inputs: dict[Name, Input] = Field(default_factory=dict)
     settings: Settings = Settings()
     guardrails: Guardrails = Guardrails()

@@ -23,6 +23,11 @@ def render(template: str, values: Mapping[str, str]) -> str:
     return _VARIABLE.sub(lambda match: values[match[1].strip()] if match[1] else "{{", template)
 
 
+def with_known(code: str, values: Mapping[str, str]) -> str:
+    """For code, whose other double braces are its own."""
+    return _VARIABLE.sub(lambda match: values.get((match[1] or "").strip(), match[0]), code)
+
+
 def literal(text: str) -> str:
     """The template that gives exactly this text."""
     return text.replace("{{", _BRACES) if _VARIABLE.search(text) else text

@@ -8,6 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 import loopcraft
 from canvas.models import Board
 from canvas.studio.converter import to_document
+from loopcraft.runs.history import setup_of
 from tests.support.loops import PATTERN, editor, graph, router, writer
 from tests.support.model_server import opinion
 
@@ -65,6 +66,7 @@ def test_a_pattern_lands_laid_out_runs_by_its_id_and_gives_its_artifacts(
 
     models.script(writer=["T", "<b>R</b>"], judge=[opinion("finalize")])
     run = loopcraft.run("ops.incident_report", {"task": "x"}).run
+    assert "“defaults.colour”" in setup_of(run).notices[0]
     one = client.get(f"/runs/{run}/artifacts/report.md")
     assert (one.text, one["Content-Disposition"]) == (
         "<b>R</b>",

@@ -120,9 +120,14 @@ def test_a_cancel_stops_it(run, models):
     assert sleepers(mark) == []
 
 
-@pytest.mark.parametrize("isolated", [True, False])
-def test_a_program_that_cannot_start_is_an_error_and_no_verdict(run, models, tmp_path, isolated):
-    (tmp_path / "lint").write_text("#!/no/such/interpreter\n")
+@pytest.mark.parametrize(
+    ("script", "isolated"),
+    [("#!/no/such\n", True), ("#!/no/such\n", False), ("#!/bin/sh\nno-such-linter\n", True)],
+)
+def test_a_program_that_cannot_start_is_an_error_and_no_verdict(
+    run, models, tmp_path, script, isolated
+):
+    (tmp_path / "lint").write_text(script)
     (tmp_path / "lint").chmod(0o755)
     COMMANDS.save(Program("python", (str(tmp_path / "lint"),), isolated=isolated))
     models.script(writer=["x = 1"])
@@ -159,6 +164,9 @@ def test_a_loop_can_name_a_command_and_never_supply_one(run):
         ("a.py", "So:\n```py\na\n```\n```sh\npip install\n```\n```Python\nb\n```", "a\n\n\nb\n"),
         ("a.py", '"""\n```\nuse()\n```\n"""\n', '"""\n```\nuse()\n```\n"""\n'),
         ("a.go", "```\npackage a\n```", "package a\n"),
+        ("a.go", "```golang\na\n```\n```text\na longer output\n```", "a\n"),
+        ("a.yml", "run: |\n  ```sh\n  make\n  ```\n", "run: |\n  ```sh\n  make\n  ```\n"),
+        ("Dockerfile", "So:\n```dockerfile\nFROM a\n```", "FROM a\n"),
         ("a.md", "See:\n```py\na\n```", "See:\n```py\na\n```"),
     ],
 )

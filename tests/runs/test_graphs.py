@@ -7,7 +7,7 @@ import pytest
 import loopcraft
 from loopcraft.runs.history import as_json, events_after, setup_of
 from tests.support.loops import PATTERN, checker, contains, drafts, editor, graph, router, writer
-from tests.support.model_server import Say, opinion, prompt_of, verdicts
+from tests.support.model_server import Say, opinion, prompt_of, refuse, verdicts
 
 PASS, FAIL = verdicts(good="pass"), verdicts(good="fail")
 
@@ -209,3 +209,73 @@ def test_of_several_drafts_the_best_is_kept_and_none_is_judged_twice(run, models
     assert [(r.output, r.passed) for r in result.rounds] == [("a", False), ("a b", True)]
     assert (result.artifacts, len(models.asked("judge"))) == ({"a.md": "a b"}, 3)
     assert models.asked("writer")[3]["messages"][1] == {"role": "assistant", "content": "a"}
+
+
+def pattern_of(nodes, *edges, result="report.md"):
+    """Each node is its id and any artifact. An id that starts with j is a judge's."""
+    listed = [
+        {
+            "id": name,
+            "kind": "judge" if name[0] == "j" else "llm",
+            "artifacts": {"primary": "".join(file) or None},
+        }
+        for name, *file in map(str.split, nodes)
+    ]
+    wired = graph({}, *edges)["edges"]
+    top = {"id": "p", "defaults": {"max_iterations": 2}, "finalize": {"artifact": result}}
+    return top | {"nodes": listed, "edges": wired}
+
+
+def test_where_a_patterns_edges_go_by_the_score_they_decide_what_passes(run, models):
+    edges = ["draft j", "j finalize judge.score >= 0.85", "j fix", "fix j"]
+    models.script(
+        writer=["first", "second"], judge=[opinion("finalize", 0.7), opinion("revise", 0.9)]
+    )
+    result = run(pattern_of(["draft report.md", "j", "fix"], *edges), task="x")
+    assert (result.status, result.artifacts) == ("passed", {"report.md": "second"})
+    assert [judged.passed for judged in result.rounds] == [False, True]
+
+
+def test_a_pass_that_an_edge_sends_round_again_is_revised(run, models):
+    models.script(writer=["a", "a b"])
+    review = checker(contains("a"), contains("b"))
+    review["rubric"]["threshold"] = 0.5
+    nodes = {"write": writer(artifact="a.md"), "review": review, "fix": writer("Improve.")}
+    edges = ["write review", "review finish judge.score >= 0.9", "review fix", "fix review"]
+    assert run(graph(nodes, *edges, output_artifact="a.md")).output == "a b"
+    assert "“b”" in prompt_of(models.requests[1])
+
+
+def test_no_nodes_text_is_lost_or_saved_over_anothers(run, models):
+    models.script(
+        writer=["N1", "R1", "S1", "N2", "R2", "S2"],
+        judge=[opinion("revise", 0.6), opinion("revise", 0.4)],
+    )
+    edges = ["notes draft", "draft sum", "sum j", "j finalize judge.route == finalize", "j notes"]
+    result = run(pattern_of(["notes", "draft report.md", "sum sum.md", "j"], *edges), task="x")
+    assert result.artifacts == {"notes.md": "N1", "report.md": "R1", "sum.md": "S1"}
+    assert "N1" in prompt_of(models.requests[1])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_furthest_evaluator_does_not_depend_on_the_order_of_edges(run, models, order):
+    models.script(writer=["x", "a", "a c"])
+    nodes = {
+        "write": writer(),
+        "first": checker(contains("a")),
+        "fix": writer(),
+        "lint": checker(contains("a")),
+    }
+    nodes["last"] = checker(contains("b"), contains("c"), max_rounds=2)
+    branches = ["first last passed", "first fix failed"][::order]
+    edges = ["write first", *branches, "fix lint", "lint first", "last finish passed", "last write"]
+    result = run(graph(nodes, *edges, max_rounds=9))
+    assert (result.status, result.output) == ("capped", "a c")
+
+
+def test_paid_drafts_are_judged_when_a_later_one_fails_and_a_cut_off_text_is_warned_of(run, models):
+    models.script(writer=[Say("half", "length"), "a", refuse(400)])
+    result = run(
+        graph({"notes": writer(), "write": writer(drafts=3), "review": checker(contains("a"))})
+    )
+    assert (result.status, events_of(result, "warning")[0]["node"]) == ("passed", "notes")

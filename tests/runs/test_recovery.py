@@ -131,6 +131,7 @@ def test_a_full_disk_gets_one_message_and_keeps_finished_rounds(program, models,
         resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
 
     models.script(writer=["first", "long " * 300_000, *drafts()], judge=[FAIL, PASS])
+    assert program.json("runs") == []
     done = program("run", loop_file(loop()), preexec_fn=fill_up)
     assert done.returncode == 3 and "free some space" in done.stderr
     result = program.json("resume", program.json("runs")[0]["run"])

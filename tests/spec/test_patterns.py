@@ -102,3 +102,14 @@ def test_braces_in_a_patterns_prompt_are_text():
     words = 'Keep {{ name }}, {{{x}}} and {{ "{{" }}.'
     loop = validate(source_of(changed("List what happened, in order, with times.", words)))
     assert render(loop.nodes["timeline"].system, {}) == f"{words}\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("  artifact: report.md", "  artifact: reprot.md"),
+        ("report.md\n\nedges", "anew.md\n\nedges"),
+    ],
+)
+def test_a_text_that_would_not_be_the_result_is_warned_of(old, new):
+    assert [warning.code for warning in warnings_in(changed(old, new))] == ["LOST_ARTIFACT"]

@@ -20,6 +20,8 @@ from loopcraft.spec.validation.schema import problems_in
 
 FINALIZE = "finalize"
 
+# Of several routes that lead to the end, one of these is the pass.
+_ACCEPTING = ("accept", "accepted", "approve", "approved", "pass", "done", "publish", "ship")
 _PROMPT = f"The task:\n{{{{ task }}}}\n\n{{{{ {ARTIFACTS} }}}}"
 # A pattern's artifacts are whole documents, and a draft that is cut off never passes.
 _ROOM = 4096
@@ -45,12 +47,12 @@ def translate(source: Source) -> Source:
     except ValidationError as error:
         problems = [*problems_in(error), *source.problems]
         raise InvalidLoopError(list(map(source.locate, problems))) from None
-    translation = _Translation(pattern)
+    translation, warnings = _Translation(pattern), list(_not_honoured(pattern))
     return Source(
-        translation.document(),
+        translation.document() | {"unsupported": [warning.message for warning in warnings]},
         source.lines,
         problems=list(map(source.locate, source.problems + translation.problems)),
-        warnings=list(map(source.locate, _not_honoured(pattern))),
+        warnings=list(map(source.locate, warnings)),
         origins=translation.origins,
     )
 
@@ -65,8 +67,8 @@ class _Translation:
             self._add(node, ("nodes", index))
         self.arrows = [
             Arrow(
-                _name(edge.source),
-                FINISH if edge.to == FINALIZE else _name(edge.to),
+                self._named(edge.source),
+                FINISH if edge.to == FINALIZE else self._named(edge.to),
                 _when(edge.when),
             )
             for edge in pattern.edges
@@ -75,6 +77,9 @@ class _Translation:
         # With no kinds and no conditions: only which node leads to which.
         plain = [arrow._replace(when="") for arrow in self.arrows]
         self.graph = Graph(dict.fromkeys(self.nodes, ""), plain, {})
+
+    def _named(self, node_id: str) -> str:
+        return _name(node_id) if _name(node_id) in self.nodes else node_id
 
     def _add(self, node: Node, place: Place) -> None:
         name = _name(node.id)
@@ -100,7 +105,8 @@ class _Translation:
             senders = [self.nodes.get(a.source) for a in self.arrows if a.target == first]
             if not all(node and node.kind == "judge" for node in senders):
                 message = "An edge leads to every node, so none is the entry."
-                self._refuse("NO_ENTRY_NODE", message, "Remove the edges to the first one.")
+                hint = "Start with a node that nothing but a judge leads back to."
+                self._refuse("NO_ENTRY_NODE", message, hint)
         return entries[:1]
 
     def _refuse(self, code: str, message: str, hint: str) -> None:
@@ -133,10 +139,8 @@ class _Translation:
 
     def _generator(self, name: str, node: Node) -> dict[str, Any]:
         runner, artifact = node.runner, node.artifacts.primary
-        later = self.graph.after([name]) - {name}
-        if name not in self.graph.on_a_cycle and any(self._is_llm(other) for other in later):
-            # Or the nodes after it would never see its work.
-            artifact = artifact or f"{name.strip('-')}.md"
+        if not artifact and self._would_be_lost(name):
+            artifact = f"{name.strip('-')}.md"
         tools = {"allow": ["*"], "exclude": list(runner.exclude_tools), "first": runner.force_tool}
         return {
             "kind": "generator",
@@ -146,6 +150,18 @@ class _Translation:
             "artifact": artifact,
             "tools": tools | {"max_steps": runner.max_loops, "approve_all": runner.mode == "plan"},
         }
+
+    def _would_be_lost(self, name: str) -> bool:
+        """Whether a text with no name would reach neither a later node, a judge nor the result."""
+        graph = self.graph
+        writers = [self.nodes[other] for other in graph.targets(name) if self._is_llm(other)]
+        judges = [other for other in self.nodes if not self._is_llm(other)]
+        if name in graph.on_a_cycle and name not in graph.reached_from(graph.entry, judges):
+            # It revises what was judged, unless it prepares for a node that does.
+            return any(writer.artifacts.primary for writer in writers)
+        named = {node.artifacts.primary for node in self.nodes.values()} - {None}
+        is_last = FINISH in graph.targets(name)
+        return bool(writers) or (is_last and self.pattern.finalize.artifact in named)
 
     def _is_llm(self, name: str) -> bool:
         return name in self.nodes and self.nodes[name].kind == "llm"
@@ -176,6 +192,7 @@ class _Translation:
             target != FINISH,
             FINISH not in ahead,
             judge in ahead,
+            route not in _ACCEPTING,
             self._is_llm(target),
         )
 

@@ -22,14 +22,15 @@ def path_problems(outline: Outline) -> Iterator[Problem]:
             hint = "Add an edge to it, or remove it."
             yield Problem("UNREACHABLE_NODE", message, hint, ("nodes", node))
     yield from _unjudged_drafts(outline)
-    gaps = list(_missing_edges(graph))
+    end = "finalize" if outline.is_imported else FINISH
+    gaps = list(_missing_edges(graph, end))
     yield from gaps
     if outline.is_imported and FINISH not in graph.order:
         message = f"No path leads from “{graph.entry}” to finalize."
         yield Problem("FINALIZE_UNREACHABLE", message, "Add an edge to it.", ("edges",))
     # With a gap or a misspelt target, this would only repeat that fault for every node before it.
     elif not gaps and all(a.target in graph.kinds or a.target in ENDS for a in graph.arrows):
-        yield from _traps(graph)
+        yield from _traps(graph, end)
     yield from _unbounded_cycles(outline)
     yield from gate_problems(outline)
 
@@ -81,7 +82,7 @@ def ways_to_cover(graph: Graph, node: str) -> list[Exit]:
     ]
 
 
-def _missing_edges(graph: Graph) -> Iterator[Problem]:
+def _missing_edges(graph: Graph, end: str) -> Iterator[Problem]:
     for node in graph.kinds:
         for way in ways_to_cover(graph, node):
             if edge_of(graph, node, way) is not None:
@@ -98,15 +99,15 @@ def _missing_edges(graph: Graph) -> Iterator[Problem]:
                 hint = "Add an edge from it for “approved”."
             else:
                 code, message = "DEAD_END", f"No edge leaves “{node}”."
-                hint = "Add an edge from it to another node, or to “finish”."
+                hint = f"Add an edge from it to another node, or to “{end}”."
             yield Problem(code, message, hint, ("nodes", node))
 
 
-def _traps(graph: Graph) -> Iterator[Problem]:
+def _traps(graph: Graph, end: str) -> Iterator[Problem]:
     free = graph.leading_to(ENDS)
     if trapped := [node for node in graph.order if node not in free]:
         message = f"No path leads from “{trapped[0]}” to an end."
-        yield Problem("DEAD_END", message, "Add an edge to “finish”.", ("nodes", trapped[0]))
+        yield Problem("DEAD_END", message, f"Add an edge to “{end}”.", ("nodes", trapped[0]))
 
 
 def _unbounded_cycles(outline: Outline) -> Iterator[Problem]:

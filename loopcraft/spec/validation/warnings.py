@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from difflib import get_close_matches
 from typing import Protocol
 
 from judges.lint import lint
 from judges.rubric import read_criterion
 from loopcraft.spec.conditions import tree
 from loopcraft.spec.conditions.cases import fates
-from loopcraft.spec.problems import Problem
+from loopcraft.spec.problems import Place, Problem
+from loopcraft.spec.source import Source
 from loopcraft.spec.validation.outline import Outline
 from loopcraft.spec.validation.paths import edge_of, ways_to_cover
 from loopcraft.spec.validation.size import size_problems
@@ -25,6 +27,7 @@ def warnings_of(outline: Outline, resolve_model: Resolver) -> Iterator[Problem]:
     # A pattern cannot name a model, so its user is told when it runs.
     if not outline.is_imported:
         yield from own_judges(outline, resolve_model)
+    yield from _lost_artifacts(outline)
     for node in outline.nodes:
         yield from _on_criteria(outline, node)
         yield from _gap(outline, node)
@@ -38,6 +41,38 @@ def warnings_of(outline: Outline, resolve_model: Resolver) -> Iterator[Problem]:
             message = "This edge is never taken: its condition cannot be true."
             hint = "Check that its parts agree, and that a score is from 0 to 1."
         yield Problem("SHADOWED_EDGE", message, hint, ("edges", index))
+
+
+def unsupported(source: Source) -> list[Problem]:
+    """At their places in the pattern, or else as the loop that came of it remembers them."""
+    said = Outline(source.data).data.get("unsupported")
+    hint = "It was in the pattern, and has no effect."
+    remembered = (
+        [Problem("UNSUPPORTED_FIELD", str(m), hint) for m in said] if isinstance(said, list) else []
+    )
+    return source.warnings or remembered
+
+
+def _lost_artifacts(outline: Outline) -> Iterator[Problem]:
+    graph, output = outline.graph, outline.settings.get("output_artifact")
+    names = {
+        name: str(node["artifact"]) for name, node in outline.nodes.items() if node.get("artifact")
+    }
+    if not isinstance(output, str):
+        return
+    if output not in names.values():
+        for meant in get_close_matches(output, list(names.values()), 1, 0.8):
+            message = f"No node writes “{output}”, so the last text gets that name."
+            place: Place = ("settings", "output_artifact")
+            yield Problem("LOST_ARTIFACT", message, f"Did you mean “{meant}”?", place)
+    judges = graph.evaluators & {
+        t for n, own in names.items() if own == output for t in graph.targets(n)
+    }
+    for node, own in names.items():
+        if own != output and judges.intersection(graph.targets(node)):
+            message = f"“{node}” is judged in place of “{output}”, but its text is not the output."
+            place = ("nodes", node, "artifact")
+            yield Problem("LOST_ARTIFACT", message, f"Name its artifact “{output}”.", place)
 
 
 def _ignored_rejection(outline: Outline, node: str) -> Iterator[Problem]:
