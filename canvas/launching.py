@@ -26,6 +26,8 @@ from loopcraft.spec.inputs import text_of
 from loopcraft.spec.loop import Input, Loop
 from loopcraft.spec.problems import InvalidLoopError
 
+BUDGETS = {"budget_usd": "Budget, in dollars", "max_tokens": "Budget, in tokens"}
+
 
 def suggested_inputs(owner: models.Loop, needed: Mapping[str, Input]) -> dict[str, str]:
     """The last run's inputs, but for those whose default has changed since."""

@@ -4,6 +4,8 @@ from django.urls import include, path
 from django.views.decorators.http import require_POST, require_safe
 
 from canvas.access import views as access
+from canvas.experiments import datasets, optimizations, reports
+from canvas.experiments import starting as experimenting
 from canvas.lab import adding, jobs, labelling, starting
 from canvas.lab import overview as calibration
 from canvas.trace.consumer import TraceConsumer
@@ -74,6 +76,11 @@ _loop: list[Any] = [
     path("preview/<slug:key>/", preview.dialog, name="preview"),
     path("calibration/", calibration.index, name="calibration"),
     path("calibration/<str:node>/", include(_evaluator)),
+    path("experiments/", datasets.index, name="experiments"),
+    path("experiments/upload/", datasets.upload, name="upload-dataset"),
+    path("experiments/collect/", datasets.collect, name="collect-dataset"),
+    path("experiments/new/", include(_steps(experimenting.experiment, "new-experiment"))),
+    path("experiments/optimize/", include(_steps(experimenting.optimize, "optimize"))),
     path("overview/", overview.page, name="overview"),
     path("runs/", run_list.index, name="runs"),
     path("versions/", versions.index, name="versions"),
@@ -97,12 +104,26 @@ _run: list[Any] = [
     path("calls/<int:number>/", runs.call, name="call"),
     path("trial/", trial.outcome, name="trial-outcome"),
     path("rounds/<int:number>/keep/", adding.keep_round, name="keep-round"),
+    path("experiment/", reports.of_a_run, name="experiment-of"),
     path("compare/", runs.compare, name="compare"),
     path("export/", runs.export, name="export-run"),
     path("artifacts.zip", artifacts.every, name="artifacts"),
     path("artifacts/<path:name>", artifacts.one, name="artifact"),
     path("again/", include(_steps(reruns.again, "again"))),
     path("carry-on/", include(_steps(reruns.carry_on, "carry-on"))),
+]
+_experiments = [
+    path("<int:experiment_id>/", reports.page, name="experiment"),
+    path("<int:experiment_id>/cancel/", reports.cancel, name="cancel-experiment"),
+    path("<int:experiment_id>/carry-on/", reports.carry_on, name="resume-experiment"),
+    path("<int:experiment_id>/rows/", reports.every_row, name="experiment-rows"),
+    path("<int:experiment_id>/prefer/", reports.prefer, name="prefer"),
+    path("<int:experiment_id>/export.<slug:form>", reports.export, name="export-experiment"),
+    path("datasets/<int:dataset_id>/", datasets.page, name="dataset"),
+    path("datasets/<int:dataset_id>/remove/", datasets.remove, name="remove-dataset"),
+    path("prompts/<int:optimization_id>/", optimizations.page, name="optimization"),
+    path("prompts/<int:optimization_id>/cancel/", optimizations.cancel, name="cancel-optimization"),
+    path("prompts/<int:optimization_id>/accept/", optimizations.accept, name="accept-prompt"),
 ]
 _inbox = [
     path("", inbox.index, name="inbox"),
@@ -147,6 +168,7 @@ urlpatterns = [
     path("runs/<slug:run_id>/", include(_run)),
     path("jobs/<int:job_id>/", jobs.page, name="job"),
     path("jobs/<int:job_id>/cancel/", jobs.cancel, name="cancel-job"),
+    path("experiments/", include(_experiments)),
     path("documents/", include(_documents)),
     path("settings/", include(_settings)),
 ]

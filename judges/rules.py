@@ -77,7 +77,9 @@ def registered_rules() -> dict[str, OptimizationRuleProtocol]:
     return dict(_registered)
 
 
-def fixes_for(reasons: Mapping[str, str], output: str, own: Iterable[Rule] = ()) -> list[str]:
+def fixes_for(
+    reasons: Mapping[str, str], output: str, own: Iterable[Rule | OptimizationRuleProtocol] = ()
+) -> list[str]:
     """For the reason of each failed criterion: the fixes, most severe first, and each once."""
     rules: list[Rule | OptimizationRuleProtocol] = [*own, *registered_rules().values()]
     rules.sort(key=lambda rule: SEVERITIES.index(rule.severity.lower()))

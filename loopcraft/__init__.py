@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         JudgeProtocol,
         JudgeResult,
     )
+    from loopcraft.optimize import OptimizationReport, RecipeOptimizer
     from loopcraft.spec.problems import InvalidLoopError
 
 __all__ = [
@@ -40,7 +41,9 @@ __all__ = [
     "JudgeProtocol",
     "JudgeResult",
     "LoopCraftError",
+    "OptimizationReport",
     "OptimizationRuleProtocol",
+    "RecipeOptimizer",
     "Result",
     "add_optimization_rule",
     "get_optimization_rule",
@@ -58,6 +61,7 @@ _MODULES = (
     "loopcraft.judge",
     "loopcraft.engine.result",
     "loopcraft.api",
+    "loopcraft.optimize",
 )
 
 

@@ -6,7 +6,7 @@ app = Celery(
     "loopcraft",
     set_as_current=False,
     fixups=[],
-    include=["loopcraft.runs.tasks", "loopcraft.lab.tasks"],
+    include=["loopcraft.runs.tasks", "loopcraft.lab.tasks", "loopcraft.experiments.tasks"],
 )
 app.conf.update(
     broker_url="memory://",

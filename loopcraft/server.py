@@ -6,6 +6,7 @@ import socket
 
 import uvicorn
 
+from loopcraft.experiments.tasks import MOST_LANES, LaneKeeper
 from loopcraft.lab.adopting import add_starter
 from loopcraft.lab.tasks import JobReaper
 from loopcraft.runs.forgetting import forget_what_is_due
@@ -46,5 +47,6 @@ def serve(listener: socket.socket, address: str) -> None:
     # uvicorn raises the signal again once it has stopped, which would cut the worker short.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
-    with embedded_worker(JobReaper(), reject_overdue, forget_what_is_due):
+    chores = (JobReaper(), LaneKeeper(), reject_overdue, forget_what_is_due)
+    with embedded_worker(*chores, more_threads=MOST_LANES):
         server.run([listener])

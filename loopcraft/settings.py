@@ -33,7 +33,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 20_000_000
 
 INSTALLED_APPS = [
     *("django.contrib.auth", "django.contrib.contenttypes", "django.contrib.sessions"),
-    *("loopcraft.runs", "loopcraft.lab", "canvas"),
+    *("loopcraft.runs", "loopcraft.lab", "loopcraft.experiments", "canvas"),
 ]
 _VALIDATORS = "django.contrib.auth.password_validation"
 AUTH_PASSWORD_VALIDATORS = [

@@ -8,6 +8,7 @@ from judges.verdicts import Verdict
 from loopcraft.engine.events import Decided
 from loopcraft.engine.state import Spend
 from loopcraft.money import dollars
+from loopcraft.spec.loop import Settings
 
 
 def counted(number: int, thing: str, things: str = "") -> str:
@@ -42,3 +43,10 @@ def decision_in_words(decided: Decided) -> str:
     what = "approved" if decided.approved else "rejected"
     edited = "edited and " * (decided.edited is not None)
     return f"{edited}{what} by {decided.person or 'its deadline'}"
+
+
+def budget_in_words(limits: Settings) -> str:
+    own = [] if limits.budget_usd is None else [dollars(limits.budget_usd)]
+    return " and ".join(
+        own + ([] if limits.max_tokens is None else [counted(limits.max_tokens, "token")])
+    )

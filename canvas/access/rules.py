@@ -29,7 +29,8 @@ RULES = {
     **_each(
         Rule(Right.READ, Right.EDIT),
         "home schema loops templates studio panel overview runs versions export-loop documents "
-        "document calibration evaluator example queue job run artifact artifacts",
+        "document calibration evaluator example queue job run artifact artifacts experiments "
+        "experiment experiment-of experiment-rows export-experiment dataset optimization",
     ),
     **_each(
         Rule(Right.READ, Right.EDIT, shows_drafts=True),
@@ -40,8 +41,11 @@ RULES = {
         "new-loop import-loop edit conflict trial start-trial checklist draft-checklist rubrics "
         "save-version restore-version delete-loop undelete-loop upload-documents new-document "
         "delete-document cancel keep-round cancel-job take-over paste-example upload-examples "
-        "take-drafts teach unteach delete-example "
-        + _with_steps("launch", "again", "carry-on", "calibrate", "rejudge"),
+        "take-drafts teach unteach delete-example upload-dataset collect-dataset remove-dataset "
+        "cancel-experiment resume-experiment prefer cancel-optimization accept-prompt "
+        + _with_steps(
+            "launch", "again", "carry-on", "calibrate", "rejudge", "new-experiment", "optimize"
+        ),
     ),
     **_each(Rule(Right.INSPECT, Right.DECIDE), "inbox inbox-count review"),
     **_each(Rule(Right.AUDIT, Right.AUDIT), "audit audit-entry export-audit verify-audit"),

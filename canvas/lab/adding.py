@@ -1,6 +1,5 @@
 """The ways to add examples: paste one, upload a table, or take drafts from runs."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,17 +12,16 @@ from canvas.lab.subjects import Subject, current_loop, find_subject
 from canvas.launching import suggested_inputs, typed_inputs
 from canvas.studio.boards import open_board
 from canvas.studio.fields import with_unix_newlines
+from canvas.uploads import uploaded
 from judges.examples import LABELS, Example
 from loopcraft.errors import UsageError
-from loopcraft.lab.columns import ExampleColumns, Matching
+from loopcraft.lab.columns import ExampleColumns
 from loopcraft.lab.drafts import recent_drafts, rounds_of
 from loopcraft.lab.examples import save_examples
 from loopcraft.runs.models import Run
 from loopcraft.spec.inputs import inputs_of, text_of
-from loopcraft.tables import MOST_BYTES, Table, read_table
 
 DRAFTS_AT_ONCE = 20
-PREVIEW_ROWS = 5
 
 
 def _label(request: HttpRequest) -> str:
@@ -67,58 +65,17 @@ def upload(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
     if request.method != "POST":
         return render(request, "lab/_upload.html", subject.context)
     columns = ExampleColumns(subject.loop, node)
-    context: dict[str, Any] = {"encoding": request.POST.get("encoding", "")}
+    context: dict[str, Any] = {}
     try:
-        if not (file := request.FILES.get("file")):
-            raise UsageError("Choose a file.")
-        name = f"“{file.name}”"
-        table = read_table(file.read(MOST_BYTES + 1), name, columns.wanted, context["encoding"])
-        matching = _matching(request, columns, table)
-        context |= _preview(columns, table, matching)
-        if unmatched := [
-            f.title for f in columns.fields if f.is_needed and matching[f.key] is None
-        ]:
-            raise UsageError(f"Choose a column for: {'; '.join(unmatched)}.")
+        table, matching = uploaded(request, columns, context)
         examples = context["examples"] = columns.read(table, matching, need_labels=False)
         if "add" in request.POST:
-            named = (replace(one, name=f"{file.name}, {one.name}") for one in examples)
+            named = (replace(one, name=f"{context['file_name']}, {one.name}") for one in examples)
             new = save_examples(loop_id, node, named)
             return _to_the_page(subject, f"?added={new}&known={len(examples) - new}")
     except UsageError as error:
         context["fault"] = str(error)
     return render(request, "lab/_table.html", context)
-
-
-def _matching(request: HttpRequest, columns: ExampleColumns, table: Table) -> Matching:
-    """The user's choices, if they were made for a table with these headers."""
-    if request.POST.get("headers") == _signature(table):
-        choices = {str(n): n for n in range(len(table.headers))}
-        return {
-            f.key: choices.get(request.POST.get(f"column-{n}", ""))
-            for n, f in enumerate(columns.fields)
-        }
-    with suppress(UsageError):
-        return columns.match(table)
-    return dict.fromkeys(field.key for field in columns.fields)
-
-
-def _signature(table: Table) -> str:
-    return ascii(list(table.headers))
-
-
-def _preview(columns: ExampleColumns, table: Table, matching: Matching) -> dict[str, Any]:
-    from loopcraft.tables.text import ENCODINGS
-
-    fields = [(n, field, matching[field.key]) for n, field in enumerate(columns.fields)]
-    first = table.rows[:PREVIEW_ROWS]
-    return {
-        "table": table,
-        "signature": _signature(table),
-        "first": [(row.place, list(map(row.cell, range(len(table.headers))))) for row in first],
-        "fields": [own for own in fields if not own[1].is_rare],
-        "rare_fields": [own for own in fields if own[1].is_rare],
-        "encodings": ENCODINGS,
-    }
 
 
 @require_POST

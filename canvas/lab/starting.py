@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from canvas.lab.subjects import Subject, find_subject
-from canvas.launching import downloads, typed_limits
+from canvas.launching import BUDGETS, downloads, typed_limits
 from canvas.studio.converter import to_document
 from canvas.views.edits import STALE
 from canvas.views.errors import error_page
@@ -23,13 +23,11 @@ from loopcraft.spec.loop import Loop
 
 USUAL_DRAFTS = 20
 
-_BUDGETS = {"budget_usd": "Budget, in dollars", "max_tokens": "Budget, in tokens"}
-
 
 def dialog(request: HttpRequest, loop_id: int, node: str, kind: str, step: str) -> HttpResponse:
     subject = find_subject(loop_id, node)
     loop = runnable(to_document(subject.board).source, judging=True)
-    with typed_limits(request, _BUDGETS) as typed:
+    with typed_limits(request, BUDGETS) as typed:
         plan = _plan(request, subject, plans.with_budgets(loop, typed, None), kind)
     if step == "start":
         if request.POST.get("revision") != str(subject.board.revision):
@@ -43,7 +41,7 @@ def dialog(request: HttpRequest, loop_id: int, node: str, kind: str, step: str) 
         "worst": plan.worst,
         "all_local": bool(plan.models) and all(map(local_source, plan.models)),
         "downloads": downloads(plan.models),
-        "limits": [(key, label, now[key]) for key, label in _BUDGETS.items()],
+        "limits": [(key, label, now[key]) for key, label in BUDGETS.items()],
         "models": model_names(),
         "drafts": USUAL_DRAFTS,
     }

@@ -13,6 +13,7 @@ from django.utils.timesince import timesince
 from canvas.markdown import rendered
 from judges.fields import plain_number
 from loopcraft import words
+from loopcraft.experiments.wording import cost_in_words, time_left
 from loopcraft.gateway.local.progress import size_in_words
 from loopcraft.gateway.names import short_name
 from loopcraft.gateway.prices import sample_call
@@ -29,6 +30,9 @@ register.filter(sample_call)
 register.filter("markdown", rendered)
 register.filter(short_name)
 register.filter(size_in_words)
+register.filter(cost_in_words)
+register.filter(time_left)
+register.filter(words.budget_in_words)
 register.filter(words.counted)
 register.filter(words.percent)
 register.filter(words.with_interval)
@@ -83,6 +87,11 @@ def badge(word: str, label: str = "") -> str:
     return format_html(
         '<span class="badge tone-{}">{}{}</span>', tone(word), icon(tone(word)), label
     )
+
+
+@register.filter
+def share(value: float) -> str:
+    return f"{value:.0%}"
 
 
 @register.filter

@@ -1,15 +1,14 @@
 """The audit's pages."""
 
-from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from asgiref.sync import sync_to_async
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
+from canvas.downloads import download
 from loopcraft.runs.audit import chain, reading
 from loopcraft.runs.audit.entries import KINDS
 from loopcraft.runs.models import AuditEntry, Run
@@ -60,12 +59,6 @@ def verify(request: HttpRequest) -> HttpResponse:
 def export(request: HttpRequest, form: str) -> StreamingHttpResponse:
     if form not in reading.FORMATS:
         raise Http404
-    pieces = _one_by_one(reading.exported(_chosen(request), form))
-    headers = {"Content-Disposition": f'attachment; filename="audit.{form}"'}
-    return StreamingHttpResponse(pieces, f"{reading.FORMATS[form]}; charset=utf-8", headers=headers)
-
-
-async def _one_by_one(pieces: Iterator[str]) -> AsyncIterator[str]:
-    """Django would gather a plain iterator in memory before it sent a byte."""
-    while piece := await sync_to_async(lambda: next(pieces, ""))():
-        yield piece
+    return download(
+        reading.exported(_chosen(request), form), f"audit.{form}", reading.FORMATS[form]
+    )

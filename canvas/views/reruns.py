@@ -21,7 +21,7 @@ _LIMITS = {"max_rounds": "More rounds", "budget_usd": "Budget, in dollars", "max
 
 
 def again(request: HttpRequest, run_id: str, step: str) -> HttpResponse:
-    run = get_object_or_404(Run, id=run_id, is_trial=False)
+    run = get_object_or_404(Run, id=run_id, is_trial=False, batch=None)
     loop = runnable(Source(run.version.spec.document()))
     typed = launching.typed_inputs(request, loop.inputs)
     setup = run_setup(loop, setup_of(run.id).inputs if step == "dialog" else typed)

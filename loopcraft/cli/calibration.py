@@ -18,9 +18,8 @@ from loopcraft.lab.models import Case, Job
 from loopcraft.lab.outcomes import Outcomes, cases_done, spend_of
 from loopcraft.lab.plans import Plan
 from loopcraft.lab.reports import Contender, Report, report_of
-from loopcraft.money import dollars
 from loopcraft.runs.models import Calibration
-from loopcraft.words import counted, percent, spend_in_words, with_interval
+from loopcraft.words import budget_in_words, counted, percent, spend_in_words, with_interval
 
 _MOST_ROWS, _MOST_INVERSIONS = 30, 10
 _OUTCOMES = {True: "passed", False: "failed"}
@@ -31,12 +30,11 @@ def cost_in_words(plan: Plan) -> str:
     settings, worst = plan.loop.settings, plan.worst
     if not worst.calls:
         return f"Judging {counted(len(plan.cases), 'text')} by checks alone, for free."
-    limits = [] if settings.budget_usd is None else [dollars(settings.budget_usd)]
-    limits += [] if settings.max_tokens is None else [counted(settings.max_tokens, "token")]
+    budget = budget_in_words(settings)
     return (
         f"Judging {counted(len(plan.cases), 'text')} in {counted(worst.calls, 'call')}: at worst "
         f"{spend_in_words(worst)}, without retries. "
-        + (f"The budget is {' and '.join(limits)}." if limits else "There is no budget.")
+        + (f"The budget is {budget}." if budget else "There is no budget.")
     )
 
 

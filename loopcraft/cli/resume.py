@@ -5,6 +5,7 @@ import click
 
 from loopcraft.cli.artifacts import artifacts_option
 from loopcraft.cli.terminal import json_option
+from loopcraft.errors import UsageError
 
 
 @click.command("resume")
@@ -22,4 +23,8 @@ def command(run: str, folder: Path | None, as_json: bool) -> None:
     from loopcraft.runs.inbox import reject_overdue
 
     reject_overdue()
-    follow(partial(carry_to_the_end, find_run(run).id), folder, as_json=as_json)
+    if (found := find_run(run)).batch and found.batch.lanes and not found.ended:
+        raise UsageError(
+            f"Run {run} is a row of an experiment. `loopcraft experiments` lists them."
+        )
+    follow(partial(carry_to_the_end, found.id), folder, as_json=as_json)

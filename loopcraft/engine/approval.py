@@ -8,6 +8,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from loopcraft.engine.briefing import values_for
+from loopcraft.engine.endings import before_an_approval
 from loopcraft.engine.events import ApprovalRequested, Deed, Done, Event, RunEnded, Status
 from loopcraft.engine.guarding import Guard
 from loopcraft.engine.state import State
@@ -40,14 +41,16 @@ def approval_step(loop: Loop, state: State, node_id: str, node: Approval) -> Don
         message=guard.text(_filled(node.message, state)),
         deadline_seconds=node.deadline_seconds,
     )
-    return asking(request, guard, state)
+    return asking(loop, request, guard, state)
 
 
-def asking(request: ApprovalRequested, guard: Guard, state: State) -> list[Event]:
-    """Nobody is asked about what a guardrail blocks."""
+def asking(loop: Loop, request: ApprovalRequested, guard: Guard, state: State) -> list[Event]:
+    """Nobody is asked about what a guardrail blocks, nor in an experiment."""
     events = guard.outcome(state)
     if events and isinstance(events[-1], RunEnded):
         return events
+    if state.setup.experiment:
+        return [*events, before_an_approval(loop, state)]
     return [*events, request.model_copy(update={"catches": tuple(guard.catches)})]
 
 

@@ -39,6 +39,8 @@ _EXECUTE = "Now carry out that plan. Reply with the finished text only, without 
 def briefing(loop: Loop, state: State, node_id: str, node: Generator) -> list[Message]:
     """Raises RuleError."""
     messages = first_messages(node, loop.inputs, values_for(state, node.system, node.prompt))
+    if state.setup.is_afresh:
+        return messages
     if rejection := rejection_to_mend(state, node_id):
         said = rejection.draft.output if rejection.draft else ""
         return with_turn(messages, said, rejection_feedback(rejection.comment, said))
@@ -114,7 +116,7 @@ def rejection_to_mend(state: State, node_id: str) -> Rejection | None:
 
 def sent_back(loop: Loop, state: State, node_id: str) -> JudgedRound | None:
     """The latest round, if it failed, or if its edges ask this node for more in spite of a pass."""
-    if not state.rounds:
+    if not state.rounds or state.setup.is_afresh:
         return None
     latest, graph = state.rounds[-1], loop.graph
     return (

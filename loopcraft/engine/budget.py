@@ -19,6 +19,10 @@ class NotYet(Exception):
     """The call must wait: other runs come first, or their calls in flight may yet leave enough."""
 
 
+class Halted(Exception):
+    """The run's experiment has stopped. The run waits, so that it can go on where it is."""
+
+
 def shortfall(settings: Settings, spent: Spend, ask: Ask) -> str | None:
     needed = Spend.of(ask.reserved) + ask.ahead
     step = "The next draft and its evaluation" if ask.ahead.calls else "The next call"

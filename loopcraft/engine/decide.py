@@ -12,6 +12,7 @@ from loopcraft.engine.budget import shortfall
 from loopcraft.engine.edges import edge_to_take
 from loopcraft.engine.evaluator import evaluator_step
 from loopcraft.engine.events import (
+    AFRESH,
     Done,
     EdgeTaken,
     Event,
@@ -25,7 +26,8 @@ from loopcraft.engine.generator import Drafts, generator_step
 from loopcraft.engine.router import router_step
 from loopcraft.engine.state import State, apply
 from loopcraft.engine.steps import Outside
-from loopcraft.spec.graph import ENDS
+from loopcraft.spec.conditions import Outcome
+from loopcraft.spec.graph import ENDS, Arrow
 from loopcraft.spec.loop import Loop
 
 _Result = Drafts | Judgement | Choice | Done
@@ -89,6 +91,8 @@ def _leave(loop: Loop, state: State, node: str) -> list[Event]:
     arrow = edge_to_take(loop, state, node)
     if arrow is None:
         return [endings.with_no_edge(state)]
+    if state.setup.is_afresh and _leads_back(loop, state, arrow):
+        arrow = Arrow(node, loop.graph.entry, AFRESH)
     if broken := endings.at_a_broken_contract(loop, state, arrow.target):
         return [broken]
     was_carried = state.setup.carried and not (state.own_rounds or state.authors_this_round)
@@ -102,6 +106,14 @@ def _leave(loop: Loop, state: State, node: str) -> list[Event]:
     ending = endings.out_of_rounds(loop, state, arrow.target)
     following = ending or [_start(loop, state, arrow.target)]
     return [*_unseen_flaw(loop, state, arrow.target), taken, *following]
+
+
+def _leads_back(loop: Loop, state: State, arrow: Arrow) -> bool:
+    """Whether an evaluator asks for another draft by this edge."""
+    graph = loop.graph
+    stop_at = graph.gates if state.outcome == Outcome.PASSED else graph.approvals
+    is_judged_again = arrow.source in graph.reached_from(arrow.target, stop_at)
+    return arrow.source in graph.evaluators and is_judged_again
 
 
 def _unseen_flaw(loop: Loop, state: State, target: str) -> list[Event]:

@@ -17,7 +17,7 @@ RunMarks = Mapping[str, Marks]
 def can_be_diagnosed(state: State, ending: Status) -> bool:
     """A run that a person or a failure ended says nothing about its loop."""
     was_cut_short = ending in (Status.CANCELLED, Status.ERROR)
-    return bool(state.rounds) and not state.setup.trial and not was_cut_short
+    return bool(state.rounds) and not (state.setup.trial or state.setup.experiment or was_cut_short)
 
 
 def examine(

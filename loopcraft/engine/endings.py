@@ -6,7 +6,7 @@ from judges.checks.base import quoted
 from loopcraft.engine.events import Draft, Event, RunEnded, Status, ToolCompleted, Warned
 from loopcraft.engine.state import JudgedRound, State
 from loopcraft.spec.conditions import Outcome
-from loopcraft.spec.graph import BLOCK, ENDS
+from loopcraft.spec.graph import BLOCK, ENDS, FINISH
 from loopcraft.spec.loop import Loop
 from loopcraft.words import counted
 
@@ -35,6 +35,11 @@ def at_an_end(loop: Loop, state: State, end: str) -> RunEnded:
         return RunEnded(status=Status.PASSED, reason=f"The draft passed in round {judged.number}.")
     reason = f"The run finished with a draft that did not pass round {judged.number}."
     return RunEnded(status=Status.FAILED, reason=reason)
+
+
+def before_an_approval(loop: Loop, state: State) -> RunEnded:
+    reason = f"It ends at “{state.node}”, since nobody is asked in an experiment."
+    return RunEnded(status=at_an_end(loop, state, FINISH).status, reason=reason)
 
 
 def _blocked(state: State) -> RunEnded:

@@ -19,10 +19,12 @@ from loopcraft.gateway.calls import Failure, ToolCall, Usage
 from loopcraft.gateway.prices import Price
 from loopcraft.sandbox.program import Ran
 from loopcraft.spec.conditions import Outcome
-from loopcraft.spec.loop import Loop, Settings
+from loopcraft.spec.loop import Loop, Settings, stored_loop
 from loopcraft.tools.tool import Tool
 
 Dollars = Annotated[Decimal, PlainSerializer(plain_number, when_used="json")]
+# The condition of the way back to the entry, which no loop has as an edge.
+AFRESH = "start afresh"
 Flaw = Literal["empty", "cut_off", "misfit"]
 
 
@@ -154,6 +156,18 @@ class InBatch:
     settings: Settings
 
 
+@dataclass(frozen=True)
+class InExperiment:
+    """It asks nobody and writes nothing. It keeps to its own budgets and to its batch's."""
+
+    # In JSON, in place of its version: with a row's own criteria, another model, another prompt.
+    document: str
+    # Each draft starts from nothing, and no generator hears a verdict.
+    afresh: bool = False
+    # It judges a text of a loop that may withhold one.
+    is_guarded: bool = False
+
+
 class Event(BaseModel):
     model_config = ConfigDict(frozen=True)
     name: ClassVar[str]
@@ -179,6 +193,7 @@ class RunQueued(Event):
     connections: dict[str, str] = Field(default_factory=dict)
     carried: Carried | None = None
     batch: InBatch | None = None
+    experiment: InExperiment | None = None
     # Of each evaluator, as the run began.
     calibration: dict[str, Standing] = Field(default_factory=dict)
     # Those that a generator is allowed, as they were described then.
@@ -189,6 +204,8 @@ class RunQueued(Event):
 
     def limited(self, loop: Loop) -> Loop:
         """The loop with the limits that hold for this run."""
+        if self.experiment:
+            return stored_loop(self.experiment.document)
         own = self.batch or self.carried
         if self.carried and self.carried.settings.max_rounds:
             uncapped = {"max_rounds": None}
@@ -197,6 +214,10 @@ class RunQueued(Event):
             }
             loop = loop.model_copy(update={"nodes": loop.nodes | nodes})
         return loop.model_copy(update={"settings": own.settings}) if own else loop
+
+    @property
+    def is_afresh(self) -> bool:
+        return self.experiment is not None and self.experiment.afresh
 
     def judges(self, node: str) -> tuple[str, ...]:
         return self.panels.get(node) or (self.models[node],)

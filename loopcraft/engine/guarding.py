@@ -15,6 +15,8 @@ from loopcraft.spec.templates import fixed_parts
 
 def may_withhold(loop: Loop, setup: RunQueued) -> bool:
     """Whether a draft of the run could turn out to be one that its caller must not see."""
+    if setup.experiment and setup.experiment.is_guarded:
+        return True
     asks = any(node.tools.approve_all for node in loop.generators.values())
     asks |= any(not tool.only_reads for tool in setup.tools.values())
     blocks = loop.settings.on_limit == "block" or bool(loop.graph.sources(BLOCK))
@@ -26,9 +28,8 @@ def may_withhold(loop: Loop, setup: RunQueued) -> bool:
 def has_nothing_to_hide(loop: Loop, state: State) -> bool:
     """For an ended run: whether its trace is as fit to be read as its result."""
     hides = set(loop.guardrails.measures.values()) - {"warn"}
-    return (
-        state.status != Status.BLOCKED and not hides and not (state.was_overruled or state.request)
-    )
+    is_unapproved = state.was_overruled or state.request or state.setup.experiment
+    return state.status != Status.BLOCKED and not hides and not is_unapproved
 
 
 class Guard:

@@ -81,7 +81,8 @@ def is_withheld(loop: Loop, state: State) -> bool:
     if not state.ended:
         return may_withhold(loop, state.setup)
     if state.status in _REACHED_FINISH:
-        return False
+        part = state.setup.experiment
+        return part is not None and (part.is_guarded or state.node in loop.graph.approvals)
     best = best_round(loop, state)
     is_refused = best is not None and best.judgement.draft in state.refused
     return state.status == Status.BLOCKED or is_refused or state.request is not None

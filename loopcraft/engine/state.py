@@ -176,6 +176,8 @@ def apply(state: State, event: Event) -> State:
             return replace(
                 state, status=event.status, reason=event.reason, diagnoses=event.diagnoses
             )
+        case events.EdgeTaken(when=events.AFRESH) if state.setup.is_afresh:
+            return replace(state, draft=None, outputs={}, artifacts={}, route=None)
         case events.NodeStarted(node=str(node)):
             return _at_the_start_of(state, node)
         case events.ReferencesRead():

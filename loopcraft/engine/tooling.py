@@ -98,7 +98,7 @@ def _ask_about(loop: Loop, state: State, node: Generator, calls: Sequence[ToolCa
         deeds=deeds,
         deadline_seconds=node.tools.deadline_seconds,
     )
-    return asking(request, guard, state)
+    return asking(loop, request, guard, state)
 
 
 def _arguments(call: ToolCall) -> dict[str, Any] | None:

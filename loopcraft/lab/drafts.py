@@ -6,9 +6,8 @@ from itertools import islice
 from judges.calibration import Judged
 from judges.examples import Example
 from loopcraft.engine.events import Judgement
-from loopcraft.engine.state import fold
 from loopcraft.lab.examples import digest
-from loopcraft.runs.history import events_after, newest_runs
+from loopcraft.runs.history import newest_runs, state_of
 
 MOST_DRAFTS = 200
 
@@ -22,7 +21,7 @@ def judged_as(example: Example, run: str, judgement: Judgement) -> Judged:
 
 def rounds_of(run: str) -> dict[int, tuple[str, Judged]]:
     """By number: the evaluator, and the draft with its verdicts."""
-    state = fold(row.event for row in events_after(run))
+    state = state_of(run)
     found = {}
     for one in state.rounds:
         name = f"run {run}, round {one.number}"

@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 
 from loopcraft.engine.asking import Ask
-from loopcraft.engine.budget import NotYet, OverBudget, settlement
+from loopcraft.engine.budget import Halted, NotYet, OverBudget, settlement
 from loopcraft.engine.endings import at_a_limit
-from loopcraft.engine.events import CallStarted, Status
+from loopcraft.engine.events import CallStarted, RunPaused, Status
 from loopcraft.gateway import client
 from loopcraft.gateway.calls import Failure, Reply
 from loopcraft.gateway.errand import Errand, News
@@ -129,7 +129,7 @@ class Caller:
             try:
                 call = ledger.reserve(
                     self.lease.run_id,
-                    state.setup.batch,
+                    state.setup,
                     self.settings,
                     ask,
                     state.node,
@@ -137,6 +137,10 @@ class Caller:
                 )
             except NotYet:
                 self._due[ask.part] = _after(TICK_SECONDS)
+                return None
+            except Halted:
+                if not self._flights:
+                    self.journal.add(RunPaused())
                 return None
             except OverBudget as refusal:
                 # Calls in flight count at their worst, and may leave enough once they end.

@@ -22,7 +22,7 @@ _LEFT_UNDONE = (
 def can_carry_on(state: State) -> bool:
     """Never after a write, which the new run would ask for as if it were the first."""
     is_undone = state.status in _LEFT_UNDONE and bool(state.rounds)
-    return is_undone and not (state.setup.trial or state.writes)
+    return is_undone and not (state.setup.trial or state.setup.experiment or state.writes)
 
 
 def carried_setup(run: Run, limits: Mapping[str, object]) -> RunQueued:

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from loopcraft.engine.events import RunQueued
 from loopcraft.engine.result import Result, result_of
-from loopcraft.engine.state import Spend, fold
+from loopcraft.engine.state import Spend, State, fold
 from loopcraft.errors import UsageError
 from loopcraft.runs.ledger import spend_by_run
 from loopcraft.runs.models import Call, Event, Run
@@ -47,8 +47,12 @@ def setup_of(run_id: str) -> RunQueued:
     return first
 
 
+def state_of(run_id: str) -> State:
+    return fold(row.event for row in events_after(run_id))
+
+
 def read_result(run_id: str) -> Result:
-    state = fold(row.event for row in events_after(run_id))
+    state = state_of(run_id)
     run = find_run(run_id)
     result = result_of(run_id, state.setup.limited(run.version.spec), state)
     return replace(result, output=None, artifacts={}) if run.is_forgotten else result

@@ -111,8 +111,9 @@ class Journal:
 
     @property
     def _keeps_texts_for(self) -> float | None:
-        """In days. A batch's texts are examples, which their owner keeps."""
-        return None if self.state.setup.batch else self.loop.settings.keep_texts_days
+        """In days. A job's texts are examples, which their owner keeps."""
+        is_an_example = self.state.setup.batch and not self.state.setup.experiment
+        return None if is_an_example else self.loop.settings.keep_texts_days
 
     def _close(self) -> None:
         run_id, state, days = self.lease.run_id, self.state, self._keeps_texts_for

@@ -64,7 +64,8 @@ def _without_a_lease() -> QuerySet[Run]:
 
 def unheld_runs() -> list[str]:
     """The runs that need a worker and that nobody is carrying on, oldest first."""
-    runs = _without_a_lease().order_by("created").values_list("id", flat=True)
+    single = _without_a_lease().exclude(batch__lanes__gt=0)
+    runs = single.order_by("created").values_list("id", flat=True)
     return [run_id for run_id in runs if run_id not in _held]
 
 

@@ -7,8 +7,8 @@ from django.db.models import Count, F, QuerySet, Subquery, Sum
 from django.utils import timezone
 
 from loopcraft.engine.asking import Ask
-from loopcraft.engine.budget import NotYet, OverBudget, shortfall
-from loopcraft.engine.events import UNENDED, Charge, InBatch
+from loopcraft.engine.budget import Halted, NotYet, OverBudget, shortfall
+from loopcraft.engine.events import UNENDED, Charge, InBatch, RunQueued, Status
 from loopcraft.engine.state import Spend
 from loopcraft.money import from_nanos, to_nanos
 from loopcraft.runs import allowance, statements
@@ -17,17 +17,21 @@ from loopcraft.spec.loop import Settings
 
 
 def reserve(
-    run_id: str, batch: InBatch | None, settings: Settings, ask: Ask, node: str, round: int
+    run_id: str, setup: RunQueued, settings: Settings, ask: Ask, node: str, round: int
 ) -> int:
-    """Enters the call and returns its number, or raises OverBudget or NotYet. Call it while
-    `writing`."""
+    """Enters the call and returns its number, or raises OverBudget, NotYet or Halted. Call it
+    while `writing`."""
+    batch = setup.batch
     sums = "COUNT(*), COUNT(cost_nanos), SUM(input_tokens + output_tokens), SUM(cost_nanos)"
     spent = _spend(*statements.select_one(Call, sums, {"run_id": run_id}))
-    if batch:
+    if batch and not setup.experiment:
         _check_in(batch, run_id, ask)
     elif reason := shortfall(settings, spent, ask):
         raise OverBudget(reason)
-    allowance.reserve(ask)
+    if batch and setup.experiment:
+        _reserve_or_halt(batch.id, ask)
+    else:
+        allowance.reserve(ask)
     if batch:
         _add(batch, ask.reserved.usage.tokens, to_nanos(ask.reserved.cost_usd) or 0, in_flight=1)
     call = {
@@ -46,10 +50,33 @@ def reserve(
 def _check_in(batch: InBatch, run_id: str, ask: Ask) -> None:
     if batch.settings.has_budget and _would_overtake(batch, run_id):
         raise NotYet
-    totals = Batch.objects.get(pk=batch.id)
+    _check_shared(Batch.objects.get(pk=batch.id), batch.settings, ask)
+
+
+def _check_shared(totals: Batch, settings: Settings, ask: Ask) -> None:
     spent = Spend(0, totals.tokens, from_nanos(totals.cost_nanos))
-    if reason := shortfall(batch.settings, spent, ask):
+    if reason := shortfall(settings, spent, ask):
         raise NotYet if totals.calls_in_flight else OverBudget(reason)
+
+
+def _reserve_or_halt(batch_id: int, ask: Ask) -> None:
+    """A budget that an experiment's rows share is no fault of the row that finds it spent."""
+    batch = Batch.objects.get(pk=batch_id)
+    if batch.halt:
+        raise Halted
+    if batch.calls_in_flight >= batch.lanes:
+        raise NotYet
+    try:
+        _check_shared(batch, batch.settings, ask)
+        allowance.reserve(ask)
+    except OverBudget as refusal:
+        halt(batch_id, Status.OUT_OF_BUDGET, str(refusal))
+        raise Halted from None
+
+
+def halt(batch_id: int, status: Status, reason: str) -> None:
+    """No further call of the batch starts. The first reason stands. Call it while `writing`."""
+    Batch.objects.filter(pk=batch_id, halt="").update(halt=status.value, halt_reason=reason)
 
 
 def _would_overtake(batch: InBatch, run_id: str) -> bool:

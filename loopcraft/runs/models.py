@@ -52,6 +52,18 @@ class Batch(models.Model):
     cost_nanos = models.BigIntegerField(default=0)
     calls_in_flight = models.IntegerField(default=0)
 
+    # Of an experiment: the most calls at once. Only its own lanes carry its runs on.
+    lanes = models.PositiveIntegerField(default=0)
+    # Its budgets, as a loop's settings in JSON. They can be raised, so its runs do not hold them.
+    limits = models.TextField(default="{}")
+    # While no call may start: the status that it stops with, and why.
+    halt = models.CharField(max_length=20, default="")
+    halt_reason = models.TextField(default="")
+
+    @property
+    def settings(self) -> spec.Settings:
+        return spec.Settings.model_validate_json(self.limits)
+
 
 class Calibration(models.Model):
     """What a calibration concluded, and what that rests on, in JSON."""

@@ -24,11 +24,14 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def embedded_worker(*chores: Callable[[], object]) -> Iterator[None]:
-    """The reaper does the chores each time round. On leaving, every run is handed back."""
+def embedded_worker(*chores: Callable[[], object], more_threads: int = 0) -> Iterator[None]:
+    """The reaper does the chores each time round. On leaving, every run is handed back.
+
+    `more_threads` are for other work, so that it never takes a single run's place.
+    """
     worker = app.WorkController(
         pool_cls="threads",
-        concurrency=whole_number("LOOPCRAFT_CONCURRENCY", 64),
+        concurrency=whole_number("LOOPCRAFT_CONCURRENCY", 64) + more_threads,
         without_heartbeat=True,
         without_gossip=True,
         without_mingle=True,

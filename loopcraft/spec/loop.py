@@ -1,8 +1,9 @@
 """The schema of a loop."""
 
+import json
 import re
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -16,6 +17,7 @@ from pydantic import (
 from judges.fields import Amount, Fields, Text, fault
 from judges.filenames import FileName
 from judges.guardrails import Guardrails
+from judges.rubric import STORED
 from loopcraft.spec.conditions import ALWAYS
 from loopcraft.spec.graph import ENDS, Arrow, Graph, implied_arrows
 from loopcraft.spec.nodes import Approval, Evaluator, Generator, Node, of_its_kind
@@ -166,3 +168,9 @@ class Loop(Fields):
         document = self.model_dump(mode="json", exclude_defaults=True, exclude={"edges", "layout"})
         edges = [{"from": a.source, "to": a.target, "when": a.when} for a in self.graph.arrows]
         return {**document, "edges": edges}
+
+
+@lru_cache(maxsize=64)
+def stored_loop(document: str) -> Loop:
+    """From the JSON of a loop that was valid once."""
+    return Loop.model_validate(json.loads(document), context=STORED)

@@ -30,7 +30,7 @@ class Entry:
 
 
 def entry_for(before: State, event: events.Event, after: State) -> Entry | None:
-    if before.setup.trial:
+    if before.setup.trial or before.setup.experiment:
         return None
     match event:
         case events.NodeCompleted(result=events.Judgement() as judgement) if judgement.references:

@@ -1,0 +1,75 @@
+"""An experiment at one size and at ten times that: python -m benchmarks.experiments [ROWS]"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+
+from benchmarks.processes import fresh_environment, running, scripted_models
+
+LOOP = {
+    "loopcraft": 1,
+    "inputs": ["topic"],
+    "settings": {"max_rounds": 3},
+    "nodes": {
+        "write": {"kind": "generator", "prompt": "Write on {{ topic }}."},
+        "review": {
+            "kind": "evaluator",
+            "rubric": {"criteria": [{"id": "short", "check": "words", "max": 5}]},
+        },
+    },
+}
+SECOND_ROUND = [{"id": "second", "check": "contains", "text": "draft 2"}]
+
+
+def measure(rows: int, models: str) -> dict[str, float]:
+    with fresh_environment(models) as env, httpx.Client(trust_env=False, timeout=60) as client:
+        loop, dataset = (Path(env["LOOPCRAFT_HOME"], name) for name in ("loop.json", "rows.json"))
+        loop.write_text(json.dumps(LOOP))
+        cases = [
+            {"topic": f"topic {n}", "extra_criteria": SECOND_ROUND * (n % 4 == 0)}
+            for n in range(rows)
+        ]
+        dataset.write_text(json.dumps(cases))
+        before = client.get(models).json()
+        arguments = ["experiment", str(loop), str(dataset), "--no-best-of-n", "--json"]
+        command = [sys.executable, "-m", "loopcraft", *arguments]
+        process = subprocess.Popen(
+            command, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        assert process.stdout
+        # From the first call, since loading litellm would flatter the ratio.
+        while client.get(models).json() == before:
+            assert process.poll() is None, "it ended before its first call"
+            time.sleep(0.05)
+        start = time.perf_counter()
+        said = json.loads(process.stdout.readline())
+        seconds, usage = time.perf_counter() - start, os.wait4(process.pid, 0)[2]
+        assert said["arms"]["loop"]["passed"] == rows, said
+        with running("loopcraft", "serve", "--port", "0", env=env) as (_, line):
+            address = f"{line.split()[-1]}experiments/1/"
+            client.get(address)
+            page = client.get(address).raise_for_status()
+        return {
+            "seconds": seconds,
+            "peak memory, MB": usage.ru_maxrss / 1000,
+            "the report's page, seconds": page.elapsed.total_seconds(),
+            "the report's page, kB": len(page.content) / 1000,
+        }
+
+
+def main() -> None:
+    rows = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    with scripted_models(0) as models:
+        small, large = (measure(size, models) for size in (rows, 10 * rows))
+    print(f"{rows:,} rows, and {10 * rows:,}")
+    for name in small:
+        print(f"  {name}: {small[name]:.2f}, {large[name]:.2f} ({large[name] / small[name]:.2f}x)")
+
+
+if __name__ == "__main__":
+    main()

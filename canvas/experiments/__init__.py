@@ -1,0 +1,1 @@
+"""The pages of datasets, experiments and the optimizer."""

@@ -1,0 +1,132 @@
+"""An experiment's pages: its progress and its report, its rows, and the blind comparison."""
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_list_or_404, get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from canvas.access.visitors import visitor_of
+from canvas.downloads import download
+from canvas.launching import BUDGETS, typed_limits
+from loopcraft.experiments import control, preferences, rows
+from loopcraft.experiments.exports import EXPORTS
+from loopcraft.experiments.lanes import open_outcomes
+from loopcraft.experiments.models import DONE, Experiment, Outcome
+from loopcraft.experiments.page import report_context
+from loopcraft.experiments.report import Report
+from loopcraft.experiments.tallies import by_row
+from loopcraft.experiments.tasks import send_lanes
+
+PER_PAGE = 50
+_FILTERS = {"worse": "got_worse", "errors": "has_an_error"}
+
+
+def _find(experiment_id: int) -> Experiment:
+    own = Experiment.objects.select_related("version__loop", "dataset", "batch")
+    return get_object_or_404(own, pk=experiment_id)
+
+
+def _context(experiment: Experiment) -> dict[str, object]:
+    return {"experiment": experiment, "loop": experiment.version.loop}
+
+
+@require_safe
+def page(request: HttpRequest, experiment_id: int) -> HttpResponse:
+    experiment, is_part = _find(experiment_id), "HX-Request" in request.headers
+    context = _context(experiment)
+    if not experiment.ended:
+        context |= {
+            "progress": control.progress_of(experiment),
+            "current": open_outcomes(experiment.pk).first(),
+        }
+        return render(request, f"experiments/{'_progress' if is_part else 'page'}.html", context)
+    if is_part:
+        return HttpResponse(headers={"HX-Refresh": "true"})
+    is_unfinished = experiment.status != DONE or control.unpaid_errors(experiment).exists()
+    context |= {
+        "can_carry_on": is_unfinished and not experiment.optimization_id,
+        "can_choose": preferences.undecided(experiment).exists(),
+    }
+    return render(request, "experiments/page.html", context | report_context(Report(experiment)))
+
+
+@require_safe
+def of_a_run(request: HttpRequest, run_id: str) -> HttpResponse:
+    return redirect("experiment", get_list_or_404(Outcome, run=run_id)[0].experiment_id)
+
+
+@require_POST
+def cancel(request: HttpRequest, experiment_id: int) -> HttpResponse:
+    control.cancel(_find(experiment_id))
+    return redirect("experiment", experiment_id)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def carry_on(request: HttpRequest, experiment_id: int) -> HttpResponse:
+    experiment = get_object_or_404(control.experiments(), pk=experiment_id)
+    if request.method == "POST":
+        with typed_limits(request, BUDGETS) as budgets:
+            control.carry_on(experiment, budgets)
+        send_lanes(experiment)
+        return HttpResponse(headers={"HX-Redirect": reverse("experiment", args=[experiment_id])})
+    now = experiment.batch.settings.model_dump(mode="json")
+    context = {
+        "limits": [(key, label, now[key]) for key, label in BUDGETS.items()],
+        "spend": control.spend_of(experiment.batch_id, experiment.design),
+    }
+    return render(request, "experiments/_carry_on.html", context)
+
+
+@require_safe
+def every_row(request: HttpRequest, experiment_id: int) -> HttpResponse:
+    experiment, only = _find(experiment_id), request.GET.get("only", "")
+    numbers = rows.numbers_of(experiment)
+    if only in _FILTERS:
+        found = by_row(experiment.outcomes.defer("output", "met", "spent_by_round"))
+        numbers = [row.number for row in found if getattr(row, _FILTERS[only])]
+    some = Paginator(numbers, PER_PAGE).get_page(request.GET.get("page"))
+    titles = ["one pass", *(arm.title for arm in experiment.design.arms.values())]
+    context = {
+        "page": some,
+        "rows": rows.some_rows(experiment, list(some)),
+        "titles": titles,
+        "only": only,
+    }
+    return render(request, "experiments/rows.html", _context(experiment) | context)
+
+
+@require_safe
+def export(request: HttpRequest, experiment_id: int, form: str) -> StreamingHttpResponse:
+    if form not in EXPORTS:
+        raise Http404
+    media_type, write = EXPORTS[form]
+    return download(
+        write(Report(_find(experiment_id))), f"experiment-{experiment_id}.{form}", media_type
+    )
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def prefer(request: HttpRequest, experiment_id: int) -> HttpResponse:
+    experiment = _find(experiment_id)
+    if request.method == "POST":
+        if not (row := request.POST.get("row", "")).isdecimal() or len(row) > 9:
+            raise Http404
+        preferences.choose(
+            experiment, int(row), request.POST.get("side", ""), visitor_of(request).name
+        )
+        return redirect("prefer", experiment_id)
+    left = preferences.undecided(experiment)
+    if (number := left.order_by("?").values_list("row", flat=True).first()) is None:
+        return redirect(reverse("experiment", args=[experiment_id]) + "#preference")
+    [shown] = rows.some_rows(experiment, [number])
+    texts = {cell.arm: cell.own.text for cell in shown.cells if cell.own}
+    context = {
+        "row": shown.data,
+        "sides": [
+            (side, texts[arm]) for side, arm in preferences.sides_of(experiment, number).items()
+        ],
+        "left": left.count(),
+        "chosen": experiment.preferences.count(),
+    }
+    return render(request, "experiments/prefer.html", _context(experiment) | context)

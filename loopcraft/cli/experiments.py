@@ -1,0 +1,75 @@
+from typing import Any
+
+import click
+
+from loopcraft.cli.experiment import budget_options, budgets_of, report_options
+from loopcraft.cli.terminal import json_option, one_line, print_json, print_text, say
+from loopcraft.workspace import open_workspace
+
+_number = click.argument("number", type=click.IntRange(1))
+
+
+@click.group("experiments", invoke_without_command=True)
+@json_option
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
+    """List experiments, or show, cancel or carry on one."""
+    open_workspace()
+    if context.invoked_subcommand:
+        return
+    from loopcraft.experiments.control import experiments
+
+    found = [
+        {
+            "experiment": e.pk,
+            "status": e.status,
+            "rows": e.size,
+            "loop": e.version.loop.name,
+            "dataset": e.dataset.name,
+        }
+        for e in experiments().defer("design_json")
+    ]
+    if as_json:
+        print_json(found)
+    elif not found:
+        say("No experiments yet. Start one with `loopcraft experiment FILE DATASET`.")
+    for own in () if as_json else found:
+        print_text(one_line("{experiment}: {status}, {loop} on {dataset}".format_map(own)))
+
+
+@command.command()
+@_number
+@report_options
+def show(number: int, **reporting: Any) -> None:
+    """Print or export an experiment's report."""
+    from loopcraft.cli.findings import print_and_exit
+
+    print_and_exit(number, **reporting)
+
+
+@command.command()
+@_number
+@budget_options
+@report_options
+def resume(number: int, budget: str | None, max_tokens: str | None, **reporting: Any) -> None:
+    """Carry an experiment on. Nothing that it has paid for is asked again."""
+    from loopcraft.attend import in_workspace
+    from loopcraft.cli import findings
+    from loopcraft.experiments.control import carry_on, find_experiment
+
+    carry_on(find_experiment(number), budgets_of(budget, max_tokens))
+    in_workspace(lambda stop: findings.follow(find_experiment(number), stop))
+    findings.print_and_exit(number, **reporting)
+
+
+@command.command()
+@_number
+def cancel(number: int) -> None:
+    """Start no further call of an experiment."""
+    from loopcraft.experiments import control
+
+    if (found := control.find_experiment(number)).ended:
+        say(f"Experiment {number} has already ended: {found.status}.")
+    else:
+        control.cancel(found)
+        say(f"Experiment {number} is cancelled.")

@@ -1,0 +1,88 @@
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from loopcraft.cli.experiment import budget_options, budgets_of
+from loopcraft.cli.inputs import given_inputs, input_options
+from loopcraft.cli.terminal import BROKEN, NOT_PASSED, json_option, print_json, print_text, say
+
+if TYPE_CHECKING:
+    from loopcraft.experiments.optimizer.report import OptimizationReport
+
+
+@click.command("optimize")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("dataset", type=click.Path(path_type=Path), required=False)
+@click.option(
+    "--criteria", metavar="TEXT", default="", help="Score by this, not by the loop's evaluator."
+)
+@click.option("--max-iterations", default=5, show_default=True, help="The most prompts to try.")
+@click.option("--score-threshold", type=float, help="The score out of 10 at which to stop.")
+@click.option(
+    "--node", metavar="ID", help="The generator. The default is the first that is judged."
+)
+@budget_options
+@input_options
+@click.option("--write", is_flag=True, help="Put a better prompt into FILE.")
+@click.option(
+    "--output", type=click.Path(path_type=Path, dir_okay=False), help="Or into this copy of FILE."
+)
+@json_option
+def command(
+    file: Path,
+    dataset: Path | None,
+    criteria: str,
+    max_iterations: int,
+    score_threshold: float | None,
+    node: str | None,
+    budget: str | None,
+    max_tokens: str | None,
+    pairs: tuple[str, ...],
+    task: str | None,
+    write: bool,
+    output: Path | None,
+    as_json: bool,
+) -> None:
+    """Look for a better prompt, and keep it only if it does better on rows that it did not see."""
+    from loopcraft.attend import in_workspace
+    from loopcraft.workspace import open_workspace
+
+    open_workspace()
+    from loopcraft.engine.state import Spend
+    from loopcraft.experiments.optimizer.brief import Wishes
+    from loopcraft.experiments.optimizer.foreground import optimize_file
+    from loopcraft.experiments.optimizer.grading import Grader
+    from loopcraft.words import spend_in_words
+
+    inputs, budgets = given_inputs(pairs, task), budgets_of(budget, max_tokens)
+    wishes = Wishes(
+        max_iterations, score_threshold, criteria.strip(), generator=node, budgets=budgets
+    )
+    shown = 0
+
+    def tell(worst: Spend) -> None:
+        say(f"At worst about {spend_in_words(worst)}, without retries.")
+
+    def show(report: "OptimizationReport") -> None:
+        nonlocal shown
+        for one in report.attempts[shown:]:
+            score = "not run" if one.score is None else f"{one.score:.1f} of 10"
+            say(f"  {one.number}: {score}. {one.note}")
+        shown = len(report.attempts)
+
+    def work(stop: threading.Event) -> "OptimizationReport":
+        return optimize_file(file, dataset, inputs, wishes, Grader(), stop, tell, show)
+
+    show(report := in_workspace(work))
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        print_text(f"{report.summary} {report.reason}\n{report.diff}".strip())
+    if report.improved and (write or output):
+        report.write(output)
+        say(f"The new prompt is in {output or file}.")
+    elif report.improved:
+        say("No file has changed. Copy the prompt, or use --write.")
+    click.get_current_context().exit({"done": 0, "error": BROKEN}.get(report.status, NOT_PASSED))

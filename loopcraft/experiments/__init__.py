@@ -1,0 +1,1 @@
+"""Whether a loop is worth its cost: datasets, experiments, and the optimizer."""

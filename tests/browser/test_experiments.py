@@ -1,0 +1,79 @@
+import json
+
+from playwright.sync_api import expect
+
+from tests.browser.audit import MARKUP, faults_of
+from tests.browser.gestures import drop_file, open_node
+from tests.support.model_server import Say, prompt_of
+from tests.support.topics import dataset, moody, on_topics
+
+
+def test_a_table_becomes_a_report_a_blind_choice_and_a_better_prompt(page, program, models):
+    def press(name, role="button"):
+        page.get_by_role(role, name=name).first.click()
+
+    def sees(selector, text):
+        expect(page.locator(selector).first).to_contain_text(text)
+
+    def answer(request):
+        if "Rewrite the prompt" in prompt_of(request):
+            return "Write on {{ topic }} and say DONE"
+        return Say(
+            f"{moody(request)} {MARKUP}", gate=None if "single" in prompt_of(request) else gate
+        )
+
+    gate = models.gate()
+    models.script(writer=[answer])
+    page.goto("/loops/")
+    drop_file(page, "a", json.dumps(on_topics()))
+    sees("#graph", "review")
+    press("Experiments", "link")
+    press("Upload a table")
+    rows = [{"subject": f"taught {n} {MARKUP}", "note": "x"} for n in range(3)] + [{"note": "x"}]
+    page.locator("#file").set_input_files(dataset(program.folder, rows))
+    page.get_by_label("The input “topic”").select_option(label="subject")
+    sees("#table", "4: the input “topic” is empty")
+    press("Add the other 3 rows")
+    press("New experiment")
+    sees("#estimate", "3 rows, in up to 18 calls")
+    press("Start")
+    sees("#progress", "0 of 3 rows")
+
+    other = page.context.new_page()
+    other.goto("/loops/2/")
+    other.get_by_role("button", name="Run", exact=True).click()
+    other.locator("dialog textarea").fill("an easy single run")
+    other.get_by_role("button", name="Start the run").click()
+    expect(other.locator("#summary")).to_contain_text("Passed")
+    other.close()
+
+    press("Cancel")
+    sees("#progress", "Stopping")
+    gate.set()
+    press("Carry on")
+    page.locator("dialog").get_by_role("button", name="Carry on").click()
+    sees("#arms", "3 of 3 rows")
+    assert len(models.requests) == 1 + 3 * (2 + 3) and not faults_of(page)
+
+    press("Compare blind", "link")
+    for chosen in range(3):
+        sees("main", f"{chosen} chosen")
+        assert "single_pass" not in page.content() and not page.locator(".made").count()
+        page.locator(".sides .card", has_text="DONE").get_by_role("button").click()
+    sees("[aria-labelledby=preference]", "100% (44% to 100%) of the blind choices: 3 to 0")
+    with page.expect_download() as download:
+        press("CSV", "link")
+    assert download.value.path().read_text().count('"passed"') == 3
+    press("Every row", "link")
+    page.locator(".outcomes a").first.click()
+    sees(".toolbar", "one row of an experiment")
+
+    page.goto("/loops/2/")
+    open_node(page, "write")
+    press("Optimize")
+    page.locator("dialog .primary").click()
+    sees("#search", "The first draft's score rose from 0.0 to 10.0")
+    press("Accept as a new version")
+    press("Accepted as version 2", "link")
+    open_node(page, "write")
+    expect(page.locator("[name=prompt]")).to_have_value("Write on {{ topic }} and say DONE")

@@ -1,0 +1,129 @@
+import pytest
+import yaml
+
+import loopcraft
+from loopcraft.runs.models import LoopVersion
+from tests.support.model_server import prompt_of, refuse, verdicts
+from tests.support.topics import dataset, moody, on_topics, topics
+
+BETTER = "Write on {{ topic }}\nand end with DONE"
+FILE = """\
+loopcraft: 1  # mine
+inputs: [topic]
+settings: {max_rounds: 1}
+nodes:
+  write:
+    kind: generator
+    prompt: >-
+      Write on
+      {{ topic }}
+
+  # The judge.
+  review:
+    kind: evaluator
+    rubric:
+      criteria: [{id: done, check: contains, text: DONE}]
+"""
+
+
+def proposing(models, *prompts):
+    """It gives the requests for a proposal, as they come."""
+    asked = []
+
+    def answer(request):
+        if "Rewrite the prompt" not in prompt_of(request):
+            return moody(request)
+        asked.append(prompt_of(request))
+        return prompts[min(len(asked), len(prompts)) - 1]
+
+    models.script(writer=[answer])
+    return asked
+
+
+class SayDone:
+    name, pattern, severity = "done", "DONE", "high"
+
+    def get_fix(self, context):
+        return "THE KNOWN FIX"
+
+
+def test_a_prompt_is_kept_only_if_it_does_better_and_written_only_when_asked(
+    command, models, loop_file, tmp_path
+):
+    asked = proposing(models, "End with DONE", "Write more on {{ topic }}", f"```\n{BETTER}\n```")
+    file, optimizer = loop_file(FILE), loopcraft.RecipeOptimizer(rules=[SayDone])
+    report = optimizer.optimize(file, dataset(tmp_path, topics(taught=4)))
+    assert [(a.score, a.kept) for a in report.attempts] == [
+        (0, True),
+        (None, False),
+        (0, False),
+        (10, True),
+    ]
+    assert (
+        report.summary == "The score rose from 0.0 to 10.0 of 10, on 2 rows that no proposal saw."
+    )
+    assert "THE KNOWN FIX" in asked[0] and "Write more" in asked[2] and "+and end" in report.diff
+    assert (file.read_text(), LoopVersion.objects.count()) == (FILE, 1)
+    assert report.tokens == 100 * len(models.requests) == 100 * (4 + 3 + 2 + 2)
+    report.write()
+    new = "|-\n      Write on {{ topic }}\n      and end with DONE"
+    assert file.read_text() == FILE.replace(">-\n      Write on\n      {{ topic }}", new)
+    file.write_text(FILE.replace("Write on", "Muse on"))
+    with pytest.raises(loopcraft.LoopCraftError, match="has changed since"):
+        report.write()
+
+
+def test_a_proposal_never_hears_of_the_rows_that_test_it(command, models, loop_file, tmp_path):
+    rows = [
+        {"topic": f"hard {n}", "extra_criteria": [{"check": "contains", "text": f"word{n}"}]}
+        for n in range(6)
+    ]
+    asked = proposing(models, "Try {{ topic }}")
+    done = command(
+        "optimize", loop_file(FILE), dataset(tmp_path, rows), "--max-iterations", 1, "--json"
+    )
+    seen = {n for n in range(6) if f"word{n}" in asked[0]}
+    tested = {int(prompt_of(r)[-1]) for r in models.requests if prompt_of(r).startswith("Try")}
+    assert (len(seen), seen | tested, len(tested)) == (3, set(range(6)), 3)
+    assert (done.exit_code, done.said["improved"], done.said["reason"]) == (
+        0,
+        False,
+        "It made its 1 attempt.",
+    )
+
+
+def test_any_judge_scores_and_one_input_proves_nothing(command, models, loop_file):
+    class Mine:
+        def run(self, output, expected=None, criteria=None):
+            return loopcraft.JudgeResult(9 if "DONE" in output else 2, "DONE" in output, "TOO LIMP")
+
+    asked = proposing(models, BETTER)
+    optimizer = loopcraft.RecipeOptimizer(judge=Mine(), score_threshold=8.5)
+    report = optimizer.optimize(loop_file(FILE), inputs={"topic": "taught"})
+    assert [a.score for a in report.attempts] == [2, 9] and "TOO LIMP" in asked[0]
+    assert "unproven" in report.summary and not report.is_tested
+
+
+def test_criteria_score_in_place_of_the_rubric_which_stays(command, models, loop_file):
+    proposing(models, BETTER)
+    models.script(
+        judge=[lambda r: verdicts(question_1="pass" if "text 1 DONE" in prompt_of(r) else "fail")]
+    )
+    file = loop_file(on_topics())
+    done = command("optimize", file, "--input", "topic=taught", "--criteria", "Brisk", "--write")
+    wanted = on_topics()
+    wanted["nodes"]["write"]["prompt"] = BETTER
+    assert (done.exit_code, yaml.safe_load(file.read_text())) == (0, wanted)
+    assert "Brisk" in prompt_of(models.asked("judge")[0])
+
+
+def test_it_stops_at_its_budget_and_invents_no_score(command, models, loop_file):
+    proposing(models, BETTER)
+    arguments = ["optimize", loop_file(FILE), "--input", "topic=taught", "--json"]
+    done = command(*arguments, "--max-tokens", 1500)
+    assert (done.exit_code, done.said["status"], len(models.requests)) == (1, "out_of_budget", 1)
+    models.script(writer=[refuse(400, "no such model")])
+    done = command(*arguments)
+    assert (done.exit_code, done.said["attempts"]) == (3, []) and "no such model" in done.said[
+        "reason"
+    ]
