@@ -23,7 +23,7 @@ LOOP = {
         },
     },
 }
-SECOND_ROUND = [{"id": "second", "check": "contains", "text": "draft 2"}]
+SECOND_ROUND = [{"id": "second", "check": "excludes", "text": "1"}]
 
 
 def measure(rows: int, models: str) -> dict[str, float]:

@@ -68,7 +68,8 @@ def optimize(request: HttpRequest, loop_id: int, step: str) -> HttpResponse:
     board, loop = _subject(request, loop_id, step)
     datasets = datasets_of(loop_id)
     dataset = datasets.first() if step == "dialog" else _chosen(request, "dataset", datasets)
-    generator = request.POST.get("generator") or request.GET.get("generator")
+    node = _chosen(request, "node", board.nodes.all())
+    generator = (node.name or node.key) if node else request.POST.get("generator")
     context = {"dataset": dataset, "generators": list(loop.generators), "generator": generator}
     try:
         rows = list(rows_of(dataset)) if dataset else _one_input(board, loop)

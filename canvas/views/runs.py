@@ -37,7 +37,11 @@ def page(request: HttpRequest, run_id: str) -> HttpResponse:
     if not visitor_of(request).may(right_to_trace(run_id)):
         result = result_of(run_id, trace.loop, trace.state)
         return render(request, "runs/withheld.html", {"run": trace.run, "result": result})
-    document = trace.loop.document() | {"layout": trace.run.version.layout}
+    # An experiment's run may have other nodes than its version.
+    version, loop = trace.run.version, trace.loop
+    is_alike = not trace.state.setup.experiment or loop.nodes.keys() == version.spec.nodes.keys()
+    layout: dict[str, object] = version.layout if is_alike else {}
+    document = loop.document() | {"layout": layout}
     setup = trace.state.setup
     models = {node: setup.judges(node) for node in setup.models}
     picture = drawing(Outline(document), models, setup.calibration)

@@ -68,7 +68,7 @@ def cancel(experiment: Experiment) -> None:
 
 def unpaid_errors(experiment: Experiment) -> QuerySet[Outcome]:
     """Such as a wrong key's. Trying these again pays for nothing twice."""
-    return experiment.outcomes.filter(state=Outcome.ERROR, tokens=0)
+    return experiment.outcomes.filter(state=Outcome.ERROR, tokens=0, run__rounds=0)
 
 
 def carry_on(experiment: Experiment, budgets: Mapping[str, object]) -> None:

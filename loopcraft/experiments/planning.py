@@ -208,7 +208,7 @@ def _held_out(
         },
         "settings": kept | {"max_rounds": 1},
         "nodes": {
-            "text": {"kind": "generator", "prompt": "-"},
+            "text": {"kind": "generator", "prompt": "A row's final text"},
             HELD_OUT: {"kind": "evaluator", **judge},
         },
     }

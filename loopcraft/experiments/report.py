@@ -130,7 +130,9 @@ class Report:
     @property
     def is_in_dollars(self) -> bool:
         spends = [arm.tally.spend for arm in self.arms.values()]
-        return all(spend.cost_usd for spend in spends if spend.tokens) and bool(self.spend.cost_usd)
+        return all(spend.cost_usd for spend in spends if spend.tokens) and any(
+            s.cost_usd for s in spends
+        )
 
 
 def _arm_report(name: str, arm: Arm, design: Design, rows: int) -> ArmReport:

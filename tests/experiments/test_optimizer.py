@@ -2,6 +2,7 @@ import pytest
 import yaml
 
 import loopcraft
+from loopcraft.experiments.models import Optimization
 from loopcraft.runs.models import LoopVersion
 from tests.support.model_server import prompt_of, refuse, verdicts
 from tests.support.topics import dataset, moody, on_topics, topics
@@ -127,3 +128,25 @@ def test_it_stops_at_its_budget_and_invents_no_score(command, models, loop_file)
     assert (done.exit_code, done.said["attempts"]) == (3, []) and "no such model" in done.said[
         "reason"
     ]
+
+
+def test_accepting_changes_the_prompt_alone_and_past_inputs_are_a_dataset(
+    command, client, models, loop_file
+):
+    proposing(models, BETTER)
+    file = loop_file(FILE)
+    for topic in ("taught 1", "taught 2", "taught 1"):
+        loopcraft.run(file, {"topic": topic})
+    owner = LoopVersion.objects.get().loop_id
+    assert "2 rows" in client.post(f"/loops/{owner}/experiments/collect/", follow=True).text
+    command("optimize", file, "--input", "topic=taught")
+    accept = f"/experiments/prompts/{Optimization.objects.get().pk}/accept/"
+    file.write_text(FILE.replace("Write on", "Muse on"))
+    command("import", file)
+    assert "has changed since" in client.post(accept).text
+    file.write_text(FILE.replace("text: DONE", "text: NEWER"))
+    command("import", file)
+    assert [client.post(accept).status_code for _ in range(2)] == [302, 302]
+    latest = LoopVersion.objects.latest("number")
+    assert (latest.number, latest.spec.generators["write"].prompt) == (4, BETTER)
+    assert "NEWER" in latest.document

@@ -72,6 +72,9 @@ class Grader:
         if result.passed and result.score >= BEST:
             return
         demand = result.criteria or self.criteria or "The judge's criteria"
+        if step.design.is_guarded:
+            yield Failure(demand)
+            return
         fixes = fixes_for({demand: result.reasoning}, result.output, self.rules)
         yield Failure(demand, result.reasoning, [*fixes, *result.suggestions])
 

@@ -33,6 +33,8 @@ _PROPOSAL = "proposal"
 
 def next_step(optimization: Optimization, grader: Grader | None = None) -> Experiment | None:
     """The experiment that it waits for, or None once it has ended."""
+    if under_way := optimization.steps.filter(status=RUNNING).first():
+        return under_way
     try:
         _Search(optimization, grader or Grader()).go_on()
     except _Waiting as waiting:
