@@ -148,7 +148,9 @@ async function openDialog(button) {
       listProblems(problems, goTo);
       return goTo(problems[0]);
     }
-    await htmx.ajax("GET", `${button.dataset.dialog}?revision=${revision}`, { source: button, target: byId("dialog-body") });
+    const address = new URL(button.dataset.dialog, location.href);
+    address.searchParams.set("revision", revision);
+    await htmx.ajax("GET", address.pathname + address.search, { source: button, target: byId("dialog-body") });
   }
   for (const field of dialog.querySelectorAll("textarea[id]")) {
     if (!typedInputs.has(field.id)) continue;

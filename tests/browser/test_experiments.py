@@ -71,6 +71,7 @@ def test_a_table_becomes_a_report_a_blind_choice_and_a_better_prompt(page, progr
     page.goto("/loops/2/")
     open_node(page, "write")
     press("Optimize")
+    sees("#estimate", "3 rows, in up to")
     page.locator("dialog .primary").click()
     sees("#search", "The first draft's score rose from 0.0 to 10.0")
     press("Accept as a new version")

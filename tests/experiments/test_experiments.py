@@ -96,6 +96,7 @@ def test_the_shared_budget_holds_and_carrying_on_pays_for_nothing_twice(
         with lock:
             at_once[0] += 1
             seen.append(at_once[0])
+        wait_until(lambda: max(seen) > 1)
         time.sleep(0.05)
         with lock:
             at_once[0] -= 1

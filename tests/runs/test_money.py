@@ -135,12 +135,12 @@ def test_the_worst_case_shown_first_covers_a_greedy_model(run, models, priced):
 
 def test_of_eight_calls_at_once_only_those_that_fit_are_let_through(run, models, priced):
     run_id = run(loop(budget_usd=0)).run
-    ask = Ask(Request("m", [], 1), Charge(Usage(1, 1), Decimal("0.04")))
+    setup, ask = setup_of(run_id), Ask(Request("m", [], 1), Charge(Usage(1, 1), Decimal("0.04")))
 
     def attempt(_):
         try:
             with writing():
-                return ledger.reserve(run_id, None, Settings(budget_usd="0.10"), ask, "write", 1)
+                return ledger.reserve(run_id, setup, Settings(budget_usd="0.10"), ask, "write", 1)
         except OverBudget:
             return None
         finally:
