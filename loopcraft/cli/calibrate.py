@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from loopcraft.cli.inputs import budgets_of
 from loopcraft.cli.terminal import json_option, say
 
 
@@ -58,8 +59,7 @@ def command(
     for name in columns.needed:
         if matching[f"input:{name}"] is None:
             say(f"{examples} has no column “{name}”, so that input's default is used.", "yellow")
-    given = {"budget_usd": budget, "max_tokens": max_tokens}
-    limited = plans.with_budgets(loop, {k: v for k, v in given.items() if v is not None}, folder)
+    limited = plans.with_budgets(loop, budgets_of(budget, max_tokens), folder)
     plan = plans.calibration(limited, node, rows, against, folder)
     say(calibration.cost_in_words(plan))
 

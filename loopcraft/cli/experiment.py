@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from loopcraft.cli.inputs import budgets_of
 from loopcraft.cli.terminal import json_option, say
 from loopcraft.errors import UsageError
 
@@ -17,11 +18,6 @@ def budget_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return dollars(
         click.option("--max-tokens", metavar="N", help="For all the calls together.")(command)
     )
-
-
-def budgets_of(budget: str | None, max_tokens: str | None) -> dict[str, object]:
-    given = {"budget_usd": budget, "max_tokens": max_tokens}
-    return {key: value for key, value in given.items() if value is not None}
 
 
 def _check_export(context: click.Context, option: click.Parameter, given: Any) -> Any:

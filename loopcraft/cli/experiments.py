@@ -2,7 +2,8 @@ from typing import Any
 
 import click
 
-from loopcraft.cli.experiment import budget_options, budgets_of, report_options
+from loopcraft.cli.experiment import budget_options, report_options
+from loopcraft.cli.inputs import budgets_of
 from loopcraft.cli.terminal import json_option, one_line, print_json, print_text, say
 from loopcraft.workspace import open_workspace
 

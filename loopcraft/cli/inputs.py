@@ -37,6 +37,11 @@ def given_inputs(pairs: tuple[str, ...], task: str | None) -> dict[str, str]:
     return inputs
 
 
+def budgets_of(budget: str | None, max_tokens: str | None) -> dict[str, object]:
+    given = {"budget_usd": budget, "max_tokens": max_tokens}
+    return {key: value for key, value in given.items() if value is not None}
+
+
 def read_stdin() -> str:
     """It can be read once: a second reader would get nothing, and say nothing."""
     meta = click.get_current_context().meta

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from loopcraft.cli.experiment import budget_options, budgets_of
-from loopcraft.cli.inputs import given_inputs, input_options
+from loopcraft.cli.experiment import budget_options
+from loopcraft.cli.inputs import budgets_of, given_inputs, input_options
 from loopcraft.cli.terminal import BROKEN, NOT_PASSED, json_option, print_json, print_text, say
 
 if TYPE_CHECKING:

@@ -35,7 +35,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def as_dict(report: Report) -> dict[str, Any]:
-    experiment, preferred = report.experiment, report.preferred
+    experiment, preferred, won = report.experiment, report.preferred, report.preferred.win_rate
     return {
         "experiment": experiment.pk,
         "status": experiment.status,
@@ -49,7 +49,7 @@ def as_dict(report: Report) -> dict[str, Any]:
         "held_out_loop_against": {name: _pairs(p) for name, p in report.held_out_against.items()},
         "rows_that_got_worse": report.worse_count,
         "preference": asdict(preferred)
-        | {"win_rate": preferred.win_rate and asdict(preferred.win_rate)},
+        | {"win_rate": won and {"value": won.value, "low": won.low, "high": won.high}},
     }
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.crypto import salted_hmac
 
-from judges.agreement import Estimate
-from judges.intervals import wilson
+from judges.agreement import Estimate, rate
 from loopcraft.errors import UsageError
 from loopcraft.experiments.design import LOOP, SINGLE_PASS
 from loopcraft.experiments.models import Experiment, Outcome
@@ -30,8 +29,7 @@ class Preferred:
     @property
     def win_rate(self) -> Estimate | None:
         """The loop's, of the choices that were no tie."""
-        decided = self.wins + self.losses
-        return Estimate(self.wins / decided, *wilson(self.wins, decided)) if decided else None
+        return rate(self.wins, self.wins + self.losses)
 
 
 def preferred_in(experiment: Experiment) -> Preferred:

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from judges.agreement import Estimate
-from judges.intervals import wilson
+from judges.agreement import Estimate, rate
 from loopcraft.engine.ballots import demands
 from loopcraft.engine.standing import Standing
 from loopcraft.engine.state import Spend
@@ -16,10 +15,6 @@ from loopcraft.experiments.tallies import Pairs, RowOutcomes, Tally, by_row
 from loopcraft.runs.history import state_of
 
 MOST_LISTED = 20
-
-
-def rate(hits: int, total: int) -> Estimate:
-    return Estimate(hits / total, *wilson(hits, total))
 
 
 @dataclass(frozen=True)
@@ -58,7 +53,12 @@ class ArmReport:
 
     @property
     def pass_rate(self) -> Estimate:
-        return rate(self.passed, self.rows)
+        return self._of_its_rows(self.passed)
+
+    def _of_its_rows(self, passed: int) -> Estimate:
+        share = rate(passed, self.rows)
+        assert share, "no experiment is without rows"
+        return share
 
     @property
     def per_pass(self) -> Spend | None:
@@ -77,7 +77,7 @@ class ArmReport:
         found, passed, spend = [], 0, Spend()
         for cap, more in sorted(self.tally.spent_in.items()):
             passed, spend = passed + self.tally.passed_in[cap], spend + more
-            found.append(AtCap(cap, rate(passed, self.rows), spend))
+            found.append(AtCap(cap, self._of_its_rows(passed), spend))
         return found
 
 
