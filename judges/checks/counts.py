@@ -125,12 +125,15 @@ class Bullets(Count):
 
 
 class Regex(Count):
-    """Counts the matches of a regular expression; `max: 0` forbids them."""
+    """Counts the matches of a regular expression; `max: 0` forbids them. `means` says in words
+    what one match is, as in “title in angle brackets”, for the generator and the trace.
+    """
 
     name, title = "regex", "Matches a pattern"
     unit, units = "match", "matches"
 
     pattern: Pattern = Field(title="Pattern")
+    means: str = Field("", max_length=500, title="A match, in words")
     min: int | None = Field(1, ge=0, title="At least")
 
     @model_validator(mode="before")
@@ -142,6 +145,8 @@ class Regex(Count):
         return data
 
     def describe(self) -> str:
+        if self.means:
+            return f"Has {self.bounds()} of these: {self.means}"
         return f"{super().describe()} of the pattern {self.pattern}"
 
     def count(self, draft: str) -> int:
