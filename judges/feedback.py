@@ -8,6 +8,8 @@ from judges.verdicts import Verdict
 
 _OPENING = "That draft did not pass review."
 REWRITE = "Rewrite it to fix every problem, and keep what was right. Reply with the new text only."
+# A longer one would cost more to repeat than the reminder is worth.
+MOST_REPEATED_BYTES = 2000
 
 
 def _missed(verdicts: Iterable[Verdict]) -> list[Verdict]:
@@ -32,6 +34,12 @@ def feedback(
     lines += [f"- Fix: {fix}" for fix in fixes_for(reasons, draft, rules)]
     report = "\n".join(lines)
     return f"{_OPENING}\n{Delimiters([report, draft]).around('review', report)}\n{REWRITE}"
+
+
+def with_the_request(note: str, request: str) -> str:
+    """A small model forgets its task behind a review: see `benchmarks/feedback.py`."""
+    is_short = len(request.encode()) <= MOST_REPEATED_BYTES
+    return f"{note}\n\nThe request was:\n{request}" if is_short else note
 
 
 def advice(suggestions: Sequence[str]) -> str:

@@ -11,6 +11,7 @@ from judges.feedback import (
     feedback,
     private_feedback,
     rejection_feedback,
+    with_the_request,
 )
 from judges.prompt import Message
 from loopcraft.engine.ballots import demands, filled
@@ -41,6 +42,7 @@ def briefing(loop: Loop, state: State, node_id: str, node: Generator) -> list[Me
     messages = first_messages(node, loop.inputs, values_for(state, node.system, node.prompt))
     if state.setup.is_afresh:
         return messages
+    request = messages[-1]["content"]
     if rejection := rejection_to_mend(state, node_id):
         said = rejection.draft.output if rejection.draft else ""
         return with_turn(messages, said, rejection_feedback(rejection.comment, said))
@@ -51,6 +53,8 @@ def briefing(loop: Loop, state: State, node_id: str, node: Generator) -> list[Me
         if node_id not in loop.graph.before_a_gate:
             # It may be there to apologise or to explain, and not to rewrite.
             note = note.removesuffix(REWRITE) + _AS_ASKED
+        else:
+            note = with_the_request(note, request)
         return with_turn(messages, failed.judgement.draft.output, note)
     latest = state.rounds[-1] if state.rounds else None
     if latest and latest.judgement.suggestions and not _is_private(loop, latest):

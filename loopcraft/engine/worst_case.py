@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache, cached_property
 
+from judges.feedback import MOST_REPEATED_BYTES
 from judges.prompt import WARNING, Material
 from loopcraft.engine import briefing, tooling
 from loopcraft.engine.approval import MOST_COMMENT
@@ -143,7 +144,8 @@ class _Visits:
         messages = briefing.briefing(loop, State(setup), name, node)
         unknown = self._bytes_of_values(node.prompt + node.system)
         if setup.carried or (loop.graph.sources(name) and loop.graph.gates):
-            unknown += self.draft_bytes + self._feedback_bytes
+            repeated = min(len(messages[-1]["content"].encode()) + unknown, MOST_REPEATED_BYTES)
+            unknown += self.draft_bytes + self._feedback_bytes + repeated
         if node.plan:
             messages = briefing.for_a_plan(messages, (t.name_for_models for t in tools), again=True)
             yield Request(model, messages, node.room), unknown

@@ -1,0 +1,121 @@
+"""Three ways to give feedback, on the local model: python -m benchmarks.feedback MINUTES
+
+Each way gets the same failed draft and one rewrite. The prompts are made here, from rules of the
+kinds that IFEval has, so that none of IFEval's own is used to choose.
+"""
+
+import random
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from benchmarks.ifeval import Written, criteria_for
+from judges.delimiters import Delimiters
+from judges.feedback import feedback, with_the_request
+from judges.prompt import Message
+from judges.rubric import Rubric
+from judges.scoring import run_checks
+from loopcraft.gateway import client
+from loopcraft.gateway.calls import Reply, Request
+from loopcraft.gateway.names import LOCAL, resolve_model
+
+SEED = 1
+MODEL = resolve_model(LOCAL, judge=False)
+SYSTEM = "Answer as briefly as the request allows."
+TASKS = (
+    "Describe a lighthouse.",
+    "Invite a neighbour to a picnic.",
+    "Say why bread rises.",
+    "Advertise a used bicycle.",
+    "Thank a teacher.",
+    "Warn walkers of a storm.",
+    "Recommend a board game.",
+    "Apologise for a late parcel.",
+)
+# A prompt takes one rule from each group, so that its rules never conflict.
+RULES: tuple[tuple[tuple[str, str, Written], ...], ...] = (
+    (
+        ("Use no commas.", "no_comma", {}),
+        ("Avoid the words the and your.", "forbidden_words", {"forbidden_words": ["the", "your"]}),
+        ("Use lower case only.", "english_lowercase", {}),
+        ("Use under 15 words.", "number_words", {"relation": "less than", "num_words": 15}),
+        (
+            "Use the word really at least twice.",
+            "frequency",
+            {"keyword": "really", "relation": "at least", "frequency": 2},
+        ),
+    ),
+    (
+        ("Put the whole reply in double quotes.", "quotation", {}),
+        ("End with the words: that is all.", "end_checker", {"end_phrase": "that is all."}),
+        ("Add a title in double angle brackets.", "title", {}),
+        ("Give exactly 2 bullet points.", "number_bullet_lists", {"num_bullets": 2}),
+        (
+            "Highlight 2 phrases with asterisks.",
+            "number_highlighted_sections",
+            {"num_highlights": 2},
+        ),
+        ("Add 2 placeholders in square brackets.", "number_placeholders", {"num_placeholders": 2}),
+    ),
+)
+
+
+def prompts() -> Iterator[tuple[str, Rubric]]:
+    every = [(task, one, other) for task in TASKS for one in RULES[0] for other in RULES[1]]
+    random.Random(SEED).shuffle(every)
+    for task, *rules in every:
+        criteria = criteria_for({"id": kind, "kwargs": options} for _, kind, options in rules)
+        prompt = " ".join([task, *(words for words, _, _ in rules)])
+        yield prompt, Rubric.model_validate({"criteria": criteria})
+
+
+def ways(prompt: str, draft: str, review: str) -> dict[str, list[Message]]:
+    own: list[Message] = [
+        {"role": "user", "content": prompt},
+        {"role": "assistant", "content": draft},
+    ]
+    again = with_the_request(review, prompt)
+    pasted = f"{prompt}\n\n{Delimiters([draft]).around('draft', draft)}\n{review}"
+    return {
+        "its own turn": [*own, {"role": "user", "content": review}],
+        "its own turn, and the request again": [*own, {"role": "user", "content": again}],
+        "pasted into one prompt": [{"role": "user", "content": pasted}],
+    }
+
+
+def write(messages: list[Message]) -> str:
+    """A draft that is cut off is no draft."""
+    request = Request(MODEL, [{"role": "system", "content": SYSTEM}, *messages], 120)
+    reply = client.send(request, client.LOCAL_TIMEOUT)
+    assert isinstance(reply, Reply), reply
+    return "" if reply.cut_off else reply.text
+
+
+def passes(rubric: Rubric, draft: str) -> bool:
+    return bool(draft.strip()) and all(verdict.score for verdict in run_checks(rubric, draft, {}))
+
+
+def main() -> None:
+    client.prepare(MODEL, lambda progress: None)
+    end, failed = time.monotonic() + 60 * float(sys.argv[1]), 0
+    mended: Counter[str] = Counter()
+    for prompt, rubric in prompts():
+        if time.monotonic() > end:
+            break
+        draft = write([{"role": "user", "content": prompt}])
+        if not draft or passes(rubric, draft):
+            continue
+        demands = {criterion.id: criterion.describe() for criterion in rubric.criteria}
+        review = feedback(demands, run_checks(rubric, draft, {}), draft)
+        failed += 1
+        for name, messages in ways(prompt, draft, review).items():
+            rewritten = write(messages)
+            mended[name] += passes(rubric, rewritten)
+            print(failed, name, passes(rubric, rewritten), repr(rewritten), file=sys.stderr)
+    for name, count in mended.items():
+        print(f"{name}: {count} of {failed} failed drafts mended")
+
+
+if __name__ == "__main__":
+    main()
