@@ -9,7 +9,7 @@ from typing import Any
 
 import uvicorn
 
-from benchmarks.workload import ROUNDS
+from benchmarks.speed.workload import ROUNDS
 
 calls = 0
 
@@ -22,10 +22,34 @@ def _reply(request: dict[str, Any]) -> str:
     return json.dumps({"verdicts": [{"id": "final", "reason": "It reads so.", "verdict": verdict}]})
 
 
+def completion_for(request: dict[str, Any], tokens_in: int = 60, tokens_out: int = 40) -> Any:
+    message = {"role": "assistant", "content": _reply(request)}
+    used = {"prompt_tokens": tokens_in, "completion_tokens": tokens_out}
+    return {
+        "id": "c",
+        "object": "chat.completion",
+        "created": 1,
+        "model": "scripted",
+        "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+        "usage": used | {"total_tokens": tokens_in + tokens_out},
+    }
+
+
+def _as_a_stream(whole: Any) -> str:
+    [choice], usage = whole["choices"], whole.pop("usage")
+    words = re.findall(r"\s*\S+", choice["message"]["content"])
+    pieces: list[Any] = [{"delta": {"content": word}} for word in words]
+    pieces.append({"delta": {}, "finish_reason": "stop"})
+    chunks: list[Any] = [{"choices": [{"index": 0, **piece}]} for piece in pieces]
+    chunks.append({"choices": [], "usage": usage})
+    head = whole | {"object": "chat.completion.chunk"}
+    return "".join(f"data: {json.dumps(head | chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
+
+
 async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
     """A GET gives the number of calls so far."""
     global calls
-    answer: object = calls
+    answer, kind = str(calls), b"application/json"
     if scope["method"] == "POST":
         body, more = b"", True
         while more:
@@ -33,18 +57,12 @@ async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
             body, more = body + part["body"], part.get("more_body", False)
         calls += 1
         await asyncio.sleep(float(sys.argv[1]))
-        message = {"role": "assistant", "content": _reply(json.loads(body))}
-        answer = {
-            "id": "c",
-            "object": "chat.completion",
-            "created": 1,
-            "model": "scripted",
-            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
-            "usage": {"prompt_tokens": 60, "completion_tokens": 40, "total_tokens": 100},
-        }
-    headers = [(b"content-type", b"application/json")]
+        whole = completion_for(request := json.loads(body))
+        answer = _as_a_stream(whole) if request.get("stream") else json.dumps(whole)
+        kind = b"text/event-stream" if request.get("stream") else kind
+    headers = [(b"content-type", kind), (b"content-length", b"%d" % len(answer))]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
-    await send({"type": "http.response.body", "body": json.dumps(answer).encode()})
+    await send({"type": "http.response.body", "body": answer.encode()})
 
 
 if __name__ == "__main__":

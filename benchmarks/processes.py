@@ -29,7 +29,8 @@ def scripted_models(call_seconds: float) -> Iterator[str]:
 @contextmanager
 def fresh_environment(models: str) -> Iterator[dict[str, str]]:
     with tempfile.TemporaryDirectory() as home:
-        yield os.environ | {
+        others = ("DATABASE_URL", "REDIS_URL")
+        yield {name: value for name, value in os.environ.items() if not name.endswith(others)} | {
             "LOOPCRAFT_HOME": home,
             "LOOPCRAFT_MODEL": "openai/gpt-4o-mini",
             "LOOPCRAFT_JUDGE_MODEL": "openai/gpt-4o",

@@ -20,7 +20,7 @@ from loopcraft.runs import models
 from loopcraft.runs.control import watch
 from loopcraft.runs.history import newest_runs, setup_of
 from loopcraft.runs.starting import create_run
-from loopcraft.runs.tasks import advance_run
+from loopcraft.runs.tasks import advance_run, prompt
 from loopcraft.runs.writing import writing
 from loopcraft.spec.inputs import text_of
 from loopcraft.spec.loop import Input, Loop
@@ -64,7 +64,7 @@ def launch(request: HttpRequest, version: models.LoopVersion, setup: RunQueued) 
     with writing():
         run = create_run(version, setup, visitor_of(request).name)
         watch(run)
-    advance_run.delay(run.id)
+    prompt(advance_run, run.id)
     return run
 
 

@@ -1,10 +1,17 @@
+import logging
 from collections.abc import Callable
+from typing import Any
 
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
+from canvas.api.faults import Refusal, answer_to, is_of_the_api
 from canvas.views.errors import error_page
 from loopcraft.errors import LoopCraftError, UsageError
+from loopcraft.runs.writing import is_sqlite
+
+log = logging.getLogger(__name__)
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -37,7 +44,17 @@ class PlainErrors(MiddlewareMixin):
     """A failure that a person can mend is shown as its message."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, OperationalError | InterfaceError) and not is_sqlite():
+            log.error("%s", error)
+            return HttpResponse("The database is away. Try again.\n", "text/plain", 503)
         if not isinstance(error, LoopCraftError):
             return None
         status = 400 if isinstance(error, UsageError) else 507
         return error_page(request, status, "That did not work", str(error))
+
+    def process_response(self, request: HttpRequest, response: Any) -> Any:
+        if response.status_code != 405 or not is_of_the_api(request.path):
+            return response
+        allowed = {"Allow": response["Allow"]}
+        refusal = Refusal(405, "METHOD_NOT_ALLOWED", f"Use {response['Allow']}.", allowed)
+        return answer_to(request, refusal)

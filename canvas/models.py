@@ -2,13 +2,14 @@
 
 from django.db import models
 
+from loopcraft.database.fields import JSONText
 from loopcraft.runs.models import Loop, LoopVersion
 from loopcraft.spec.loop import UNTITLED
 
 
 class Row(models.Model):
     # Keys and values of the loop document, for the part that this row stands for.
-    values = models.JSONField(default=dict)
+    values = JSONText(default=dict)
 
     class Meta:
         abstract = True
@@ -29,7 +30,7 @@ class Board(Row):
     # Until it is first edited, a board keeps up with the versions that its file adds.
     mirrors = models.ForeignKey(LoopVersion, models.SET_NULL, null=True, related_name="+")
     # The positions of `finish` and `block`.
-    ends = models.JSONField(default=dict)
+    ends = JSONText(default=dict)
     # YAML as it was typed or imported, until the next edit on the canvas.
     text = models.TextField(default="")
     # Its errors keep it from the rows, which are then behind it.

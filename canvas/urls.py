@@ -4,6 +4,7 @@ from django.urls import include, path
 from django.views.decorators.http import require_POST, require_safe
 
 from canvas.access import views as access
+from canvas.api import chat, manual, rest, snippets
 from canvas.experiments import datasets, optimizations, reports
 from canvas.experiments import starting as experimenting
 from canvas.lab import adding, jobs, labelling, starting
@@ -81,6 +82,7 @@ _loop: list[Any] = [
     path("experiments/collect/", datasets.collect, name="collect-dataset"),
     path("experiments/new/", include(_steps(experimenting.experiment, "new-experiment"))),
     path("experiments/optimize/", include(_steps(experimenting.optimize, "optimize"))),
+    path("use/", snippets.dialog, name="use"),
     path("overview/", overview.page, name="overview"),
     path("runs/", run_list.index, name="runs"),
     path("versions/", versions.index, name="versions"),
@@ -139,6 +141,7 @@ _audit = [
 _settings = [
     path("limit/", settings.limit, name="limit"),
     path("people/", access.people, name="people"),
+    path("tokens/", access.tokens, name="tokens"),
     path("", settings.page, name="settings"),
     path("defaults/", settings.defaults, name="defaults"),
     path("price/", settings.price, name="price"),
@@ -171,6 +174,10 @@ urlpatterns = [
     path("experiments/", include(_experiments)),
     path("documents/", include(_documents)),
     path("settings/", include(_settings)),
+    path("api/v1/docs", manual.page, name="api-manual"),
+    path("api/v1/openapi.json", manual.document, name="openapi"),
+    path("api/v1/", rest.api.urls),
+    path("v1/", chat.api.urls),
 ]
 
 _consumer: Any = TraceConsumer.as_asgi()

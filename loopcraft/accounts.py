@@ -88,10 +88,14 @@ def _give_password(user: User, password: str) -> None:
     user.set_password(password)
 
 
-def set_role(user: User, role: str) -> None:
-    """Raises UsageError."""
+def check_role(role: str) -> None:
     if role not in ROLES:
         raise UsageError(f"There is no role “{role}”. {suggest(role, ROLES)}")
+
+
+def set_role(user: User, role: str) -> None:
+    """Raises UsageError."""
+    check_role(role)
     with writing():
         user.groups.set([Group.objects.get_or_create(name=role)[0]])
         _keep_an_administrator()

@@ -10,7 +10,7 @@ from django.db import DatabaseError, connection
 
 from loopcraft.engine.result import Result
 from loopcraft.errors import StorageError
-from loopcraft.home import home
+from loopcraft.home import whereabouts
 from loopcraft.tools.functions import Functions
 from loopcraft.workspace import open_workspace
 
@@ -35,7 +35,9 @@ def in_workspace(work: Callable[[threading.Event], T]) -> T:
                 connection.close()
             outcome.set_result(result)
         except DatabaseError as error:
-            outcome.set_exception(StorageError(f"Cannot read the workspace in {home()}: {error}."))
+            outcome.set_exception(
+                StorageError(f"Cannot read the workspace in {whereabouts()}: {error}.")
+            )
         except BaseException as error:
             outcome.set_exception(error)
 

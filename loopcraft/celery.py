@@ -2,6 +2,8 @@
 
 from celery import Celery
 
+from loopcraft.environment import redis_url
+
 app = Celery(
     "loopcraft",
     set_as_current=False,
@@ -9,9 +11,26 @@ app = Celery(
     include=["loopcraft.runs.tasks", "loopcraft.lab.tasks", "loopcraft.experiments.tasks"],
 )
 app.conf.update(
-    broker_url="memory://",
-    broker_transport_options={"polling_interval": 0.05},
+    task_default_queue="loopcraft",
     task_ignore_result=True,
+    task_publish_retry=False,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
 )
+if url := redis_url():
+    app.conf.update(
+        broker_read_url=url,
+        broker_write_url=url,
+        broker_transport_options={
+            "max_retries": 0,
+            "socket_connect_timeout": 1,
+            "socket_timeout": 3,
+        },
+        broker_connection_max_retries=None,
+        # A busy worker must leave the next run to one that is free.
+        worker_disable_prefetch=True,
+        worker_enable_prefetch_count_reduction=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+    )
+else:
+    app.conf.update(broker_url="memory://", broker_transport_options={"polling_interval": 0.02})

@@ -65,9 +65,9 @@ def consult(
 
 
 def send_once(request: Request, settings: Settings, endpoint: Endpoint | None) -> Reply | Failure:
-    if not client.is_ready(request.model):
+    if not client.is_ready(request.model, endpoint):
         try:
-            client.prepare(request.model, lambda progress: None)
+            client.prepare(request.model, lambda progress: None, endpoint)
         except LoopCraftError as error:
             raise JudgeError(str(error)) from None
     timeout = settings.timeout_seconds or client.default_timeout(request.model)

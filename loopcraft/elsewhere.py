@@ -30,9 +30,11 @@ def run_in_a_child(path: Path, inputs: dict[str, object]) -> Result:
     rules = registered_rules()
     described = {key: (str(r.name), r.pattern, str(r.severity)) for key, r in rules.items()}
     command = [sys.executable, "-P", "-m", "loopcraft.elsewhere"]
+    # DATABASE_URL and REDIS_URL are the host's own.
+    env = {"LOOPCRAFT_DATABASE_URL": "", "LOOPCRAFT_REDIS_URL": "", **os.environ}
     outcome = None
     with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env, start_new_session=True
     ) as child:
         assert child.stdin and child.stdout
         try:

@@ -3,6 +3,7 @@
 import getpass
 import os
 import re
+from urllib.parse import urlsplit
 
 from loopcraft.errors import UsageError
 
@@ -31,3 +32,33 @@ def public_url() -> str:
             f"LOOPCRAFT_URL must be like https://loops.example.com, with no path, not “{url}”."
         )
     return url.removesuffix(":443" if url.startswith("https") else ":80")
+
+
+def database_url() -> str:
+    """Blank for SQLite. Our own name comes first, for where the usual one is another program's."""
+    return _service_url("DATABASE_URL", "postgresql", "postgres")
+
+
+def redis_url() -> str:
+    return _service_url("REDIS_URL", "redis", "rediss")
+
+
+def _service_url(name: str, *schemes: str) -> str:
+    name = f"LOOPCRAFT_{name}" if f"LOOPCRAFT_{name}" in os.environ else name
+    url = os.environ.get(name, "").strip()
+    try:
+        is_sound = (parts := urlsplit(url)).scheme in schemes and parts.port != 0
+    except ValueError:
+        is_sound = False
+    if url and not is_sound:
+        # Without the value, which holds a password.
+        raise UsageError(
+            f"{name} must be like {schemes[0]}://user:password@host:port/database, "
+            "with any “/”, “#” or “?” in the password percent-encoded."
+        )
+    return url
+
+
+def without_password(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"

@@ -7,6 +7,9 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_data_path
 
+from loopcraft.environment import database_url, without_password
+from loopcraft.errors import UsageError
+
 
 def home() -> Path:
     folder = os.environ.get("LOOPCRAFT_HOME") or user_data_path("loopcraft", appauthor=False)
@@ -15,6 +18,11 @@ def home() -> Path:
 
 def database_file() -> Path:
     return home() / "loopcraft.sqlite3"
+
+
+def whereabouts() -> str:
+    """Of the database, for a message."""
+    return without_password(url) if (url := database_url()) else str(home())
 
 
 def models_folder() -> Path:
@@ -30,7 +38,11 @@ def first_start_lock() -> FileLock:
 
 
 def secret_key() -> str:
-    """Made on first use, and readable by its owner alone."""
+    """Unless it is given, it is made on first use, and readable by its owner alone."""
+    if given := os.environ.get("LOOPCRAFT_SECRET_KEY", "").strip():
+        if len(given) < 32:
+            raise UsageError("LOOPCRAFT_SECRET_KEY must be at least 32 random characters.")
+        return given
     path = home() / "secret_key"
     with first_start_lock():
         if not path.exists() or not path.stat().st_size:

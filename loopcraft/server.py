@@ -1,10 +1,12 @@
-"""The web app and its worker in one process."""
+"""The processes that keep running: the web app with or without a worker, and a worker alone."""
 
 import asyncio
 import signal
 import socket
+from contextlib import AbstractContextManager, nullcontext
 
 import uvicorn
+from django.conf import settings
 
 from loopcraft.experiments.tasks import MOST_LANES, LaneKeeper
 from loopcraft.lab.adopting import add_starter
@@ -14,6 +16,8 @@ from loopcraft.runs.inbox import reject_overdue
 from loopcraft.runs.tasks import stopping
 from loopcraft.runs.wakeups import deliver_on
 from loopcraft.runs.worker import embedded_worker
+
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 class _Server(uvicorn.Server):
@@ -30,7 +34,7 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def serve(listener: socket.socket, address: str) -> None:
+def serve(listener: socket.socket, address: str, *, with_a_worker: bool) -> None:
     add_starter()
     config = uvicorn.Config(
         "loopcraft.asgi:application",
@@ -45,8 +49,26 @@ def serve(listener: socket.socket, address: str) -> None:
     server = _Server(config)
     server.address = address
     # uvicorn raises the signal again once it has stopped, which would cut the worker short.
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _STOPS:
         signal.signal(number, server.handle_exit)
-    chores = (JobReaper(), LaneKeeper(), reject_overdue, forget_what_is_due)
-    with embedded_worker(*chores, more_threads=MOST_LANES):
+    with _worker() if with_a_worker else nullcontext():
         server.run([listener])
+
+
+def work() -> None:
+    async def until_stopped() -> None:
+        if settings.LOOPCRAFT_REDIS_URL:
+            deliver_on(asyncio.get_running_loop())
+        print("A LoopCraft worker is running.\nPress Ctrl-C to stop it.", flush=True)
+        while not stopping.is_set():
+            await asyncio.sleep(0.1)
+
+    for number in _STOPS:
+        signal.signal(number, lambda number, frame: stopping.set())
+    with _worker():
+        asyncio.run(until_stopped())
+
+
+def _worker() -> AbstractContextManager[None]:
+    chores = (JobReaper(), LaneKeeper(), reject_overdue, forget_what_is_due)
+    return embedded_worker(*chores, more_threads=MOST_LANES)

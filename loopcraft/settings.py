@@ -4,8 +4,9 @@ from pathlib import Path
 
 from django.http.request import split_domain_port
 
-from loopcraft.environment import public_url
-from loopcraft.home import database_file, home, secret_key
+from loopcraft.database.settings import database_settings
+from loopcraft.environment import public_url, redis_url
+from loopcraft.home import home, secret_key
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
@@ -65,21 +66,20 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATIC_ROOT = _ASSETS / "static"
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": database_file(),
-        # A deferred transaction that turns to writing fails at once with “database is locked”.
-        "OPTIONS": {
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 30,
-            # Or a text that a loop has forgotten would stay in the file's free pages.
-            "init_command": "PRAGMA secure_delete=ON",
-        },
-    }
-}
+DATABASES = {"default": database_settings()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+SERIALIZATION_MODULES = {"jsonl": "loopcraft.database.dumps"}
+
+LOOPCRAFT_REDIS_URL = redis_url()
+CHANNEL_LAYERS = {
+    "default": {
+        # The other layer on Redis drops a socket that is idle for five seconds.
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [LOOPCRAFT_REDIS_URL], "prefix": "loopcraft"},
+    }
+    if LOOPCRAFT_REDIS_URL
+    else {"BACKEND": "channels.layers.InMemoryChannelLayer"}
+}
 
 USE_I18N = False
 TIME_ZONE = "UTC"

@@ -3,14 +3,16 @@
 import importlib
 import os
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import django
 from django.conf import settings
 from django.db import DatabaseError, connection
 
-from loopcraft.errors import StorageError
-from loopcraft.home import database_file, first_start_lock, home
+from loopcraft.environment import database_url
+from loopcraft.errors import StorageError, UsageError
+from loopcraft.home import database_file, first_start_lock, home, whereabouts
 
 _opening = threading.Lock()
 _is_open = False
@@ -25,7 +27,7 @@ def can_open_here() -> bool:
 
 def open_if_there() -> bool:
     """Whether there is one. Validating a file makes none."""
-    if is_there := os.path.exists(database_file()):
+    if is_there := bool(database_url()) or os.path.exists(database_file()):
         open_workspace()
     return is_there
 
@@ -40,33 +42,65 @@ def open_workspace() -> None:
                 ours = vars(importlib.import_module("loopcraft.settings"))
                 settings.configure(**{name: ours[name] for name in ours if _is_setting(name)})
             django.setup()
-            with first_start_lock():
+            with _alone():
                 _migrate()
         except (OSError, DatabaseError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise StorageError(
-                f"Cannot open the workspace in {home()}: {cause}. "
-                "Mend that, or set LOOPCRAFT_HOME to another folder."
-            ) from None
+            raise StorageError(_why_not(error)) from None
         _is_open = True
         # With no server running, this is the only chance. A full disk must not keep readers out.
         with suppress(StorageError):
             importlib.import_module("loopcraft.runs.forgetting").forget_what_is_due()
+        connection.close()
 
 
 def _is_setting(name: str) -> bool:
     return name.isupper() and not name.startswith("_")
 
 
+def _why_not(error: OSError | DatabaseError) -> str:
+    if isinstance(error, DatabaseError) and database_url():
+        cause = str(error).strip().splitlines()[0]
+        return f"Cannot open {whereabouts()}: {cause}. Start PostgreSQL, or mend DATABASE_URL."
+    return (
+        f"Cannot open the workspace in {home()}: {getattr(error, 'strerror', None) or error}. "
+        "Mend that, or set LOOPCRAFT_HOME to another folder."
+    )
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Several processes may start at once, on PostgreSQL from several machines."""
+    if connection.vendor == "sqlite":
+        with first_start_lock():
+            # Readers then never wait for a writer. The mode stays with the file.
+            connection.cursor().execute("PRAGMA journal_mode=WAL")
+            yield
+        return
+    # Past the pool, which would hide why it cannot connect.
+    driver = connection.Database  # type: ignore[attr-defined]
+    with (
+        connection.wrap_database_errors,
+        driver.connect(**connection.get_connection_params()) as own,
+    ):
+        own.execute("SELECT pg_advisory_lock(hashtext('loopcraft.migrating'))")
+        yield
+
+
 def _migrate() -> None:
     from django.db.migrations.executor import MigrationExecutor
 
-    with connection.cursor() as cursor:
-        # Readers then never wait for a writer. The mode stays with the file.
-        cursor.execute("PRAGMA journal_mode=WAL")
     executor = MigrationExecutor(connection)
-    if executor.loader.applied_migrations.keys() - executor.loader.graph.nodes.keys():
-        raise StorageError(f"A newer LoopCraft wrote the workspace in {home()}. Upgrade this one.")
-    newest = executor.loader.graph.leaf_nodes()
+    applied, tables = executor.loader.applied_migrations, connection.introspection.table_names()
+    if "runs_loopversion" not in tables and set(tables) - {"django_migrations"}:
+        raise UsageError(
+            f"{whereabouts()} holds another program's tables. Name an empty database in "
+            "LOOPCRAFT_DATABASE_URL, or set that to nothing for SQLite."
+        )
+    if applied.keys() - executor.loader.graph.nodes.keys():
+        raise StorageError(
+            f"A newer LoopCraft wrote the workspace in {whereabouts()}. Upgrade this one."
+        )
+    # Our own first table comes first, so that a start that is cut short is known as ours.
+    newest = sorted(executor.loader.graph.leaf_nodes(), key=lambda leaf: leaf[0] != "runs")
     if executor.migration_plan(newest):
         executor.migrate(newest)

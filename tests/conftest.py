@@ -19,6 +19,7 @@ from loopcraft.runs.versions import save_version
 from loopcraft.spec.parsing import parse
 from loopcraft.spec.validation import validate
 from tests.support.model_server import ModelServer
+from tests.support.on_services import IS_ON
 from tests.support.program import Program
 
 settings.register_profile(
@@ -59,6 +60,13 @@ def loop_file(tmp_path):
     return write
 
 
+def pytest_collection_modifyitems(config, items):
+    """On the services, a test of SQLite's own files makes no sense."""
+    if IS_ON:
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("sqlite")])
+        items[:] = [item for item in items if not item.get_closest_marker("sqlite")]
+
+
 @pytest.fixture
 def run(transactional_db, models, loop_file):
     """Runs a loop in this process, through the public function."""
@@ -88,9 +96,8 @@ def board_of(transactional_db):
 
 
 @pytest.fixture
-def start(client, monkeypatch):
+def start(client):
     """Posts a dialog that starts a run, does the worker's part, and gives the result."""
-    monkeypatch.setattr("canvas.launching.advance_run.delay", lambda run: None)
 
     def post(path, **values):
         response = client.post(f"{path}start/", values)
@@ -115,4 +122,8 @@ def django_db_setup(django_db_setup, django_db_blocker):
     post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
     post_migrate.disconnect(create_contenttypes)
     with django_db_blocker.unblock():
-        connection.cursor().execute("DROP TRIGGER audit_refuses_delete")
+        connection.cursor().execute(
+            "DROP TRIGGER audit_refuses_delete"
+            if connection.vendor == "sqlite"
+            else "DROP TRIGGER audit_refuses_truncate ON runs_auditentry"
+        )

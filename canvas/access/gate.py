@@ -9,19 +9,26 @@ from django.urls import reverse
 from django.utils.deprecation import MiddlewareMixin
 
 from canvas.access.rules import RULES, right_to_trace
-from canvas.access.visitors import visitor_for, visitor_of
+from canvas.access.visitors import Visitor, visitor_for, visitor_of
+from canvas.api.faults import is_of_the_api
 from canvas.views.errors import error_page
 from loopcraft.accounts import Right
 
 
 class Gate(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> None:
-        vars(request)["visitor"] = visitor_for(request.user, request.headers)
+        # The API goes by tokens, and each of its operations names the right that it needs.
+        is_a_page = not is_of_the_api(request.path)
+        vars(request)["visitor"] = (
+            visitor_for(request.user, request.headers) if is_a_page else Visitor()
+        )
 
     def process_view(
         self, request: HttpRequest, view: Any, args: Any, kwargs: dict[str, Any]
     ) -> HttpResponse | None:
         assert request.resolver_match
+        if request.resolver_match.namespace in ("rest", "openai"):
+            return None
         if (rule := RULES.get(request.resolver_match.url_name or "")) is None:
             return error_page(request, 403, "Refused", "This address has no rule for access.")
         right = rule.to_look if request.method in ("GET", "HEAD") else rule.to_change

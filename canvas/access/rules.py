@@ -24,13 +24,13 @@ def _with_steps(*names: str) -> str:
 
 
 RULES = {
-    **_each(Rule(None, None), "healthz sign-in sign-out"),
+    **_each(Rule(None, None), "healthz sign-in sign-out openapi api-manual"),
     **_each(Rule(Right.READ, Right.READ), "account preview"),
     **_each(
         Rule(Right.READ, Right.EDIT),
         "home schema loops templates studio panel overview runs versions export-loop documents "
         "document calibration evaluator example queue job run artifact artifacts experiments "
-        "experiment experiment-of experiment-rows export-experiment dataset optimization",
+        "experiment experiment-of experiment-rows export-experiment dataset optimization use",
     ),
     **_each(
         Rule(Right.READ, Right.EDIT, shows_drafts=True),
@@ -51,7 +51,7 @@ RULES = {
     **_each(Rule(Right.AUDIT, Right.AUDIT), "audit audit-entry export-audit verify-audit"),
     **_each(
         Rule(Right.ADMINISTER, Right.ADMINISTER),
-        "settings defaults price sample-price local-model limit people "
+        "settings defaults price sample-price local-model limit people tokens "
         "new-connection connection test-connection delete-connection",
     ),
 }

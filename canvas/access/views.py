@@ -1,4 +1,4 @@
-"""Signing in and out, one's own password, and an administrator's list of people."""
+"""Signing in and out, one's own password, and an administrator's people and tokens."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ from canvas.access.visitors import visitor_of
 from loopcraft import accounts
 from loopcraft.errors import UsageError
 from loopcraft.runs.writing import writing
+from loopcraft.tokens import add_token, live_tokens, revoke_token
 
 _TOO_MANY = f"Too many tries have failed. Wait {throttle.WINDOW.seconds // 60} minutes."
 
@@ -68,7 +69,7 @@ def account(request: HttpRequest) -> HttpResponse:
 
 def people_context() -> dict[str, Any]:
     listed = [(user.username, accounts.role_of(user)) for user in accounts.people()]
-    return {"people": listed, "roles": list(accounts.ROLES)}
+    return {"people": listed, "tokens": live_tokens(), "roles": list(accounts.ROLES)}
 
 
 @require_POST
@@ -83,3 +84,13 @@ def people(request: HttpRequest) -> HttpResponse:
     else:
         accounts.set_role(accounts.find_person(name), role)
     return render(request, "settings/_people.html", people_context())
+
+
+@require_POST
+def tokens(request: HttpRequest) -> HttpResponse:
+    secret = None
+    if "revoke" in request.POST:
+        revoke_token(request.POST["revoke"])
+    else:
+        secret = add_token(request.POST.get("name", "").strip(), request.POST.get("role", ""))
+    return render(request, "settings/_tokens.html", people_context() | {"secret": secret})

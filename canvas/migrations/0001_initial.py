@@ -3,6 +3,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+from loopcraft.database.fields import JSONText
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -15,7 +17,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Board",
             fields=[
-                ("values", models.JSONField(default=dict)),
+                ("values", JSONText(default=dict)),
                 (
                     "loop",
                     models.OneToOneField(
@@ -28,7 +30,7 @@ class Migration(migrations.Migration):
                 ),
                 ("revision", models.PositiveIntegerField(default=0)),
                 ("last_save", models.CharField(default="", max_length=100)),
-                ("ends", models.JSONField(default=dict)),
+                ("ends", JSONText(default=dict)),
                 (
                     "mirrors",
                     models.ForeignKey(
@@ -52,7 +54,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("values", models.JSONField(default=dict)),
+                ("values", JSONText(default=dict)),
                 ("order", models.IntegerField(default=0)),
                 (
                     "board",
@@ -77,7 +79,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("values", models.JSONField(default=dict)),
+                ("values", JSONText(default=dict)),
                 ("order", models.IntegerField(default=0)),
                 ("kind", models.CharField(max_length=20)),
                 ("x", models.FloatField()),
@@ -105,7 +107,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("values", models.JSONField(default=dict)),
+                ("values", JSONText(default=dict)),
                 ("order", models.IntegerField(default=0)),
                 ("end", models.CharField(default="", max_length=10)),
                 (
@@ -148,7 +150,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("values", models.JSONField(default=dict)),
+                ("values", JSONText(default=dict)),
                 ("order", models.IntegerField(default=0)),
                 ("kind", models.CharField(max_length=100)),
                 (

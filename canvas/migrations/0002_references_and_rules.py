@@ -3,6 +3,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+from loopcraft.database.fields import JSONText
+
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -19,7 +21,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("values", models.JSONField(default=dict)),
+                ("values", JSONText(default=dict)),
                 ("order", models.IntegerField(default=0)),
                 (
                     "node",
@@ -44,7 +46,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("values", models.JSONField(default=dict)),
+                ("values", JSONText(default=dict)),
                 ("order", models.IntegerField(default=0)),
                 (
                     "node",

@@ -44,7 +44,8 @@ def restore(board: Board, earlier: LoopVersion | Copy) -> None:
     now = copy_of(board, "The canvas, before a restore")
     latest = board.loop.versions.order_by("number").last()
     # A checklist that is switched off is in no version.
-    has_more = board.nodes.filter(values__method="holistic").exclude(criteria=None).exists()
+    with_criteria = board.nodes.exclude(criteria=None)
+    has_more = any(node.values.get("method") == "holistic" for node in with_criteria)
     is_a_version = latest and version_text(latest) == now.text and not has_more
     if not board.text_has_errors and not is_a_version:
         keep(now)

@@ -7,7 +7,7 @@ from datetime import datetime
 import regex
 from django import template
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.timesince import timesince
 
 from canvas.markdown import rendered
@@ -39,6 +39,15 @@ register.filter(words.with_interval)
 register.filter(words.diagnosis_title)
 register.filter(words.votes_in_words)
 register.filter(words.spend_in_words)
+
+
+@register.filter
+def with_code(text: str) -> str:
+    """What stands between backticks is set as code."""
+    pieces = enumerate(text.split("`"))
+    marked = ((format_html("<code>{}</code>", p) if n % 2 else p,) for n, p in pieces)
+    return format_html_join("", "{}", marked)
+
 
 # Each tone has a shape of its own as well as a colour.
 _TONES = {

@@ -8,18 +8,17 @@ from typing import Any
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
+from django.db import Error
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from canvas.access.rules import right_to_trace
 from canvas.access.visitors import visitor_of_socket
 from canvas.trace.live import Feed
+from canvas.trace.watching import watchers
 from loopcraft.errors import UsageError
 from loopcraft.runs.history import find_run
-from loopcraft.runs.wakeups import group_of
+from loopcraft.runs.models import Run
 
-# A run in another process cannot wake us.
-POLL_SECONDS = 0.25
-THROTTLE_SECONDS = 0.05
 RECHECK_SECONDS = 2
 
 
@@ -29,27 +28,25 @@ class _Hello(BaseModel):
 
 class TraceConsumer(AsyncWebsocketConsumer):
     pump: asyncio.Task[None] | None = None
+    feed: Feed | None = None
 
     async def connect(self) -> None:
         try:
-            run_id = self.scope["url_route"]["kwargs"]["run_id"]
-            self.run = await database_sync_to_async(find_run)(run_id)
-        except UsageError:
+            self.run = await database_sync_to_async(self._find)()
+        except (UsageError, PermissionError):
             await self.close()
-            return
-        if not await self._is_allowed():
-            await self.close()
-            return
-        self.changed = asyncio.Event()
-        # Channels leaves these groups on disconnect.
-        self.groups = [group_of(self.run.id)]
-        await self.channel_layer.group_add(self.groups[0], self.channel_name)
-        await self.accept()
+        else:
+            await self.accept()
 
-    @database_sync_to_async
-    def _is_allowed(self) -> bool:
+    def _find(self) -> Run:
+        run = find_run(self.scope["url_route"]["kwargs"]["run_id"])
+        self._check(run)
+        return run
+
+    def _check(self, run: Run) -> None:
         self.checked_at = time.monotonic()
-        return visitor_of_socket(self.scope).may(right_to_trace(self.run.id))
+        if not visitor_of_socket(self.scope).may(right_to_trace(run.id)):
+            raise PermissionError
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         try:
@@ -59,27 +56,32 @@ class TraceConsumer(AsyncWebsocketConsumer):
         else:
             self.pump = self.pump or asyncio.create_task(self._pump(hello.after))
 
-    async def run_changed(self, message: dict[str, Any]) -> None:
-        self.changed.set()
-
     async def disconnect(self, code: int) -> None:
         if self.pump:
             self.pump.cancel()
 
     async def _pump(self, after: int) -> None:
         try:
-            feed = await database_sync_to_async(Feed)(self.run, after)
-            while time.monotonic() < self.checked_at + RECHECK_SECONDS or await self._is_allowed():
-                self.changed.clear()
-                if update := await database_sync_to_async(feed.next_update)():
-                    await self.send(json.dumps(update))
-                    if update["ended"]:
-                        break
-                await asyncio.sleep(THROTTLE_SECONDS)
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self.changed.wait(), POLL_SECONDS)
+            with suppress(PermissionError, Error), watchers().watching(self.run.id) as changed:
+                await self._send_updates(after, changed)
         except Exception:
             # Closed, the page falls back on polling. Left open, it would wait for ever.
             await self.close()
             raise
         await self.close()
+
+    async def _send_updates(self, after: int, changed: asyncio.Event) -> None:
+        while True:
+            changed.clear()
+            if update := await watchers().paced(lambda: self._next_update(after)):
+                await self.send(json.dumps(update))
+                if update["ended"]:
+                    return
+            with suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), RECHECK_SECONDS)
+
+    def _next_update(self, after: int) -> dict[str, Any] | None:
+        if time.monotonic() >= self.checked_at + RECHECK_SECONDS:
+            self._check(self.run)
+        self.feed = self.feed or Feed(self.run, after)
+        return self.feed.next_update()

@@ -14,7 +14,12 @@ from loopcraft.errors import UsageError
 from loopcraft.gateway.calls import Failure, Request
 from loopcraft.gateway.connections import PROVIDERS, Endpoint
 from loopcraft.runs.allowance import side_call
-from loopcraft.runs.connections import delete_connection, endpoint_of, save_connection
+from loopcraft.runs.connections import (
+    delete_connection,
+    endpoint_of,
+    save_connection,
+    typed_most_calls,
+)
 from loopcraft.runs.models import Connection
 from loopcraft.runs.roster import ROLES, read_roster, set_default
 from loopcraft.runs.writing import writing
@@ -56,6 +61,7 @@ def _form(request: HttpRequest, connection: Connection) -> HttpResponse:
         )
         connection.is_free = "is_free" in data
         try:
+            connection.most_calls = typed_most_calls(data.get("most_calls", ""))
             with writing():
                 save_connection(connection, data.get("key", ""), drop_key="drop_key" in data)
                 for role in ROLES:

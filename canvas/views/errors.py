@@ -1,11 +1,17 @@
+from http import HTTPStatus
+
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
+from canvas.api.faults import Refusal, answer_to, is_of_the_api
+
 
 def error_page(request: HttpRequest, status: int, title: str, message: str) -> HttpResponse:
     """A page, a part of one, or JSON: whichever the request was made for."""
+    if is_of_the_api(request.path):
+        return answer_to(request, Refusal(status, HTTPStatus(status).name, message))
     if request.headers.get("Accept") == "application/json":
         return JsonResponse({"message": message}, status=status)
     template = "_error.html" if "HX-Request" in request.headers else "error.html"

@@ -13,7 +13,7 @@ from canvas.trace.rounds import Trace
 from loopcraft.errors import UsageError
 from loopcraft.runs import inbox
 from loopcraft.runs.models import Run
-from loopcraft.runs.tasks import advance_run
+from loopcraft.runs.tasks import advance_run, prompt
 
 PER_PAGE = 50
 
@@ -64,9 +64,9 @@ def _take(request: HttpRequest, run_id: str, comment: str, text: str) -> None:
     seen, edited = request.POST.get("seen", ""), text if answer == "edit" else None
     decision = inbox.Decision(answer != "reject", person, seen, comment, edited)
     in_time = inbox.decide(run_id, decision)
-    advance_run.delay(run_id)
+    prompt(advance_run, run_id)
     if not in_time:
-        raise inbox.NotWaiting("Its deadline had passed, so it counts as rejected.")
+        raise inbox.NotWaiting(inbox.TOO_LATE)
 
 
 def _context(request: HttpRequest, run: Run) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The `loopcraft` command. Each command imports what it needs as it runs, so `--help` is quick."""
 
 import io
-import logging
 import signal
 import sys
 from typing import Any
@@ -17,6 +16,7 @@ from loopcraft.cli import (
     commands,
     compile,
     decide,
+    doctor,
     events,
     experiment,
     experiments,
@@ -24,6 +24,7 @@ from loopcraft.cli import (
     inbox,
     judge,
     limit,
+    manage,
     new,
     optimize,
     price,
@@ -32,12 +33,15 @@ from loopcraft.cli import (
     runs,
     schema,
     serve,
+    tokens,
     tools,
     users,
     validate,
+    worker,
 )
 from loopcraft.cli.terminal import BROKEN, INTERRUPTED, WRONG_CALL, print_json, say
 from loopcraft.errors import LoopCraftError, UsageError
+from loopcraft.logs import start_logging
 
 
 class _Commands(click.Group):
@@ -65,6 +69,7 @@ class _Commands(click.Group):
         *(module.command for module in (importing, checks, schema, resume, cancel, runs, events)),
         *(module.command for module in (artifacts, inbox, audit, price, limit, tools, commands)),
         *(experiment.command, experiments.command, optimize.command),
+        *(module.command for module in (worker, doctor, manage, tokens)),
         *(users.command, decide.approve, decide.reject),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -75,7 +80,7 @@ def main() -> None:
 
     Data is kept in LOOPCRAFT_HOME, by default your user data folder.
     """
-    logging.basicConfig(format="%(message)s", level=logging.ERROR)
+    start_logging()
     # `kill` hands a run back as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -13,7 +13,10 @@ from loopcraft.errors import UsageError
     "--host", default="127.0.0.1", show_default=True, help="Any but loopback needs sign-in."
 )
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
-def command(host: str, port: int) -> None:
+@click.option(
+    "--worker/--no-worker", default=True, help="Without, `loopcraft worker` runs the loops."
+)
+def command(host: str, port: int, worker: bool) -> None:
     """Start the web app, with its worker."""
     from loopcraft.workspace import open_workspace
 
@@ -34,7 +37,7 @@ def command(host: str, port: int) -> None:
             say("Sign-in is required here, and nobody has an account yet. Make the first one:")
             say("  loopcraft users add NAME --role administrator")
         name = f"[{host}]" if ":" in host else host
-        serve(listener, f"http://{name}:{listener.getsockname()[1]}/")
+        serve(listener, f"http://{name}:{listener.getsockname()[1]}/", with_a_worker=worker)
 
 
 def _listen(host: str, port: int) -> socket.socket:

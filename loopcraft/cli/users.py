@@ -4,7 +4,9 @@ import click
 
 from loopcraft.cli.terminal import json_option, print_json, print_text, say
 
-_ROLES = "viewer, editor, approver or administrator"
+role_option = click.option(
+    "--role", required=True, help="One of viewer, editor, approver or administrator."
+)
 
 
 def typed_password(*, is_new: bool) -> str:
@@ -37,7 +39,7 @@ def command(context: click.Context, as_json: bool) -> None:
 
 @command.command("add")
 @click.argument("name")
-@click.option("--role", required=True, help=f"One of {_ROLES}.")
+@role_option
 def add(name: str, role: str) -> None:
     """Make an account. Its password is asked for, or read from stdin."""
     from loopcraft.accounts import add_person

@@ -1,25 +1,20 @@
 """Celery's part in an experiment: its lanes, and keeping enough of them at work."""
 
-import logging
 import threading
 import time
 from collections import Counter
 
-from django.db import DatabaseError, connection
-
 from loopcraft.celery import app
-from loopcraft.errors import StorageError
 from loopcraft.experiments.lanes import is_held, open_outcomes, work
 from loopcraft.experiments.models import RUNNING, Experiment, Optimization
 from loopcraft.experiments.optimizer.steps import next_step
 from loopcraft.runs.leases import LEASE_SECONDS
-from loopcraft.runs.tasks import stopping
+from loopcraft.runs.tasks import as_a_task, prompt, stopping
 from loopcraft.runs.wakeups import wake_watchers
 
 # In one process. Its worker has so many threads more, so that single runs keep all of theirs.
 MOST_LANES = 32
 
-log = logging.getLogger(__name__)
 _at_work: Counter[int] = Counter()
 _counting = threading.Lock()
 
@@ -31,18 +26,16 @@ def work_on_experiment(experiment_id: int) -> None:
             return
         _at_work[experiment_id] += 1
     try:
-        work(experiment_id, stopping, wake_watchers)
-    except (StorageError, DatabaseError) as error:
-        log.error("Experiment %s is held up, and will be tried again. %s", experiment_id, error)
+        with as_a_task(f"Experiment {experiment_id}"):
+            work(experiment_id, stopping, wake_watchers)
     finally:
         with _counting:
             _at_work.subtract([experiment_id])
-        connection.close()
 
 
 def send_lanes(experiment: Experiment) -> None:
     for _ in range(experiment.batch.lanes - _at_work[experiment.pk]):
-        work_on_experiment.delay(experiment.pk)
+        prompt(work_on_experiment, experiment.pk)
 
 
 class LaneKeeper:

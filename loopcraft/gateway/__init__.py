@@ -1,1 +1,1 @@
-"""The one door to models: names, prices, calls through litellm, and the local model."""
+"""The one door to models: names, prices, calls, and the local model."""

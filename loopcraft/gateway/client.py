@@ -1,4 +1,4 @@
-"""Sending one request to one model, once, through litellm."""
+"""Sending one request to one model, once."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -19,20 +19,27 @@ from loopcraft.gateway.secrets import storable
 HOSTED_TIMEOUT = 180
 LOCAL_TIMEOUT = 1800
 
-_completion: Any = None
+# Each is imported when it is first needed.
+_DIRECT, _LITELLM = "loopcraft.gateway.direct", "loopcraft.gateway.providers"
+_loaded: dict[str, Any] = {}
 
 
-def is_ready(model: str) -> bool:
+def _way_to(model: str, endpoint: Endpoint | None) -> str:
+    return _DIRECT if (endpoint.is_direct if endpoint else local_source(model)) else _LITELLM
+
+
+def is_ready(model: str, endpoint: Endpoint | None = None) -> bool:
     source = local_source(model)
-    return _completion is not None and (source is None or running_server(source) is not None)
+    is_loaded = _way_to(model, endpoint) in _loaded
+    return is_loaded and (source is None or running_server(source) is not None)
 
 
-def prepare(model: str, report: Report) -> None:
+def prepare(model: str, report: Report, endpoint: Endpoint | None = None) -> None:
     """The slow things that come before a first call. Raises LocalModelError."""
-    global _completion
     if source := local_source(model):
         start_server(source, report)
-    _completion = import_module("loopcraft.gateway.providers").completion
+    way = _way_to(model, endpoint)
+    _loaded[way] = import_module(way).completion
 
 
 def default_timeout(model: str) -> float:
@@ -69,16 +76,17 @@ def _send(
         if server is None:
             return Failure("transient", f"{request.model} stopped running")
         arguments |= {
-            "model": "openai/local",
+            "model": "local",
             "api_base": f"{server.address}/v1",
             "api_key": server.key,
             "messages": [_without_control_tokens(message) for message in request.messages],
         }
+    completion = _loaded[_way_to(request.model, endpoint)]
     try:
         if on_text is None or "stream" in request.without:
-            return _whole(request, _completion(**arguments))
+            return _whole(request, completion(**arguments))
         options = {"include_usage": True}
-        stream = _completion(**arguments, stream=True, stream_options=options)
+        stream = completion(**arguments, stream=True, stream_options=options)
         return _streamed(request, stream, on_text)
     except Exception as error:
         return failure_of(error, request, timeout)
@@ -123,7 +131,7 @@ def _streamed(request: Request, stream: Any, on_text: Callable[[str], None]) -> 
     try:
         for chunk in stream:
             usage = getattr(chunk, "usage", None) or usage
-            for choice in chunk.choices[:1]:
+            for choice in (chunk.choices or ())[:1]:
                 text += choice.delta.content or ""
                 pieces += choice.delta.tool_calls or ()
                 finish_reason = choice.finish_reason or finish_reason
@@ -137,6 +145,8 @@ def _streamed(request: Request, stream: Any, on_text: Callable[[str], None]) -> 
         # A server that cannot stream sends a whole reply, which reads as a stream of nothing.
         message = f"{request.model} streamed nothing"
         return Failure("unsupported", message, maybe_billed=True, parameter="stream")
+    if finish_reason is None:
+        return broke_off(request.model)
     return _reply(request, text, finish_reason, usage, _tool_calls((p.index, p) for p in pieces))
 
 
@@ -169,11 +179,11 @@ def _reply(
 
 def _usage(usage: Any, *, wrote: bool) -> Usage | None:
     """litellm reports missing usage as zeros, and no real call reads nothing."""
-    if usage is None or usage.prompt_tokens <= 0 or usage.completion_tokens < wrote:
+    if usage is None or (usage.prompt_tokens or 0) <= 0 or (usage.completion_tokens or 0) < wrote:
         return None
     return Usage(
         input_tokens=usage.prompt_tokens,
-        output_tokens=usage.completion_tokens,
+        output_tokens=usage.completion_tokens or 0,
         cached_tokens=getattr(usage.prompt_tokens_details, "cached_tokens", None) or 0,
         cache_write_tokens=getattr(usage, "cache_creation_input_tokens", None) or 0,
     )

@@ -35,15 +35,22 @@ class Endpoint:
     provider: str
     address: str
     key: str = field(repr=False)
+    most_calls: int | None = None
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether it is reached without litellm."""
+        return not PROVIDERS[self.provider].prefix
 
     def arguments(self, model: str) -> dict[str, str]:
-        """For litellm. `model` is the connection's name, a slash, and the model's.
+        """`model` is the connection's name, a slash, and the model's.
 
         Neither the address nor the key is ever left out: litellm would take it from the
         environment, and so send a key to a server that it was not meant for.
         """
+        own = model.partition("/")[2]
         return {
-            "model": f"{PROVIDERS[self.provider].prefix or 'openai'}/{model.partition('/')[2]}",
+            "model": own if self.is_direct else f"{PROVIDERS[self.provider].prefix}/{own}",
             "api_base": self.address,
             "api_key": self.key or "no-key",
         }

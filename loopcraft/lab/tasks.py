@@ -1,34 +1,24 @@
 """Celery's part in a job: its lanes, and starting them again when they have died."""
 
-import logging
 import time
 
-from django.db import DatabaseError, connection
-
 from loopcraft.celery import app
-from loopcraft.errors import StorageError
 from loopcraft.lab.jobs import open_runs, work
 from loopcraft.lab.models import Job
 from loopcraft.runs.leases import LEASE_SECONDS
-from loopcraft.runs.tasks import stopping
+from loopcraft.runs.tasks import as_a_task, prompt, stopping
 from loopcraft.runs.wakeups import wake_watchers
-
-log = logging.getLogger(__name__)
 
 
 @app.task(name="loopcraft.work_on_job")
 def work_on_job(job_id: int) -> None:
-    try:
+    with as_a_task(f"Job {job_id}"):
         work(job_id, stopping, wake_watchers)
-    except (StorageError, DatabaseError) as error:
-        log.error("Job %s is held up, and will be tried again. %s", job_id, error)
-    finally:
-        connection.close()
 
 
 def send_lanes(job: Job) -> None:
     for _ in range(job.lanes):
-        work_on_job.delay(job.pk)
+        prompt(work_on_job, job.pk)
 
 
 class JobReaper:

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from decimal import Decimal
 
-from django.db import connection
-from django.db.models import F, Sum
+from django.db.models import F, Subquery, Sum
 from django.utils import timezone
 from pydantic import TypeAdapter
 
@@ -17,9 +16,11 @@ from loopcraft.engine.events import Charge
 from loopcraft.engine.state import Spend
 from loopcraft.errors import UsageError
 from loopcraft.money import NANO, dollars, to_nanos
-from loopcraft.runs import statements
 from loopcraft.runs.models import Allowance, Call, SideCall
 from loopcraft.runs.writing import writing
+
+# For a statement that every call makes anyway.
+HAS_A_LIMIT = f"EXISTS (SELECT 1 FROM {Allowance._meta.db_table})"
 
 
 def this_month() -> datetime:
@@ -50,27 +51,30 @@ def set_limit(typed: str) -> None:
             f"“{typed[:40]}” is no limit. Write dollars, such as 25 or 0.50."
         ) from None
     with writing():
-        _start_over(to_nanos(usd))
+        Allowance.objects.all().delete()
+        if (nanos := to_nanos(usd)) is not None:
+            _start_over(nanos)
 
 
-def _start_over(limit_nanos: int | None) -> None:
-    Allowance.objects.all().delete()
-    if limit_nanos is not None:
-        spent = int(spent_this_month() / NANO)
-        Allowance.objects.create(limit_nanos=limit_nanos, since=this_month(), spent_nanos=spent)
+def _start_over(limit_nanos: int) -> None:
+    spent = int(spent_this_month() / NANO)
+    now = {"limit_nanos": limit_nanos, "since": this_month(), "spent_nanos": spent}
+    if not Allowance.objects.update(**now):
+        Allowance.objects.create(**now)
 
 
 def reserve(ask: Ask) -> None:
-    """Raises OverBudget. Call it while `writing`, before the call is entered."""
-    [limit] = statements.select_one(Allowance, "MAX(limit_nanos)", {})
-    if limit is None:
+    """Raises OverBudget. Call it in a turn at `writing`, before the call is entered."""
+    if (allowance := Allowance.objects.first()) is None:
         return
-    if Allowance.objects.get().since != this_month():
+    limit = allowance.limit_nanos
+    if allowance.since != this_month():
         _start_over(limit)
+        allowance.refresh_from_db()
     needed = (Spend.of(ask.reserved) + ask.ahead).cost_usd
     if needed is None:
         raise OverBudget("The workspace has a monthly limit, and a model has no known price.")
-    if needed > (left := max(limit - Allowance.objects.get().spent_nanos, 0) * NANO):
+    if needed > (left := max(limit - allowance.spent_nanos, 0) * NANO):
         raise OverBudget(
             f"The next step could cost {dollars(needed)}, and {dollars(left)} of the workspace's "
             f"monthly limit of {dollars(limit * NANO)} is left."
@@ -78,14 +82,10 @@ def reserve(ask: Ask) -> None:
     Allowance.objects.update(spent_nanos=F("spent_nanos") + to_nanos(ask.reserved.cost_usd))
 
 
-def settle(run_id: str, number: int, charge: Charge) -> None:
-    """Before the call's own row changes. One statement, which does nothing without a limit."""
-    call = f"FROM {Call._meta.db_table} WHERE run_id = %s AND number = %s"
-    connection.cursor().execute(
-        f"UPDATE {Allowance._meta.db_table} "
-        f"SET spent_nanos = spent_nanos + %s - (SELECT COALESCE(cost_nanos, 0) {call}) "
-        f"WHERE since <= (SELECT started {call})",
-        [to_nanos(charge.cost_usd) or 0, run_id, number, run_id, number],
+def settle(run_id: str, number: int, more_nanos: int) -> None:
+    started = Call.objects.filter(run=run_id, number=number).values("started")
+    Allowance.objects.filter(since__lte=Subquery(started)).update(
+        spent_nanos=F("spent_nanos") + more_nanos
     )
 
 

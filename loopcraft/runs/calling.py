@@ -12,19 +12,25 @@ from loopcraft.engine.asking import Ask
 from loopcraft.engine.budget import Halted, NotYet, OverBudget, settlement
 from loopcraft.engine.endings import at_a_limit
 from loopcraft.engine.events import CallStarted, RunPaused, Status
+from loopcraft.errors import UsageError
 from loopcraft.gateway import client
 from loopcraft.gateway.calls import Failure, Reply
+from loopcraft.gateway.connections import Endpoint
 from loopcraft.gateway.errand import Errand, News
 from loopcraft.gateway.failures import timed_out
 from loopcraft.gateway.names import local_source
-from loopcraft.runs import ledger
+from loopcraft.runs import lines
 from loopcraft.runs.connections import endpoint_of
 from loopcraft.runs.journal import Journal
+from loopcraft.runs.leases import held_here
+from loopcraft.runs.ledger import Full
+from loopcraft.runs.writing import rest
 
 TICK_SECONDS = 0.1
 SLOW_TICK_SECONDS = 0.5
 # A call that is about to finish is worth waiting for, since it is paid for either way.
 GRACE_SECONDS = 3
+MOST_SHOWN_A_SECOND = 100
 
 
 @dataclass(frozen=True)
@@ -44,20 +50,27 @@ class Caller:
         self._due: dict[str, float] = {}
         self._landed = threading.Event()
         self._shown: News | None = None
+        # The connection in whose line it stands.
+        self._line: str | None = None
+        self._is_waiting = False
 
     def make(self, asks: Sequence[Ask]) -> None:
         """Starts those that can start, and waits until a call ends or a wait is over."""
-        until = math.inf
+        until, self._is_waiting = math.inf, False
         for ask in asks:
-            due = self._due.setdefault(ask.part, _after(ask.wait_seconds))
-            if due > time.monotonic():
-                until = min(until, due)
-            elif self._can_take(ask.request.model) and not self._start(ask):
+            if self._due.setdefault(ask.part, _after(ask.wait_seconds)) > time.monotonic():
+                until = min(until, self._due[ask.part])
+            elif not self._start(ask):
                 break
-        if self._flights or (until < math.inf and not self.journal.state.ended):
+        if not self._is_waiting:
+            self._leave_the_line()
+        has_a_wait = until < math.inf or self._is_waiting
+        if self._flights or (has_a_wait and self.journal.state.status == Status.RUNNING):
             self.journal.save()
             while not self._land() and time.monotonic() < until and not self.must_stop():
                 self._tick(self._flights[0].errand.news if self._flights else None, until)
+                if self._line and lines.is_first(self._line, self._landed):
+                    break
 
     def wind_up(self) -> None:
         """Gives the calls in flight a moment to end, and writes off the rest."""
@@ -76,19 +89,32 @@ class Caller:
             self._settle(started, failure)
 
     def abandon(self) -> None:
+        self._leave_the_line()
         while self._flights:
             self._flights.pop().errand.abandon()
 
-    def _can_take(self, model: str) -> bool:
-        if not client.is_ready(model):
+    def _leave_the_line(self) -> None:
+        if self._line:
+            lines.leave(self._line, self._landed)
+            self._line = None
+
+    def _is_its_turn(self, connection: str) -> bool:
+        if self._line != connection:
+            self._leave_the_line()
+        self._line = connection
+        self._is_waiting = not lines.is_first(connection, self._landed)
+        return not self._is_waiting
+
+    def _can_take(self, model: str, endpoint: Endpoint | None) -> bool:
+        if not client.is_ready(model, endpoint):
             # Getting ready can take minutes, and no reply may wait that long to be stored.
-            return not self._flights and self._prepare(model)
+            return not self._flights and self._prepare(model, endpoint)
         # A local model answers one call at a time, and the rest would time out in its queue.
         return not (local_source(model) and any(f.started.model == model for f in self._flights))
 
-    def _prepare(self, model: str) -> bool:
+    def _prepare(self, model: str, endpoint: Endpoint | None) -> bool:
         self.journal.save()
-        errand = Errand(lambda tell: client.prepare(model, tell), self._landed)
+        errand = Errand(lambda tell: client.prepare(model, tell, endpoint), self._landed)
         try:
             while not errand.done:
                 if self.must_stop():
@@ -100,12 +126,21 @@ class Caller:
         return True
 
     def _start(self, ask: Ask) -> bool:
+        """Whether the next one may be tried."""
         request = ask.request
-        if connection := self.journal.state.setup.connections.get(request.model):
-            # It may have been deleted, and the last reply must outlive that error.
+        connection = self.journal.state.setup.connections.get(request.model)
+        try:
+            endpoint = endpoint_of(connection)
+        except UsageError:
+            # The last reply must outlive this error.
             self.journal.save()
-        endpoint = endpoint_of(connection)
-        if self.must_stop() or not (started := self._reserve(ask)):
+            raise
+        if not self._can_take(request.model, endpoint):
+            return True
+        most_calls = endpoint.most_calls if endpoint else None
+        if self.must_stop() or (connection and most_calls and not self._is_its_turn(connection)):
+            return False
+        if not (started := self._reserve(ask, most_calls)):
             return False
         del self._due[ask.part]
         timeout = self.settings.timeout_seconds or client.default_timeout(request.model)
@@ -119,22 +154,16 @@ class Caller:
         self._shown = None
         return True
 
-    def _reserve(self, ask: Ask) -> CallStarted | None:
+    def _reserve(self, ask: Ask, most_calls: int | None) -> CallStarted | None:
         state = self.journal.state
-        assert state.node is not None
-        with self.journal.saving():
-            # Read in this transaction, so that no call starts after a cancel was accepted.
-            if self.lease.check_for_a_cancel():
+        with self.journal.saving() as ledger:
+            if self.lease.cancelled:
                 return None
             try:
-                call = ledger.reserve(
-                    self.lease.run_id,
-                    state.setup,
-                    self.settings,
-                    ask,
-                    state.node,
-                    state.round,
-                )
+                call = ledger.reserve(state, self.settings, ask, most_calls)
+            except Full:
+                self._is_waiting = True
+                return None
             except NotYet:
                 self._due[ask.part] = _after(TICK_SECONDS)
                 return None
@@ -181,7 +210,13 @@ class Caller:
         if self.lease.watched and news and news != self._shown:
             self._shown = news
             self.journal.show(json.dumps({"text": news} if isinstance(news, str) else asdict(news)))
-        tick = TICK_SECONDS if self.lease.watched else SLOW_TICK_SECONDS
+        rest()
+        # The more runs there are, the less often each shows its draft.
+        tick = max(TICK_SECONDS, held_here() / MOST_SHOWN_A_SECOND)
+        tick = tick if self.lease.watched else SLOW_TICK_SECONDS
+        if self._line and lines.is_first(self._line, self._landed):
+            # A call that ends in another process rings no bell here.
+            tick = TICK_SECONDS
         self._landed.wait(min(tick, max(until - time.monotonic(), 0)))
         self._landed.clear()
 

@@ -19,7 +19,7 @@ def watch(run: Run) -> None:
     """Asks the run's holder to stream its replies for a while. Call it again to keep that up."""
     now, span = timezone.now(), timedelta(seconds=WATCH_SECONDS)
     if run.status in ACTIVE and (run.watched_until or now) < now + span / 2:
-        with writing():
+        with writing(alone=False):
             Run.objects.filter(id=run.id).update(watched_until=now + span)
 
 

@@ -14,7 +14,7 @@ from loopcraft.runs.preflight import runnable, with_notices
 from loopcraft.runs.runner import advance
 from loopcraft.runs.starting import create_run, run_setup
 from loopcraft.runs.versions import save_version
-from loopcraft.runs.writing import writing
+from loopcraft.runs.writing import rest, writing
 from loopcraft.spec.inputs import bind_inputs, evaluator_named
 from loopcraft.spec.loop import Loop
 from loopcraft.tools.functions import Functions, describe
@@ -76,6 +76,7 @@ def carry_to_the_end(
                 return result
         is_active = find_run(run_id).status in ACTIVE
         on_change(run_id)
+        rest()
         if not is_active or stop.wait(LOOK_SECONDS):
             return read_result(run_id)
 

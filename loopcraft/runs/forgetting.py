@@ -14,7 +14,7 @@ from django.utils import timezone
 from loopcraft.runs.audit import chain
 from loopcraft.runs.audit.entries import Entry
 from loopcraft.runs.models import AuditEntry, AuditTexts, Call, Event, Run, SearchText
-from loopcraft.runs.writing import writing
+from loopcraft.runs.writing import is_sqlite, writing
 
 _TEXTS = {
     *("output", "outputs", "text", "plan", "misfit", "edited", "comment", "message", "other_texts"),
@@ -74,8 +74,9 @@ def forget(run_id: str) -> None:
 
 def clear_the_log() -> None:
     """SQLite's log still holds the pages as they were."""
-    with suppress(DatabaseError), connection.cursor() as cursor:
-        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    if is_sqlite():
+        with suppress(DatabaseError), connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def _event_without_texts(name: str, data: dict[str, Any]) -> dict[str, Any]:

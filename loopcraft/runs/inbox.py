@@ -22,7 +22,7 @@ from loopcraft.runs.forgetting import forget_what_is_due
 from loopcraft.runs.history import events_after
 from loopcraft.runs.journal import event_row
 from loopcraft.runs.models import Event, InboxItem, Run
-from loopcraft.runs.records import Records
+from loopcraft.runs.records import record
 from loopcraft.runs.wakeups import wake_watchers
 from loopcraft.runs.writing import writing
 from loopcraft.spec.inputs import text_of
@@ -30,6 +30,8 @@ from loopcraft.spec.loop import Loop
 from loopcraft.spec.nodes import Action
 from loopcraft.spec.templates import variables
 from loopcraft.words import decision_in_words
+
+TOO_LATE = "Its deadline had passed, so it counts as rejected."
 
 
 class NotWaiting(UsageError):
@@ -235,6 +237,4 @@ def _record(waiting: Pending, decided: events.Decided) -> None:
     ):
         raise NotWaiting(_why_not(run_id))
     statements.insert(Event, [event_row(run_id, seq + 1, decided)])
-    records = Records(run_id, waiting.state.setup.started_by)
-    records.note(seq + 1, waiting.state, decided, apply(waiting.state, decided))
-    records.save()
+    record(run_id, seq + 1, waiting.state, decided, apply(waiting.state, decided))

@@ -2,79 +2,84 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.utils import timezone
 
-from judges.diagnoses import Diagnosis
 from loopcraft.engine import events
 from loopcraft.engine.diagnosing import RunMarks, can_be_diagnosed, examine
 from loopcraft.engine.guarding import has_nothing_to_hide, may_withhold
 from loopcraft.engine.result import Result, best_round, guarded_ending, result_of
-from loopcraft.engine.state import Attempt, apply, fold
-from loopcraft.runs import forgetting, ledger, marks, statements
-from loopcraft.runs.audit.entries import AUDITED
+from loopcraft.engine.state import Attempt, State, apply, fold
+from loopcraft.runs import forgetting, marks, statements
+from loopcraft.runs.allowance import HAS_A_LIMIT
 from loopcraft.runs.history import events_after
 from loopcraft.runs.leases import Lease, LeaseLost, expiry
+from loopcraft.runs.ledger import Ledger
 from loopcraft.runs.models import Event, LoopVersion, Run
-from loopcraft.runs.records import Records
+from loopcraft.runs.records import record
 from loopcraft.runs.search import index
 from loopcraft.runs.writing import writing
+from loopcraft.spec.loop import stored_loop
 
 
-def event_row(run_id: str, seq: int, event: events.Event) -> statements.Columns:
-    data = event.model_dump_json()
-    return {"run_id": run_id, "seq": seq, "ts": timezone.now(), "name": event.name, "data": data}
+def event_row(
+    run_id: str, seq: int, event: events.Event, when: datetime | None = None
+) -> statements.Columns:
+    ts, data = when or timezone.now(), event.model_dump_json()
+    return {"run_id": run_id, "seq": seq, "ts": ts, "name": event.name, "data": data}
+
+
+class _Unsaved(NamedTuple):
+    before: State
+    event: events.Event
+    after: State
+    when: datetime
 
 
 class Journal:
     """`add` moves the state on at once. `save` stores what was added, in one transaction.
 
     Whoever adds must save before anything slow, or a crash there would lose a finished call.
+    Either can be tried again after it has failed.
     """
 
     def __init__(self, lease: Lease, on_change: Callable[[str], None]) -> None:
         self.lease = lease
         stored = events_after(lease.run_id)
         self.state = fold(row.event for row in stored)
-        self._version = LoopVersion.objects.get(runs=lease.run_id)
-        self.loop = self.state.setup.limited(self._version.spec)
-        self.seq = len(stored)
-        self._unsaved: list[statements.Columns] = []
-        self._unsettled: list[Attempt] = []
+        [self._version_id] = statements.select_one(Run, "version_id", {"id": lease.run_id})
+        [document] = statements.select_one(LoopVersion, "document", {"id": self._version_id})
+        self.loop = self.state.setup.limited(stored_loop(document))
+        self._saved = len(stored)
+        self._unsaved: list[_Unsaved] = []
         self._marks: RunMarks = {}
-        self._records = Records(lease.run_id, self.state.setup.started_by)
         self._on_change = on_change
         # Once it has ended here. The stored events may by then have lost their texts.
         self.result: Result | None = None
 
+    @property
+    def seq(self) -> int:
+        return self._saved + len(self._unsaved)
+
     def add(self, *new: events.Event) -> None:
+        # Read before anything is added, since it can fail.
+        past = marks.recent(self._version_id) if isinstance(new[-1], events.RunEnded) else []
         for event in new:
-            for part in self._ending(event) if isinstance(event, events.RunEnded) else [event]:
-                self._add(part)
+            is_the_end = isinstance(event, events.RunEnded)
+            for part in self._ending(event, past) if is_the_end else [event]:
+                before, self.state = self.state, apply(self.state, part)
+                self._unsaved.append(_Unsaved(before, part, self.state, timezone.now()))
 
-    def _add(self, event: events.Event) -> None:
-        before, self.state = self.state, apply(self.state, event)
-        self.seq += 1
-        self._unsaved.append(event_row(self.lease.run_id, self.seq, event))
-        if isinstance(event, Attempt):
-            self._unsettled.append(event)
-        elif isinstance(event, AUDITED):
-            self._records.note(self.seq, before, event, self.state)
-
-    def _ending(self, ending: events.RunEnded) -> list[events.Event]:
+    def _ending(self, ending: events.Event, past: list[RunMarks]) -> list[events.Event]:
+        """With its diagnoses, made once, so that a result does not change as later runs come."""
+        assert isinstance(ending, events.RunEnded)
         *caught, last = guarded_ending(self.loop, self.state, ending)
-        assert isinstance(last, events.RunEnded)
         if can_be_diagnosed(self.state, ending.status):
-            last = last.model_copy(update={"diagnoses": self._diagnoses(ending.status)})
+            diagnoses, self._marks = examine(self.loop, self.state, ending.status, past)
+            last = last.model_copy(update={"diagnoses": tuple(diagnoses)})
         return [*caught, last]
-
-    def _diagnoses(self, status: events.Status) -> tuple[Diagnosis, ...]:
-        """Once, so that a result does not change as later runs come."""
-        diagnoses, self._marks = examine(
-            self.loop, self.state, status, marks.recent(self._version.pk)
-        )
-        return tuple(diagnoses)
 
     def save(self) -> None:
         if self._unsaved:
@@ -82,32 +87,56 @@ class Journal:
                 pass
 
     @contextmanager
-    def saving(self) -> Iterator[None]:
-        """Whatever is written inside stands or falls with the events."""
-        with writing():
-            for attempt in self._unsettled:
-                ledger.settle(
-                    self.lease.run_id, self.state.setup.batch, attempt.call, attempt.charge
-                )
-            yield
-            best = best_round(self.loop, self.state)
-            self._update(
-                last_seq=self.seq,
-                status=self.state.status.value,
-                rounds=len(self.state.rounds),
-                best_score=best.judgement.score if best else None,
-                lease_expires=expiry() if self.state.status == events.Status.RUNNING else None,
-                activity="",
-            )
-            statements.insert(Event, self._unsaved)
-            self._records.save()
-            has_ended = self.state.ended and bool(self._unsaved)
-            if has_ended:
-                self._close()
-        self._unsaved, self._unsettled = [], []
-        if has_ended and self._keeps_texts_for == 0:
+    def saving(self) -> Iterator[Ledger]:
+        """Whatever is added or entered inside stands or falls with the events.
+
+        Inside, the lease's word on a cancel is exact.
+        """
+        state, count = self.state, len(self._unsaved)
+        try:
+            with writing(alone=False):
+                ledger = self._begin()
+                for unsaved in self._unsaved:
+                    if isinstance(attempt := unsaved.event, Attempt):
+                        ledger.settle(unsaved.before.in_flight[attempt.call], attempt.charge)
+                yield ledger
+                result = self._write() if self._unsaved else None
+        except BaseException:
+            self.state, self._unsaved = state, self._unsaved[:count]
+            raise
+        self._saved, self._unsaved, self.result = self.seq, [], result or self.result
+        if result and self._keeps_texts_for == 0:
             forgetting.clear_the_log()
         self._on_change(self.lease.run_id)
+
+    @property
+    def _ours(self) -> statements.Columns:
+        """By `last_seq` too: a save whose answer was lost may have been made."""
+        return {"id": self.lease.run_id, "lease_epoch": self.lease.epoch, "last_seq": self._saved}
+
+    def _begin(self) -> Ledger:
+        row = statements.select_one(Run, f"cancel_requested, {HAS_A_LIMIT}", self._ours, lock=True)
+        if row is None:
+            raise LeaseLost
+        self.lease.cancelled = bool(row[0])
+        return Ledger(self.lease.run_id, self.state.setup, has_a_monthly_limit=bool(row[1]))
+
+    def _write(self) -> Result | None:
+        run_id, state, best = self.lease.run_id, self.state, best_round(self.loop, self.state)
+        numbered = list(enumerate(self._unsaved, start=self._saved + 1))
+        summary = {
+            "last_seq": self.seq,
+            "status": state.status.value,
+            "rounds": len(state.rounds),
+            "best_score": best.judgement.score if best else None,
+            "lease_expires": expiry() if state.status == events.Status.RUNNING else None,
+            "activity": "",
+        }
+        statements.update(Run, {"id": run_id}, summary)
+        statements.insert(Event, [event_row(run_id, n, u.event, u.when) for n, u in numbered])
+        for seq, unsaved in numbered:
+            record(run_id, seq, unsaved.before, unsaved.event, unsaved.after)
+        return self._close() if state.ended else None
 
     @property
     def _keeps_texts_for(self) -> float | None:
@@ -115,27 +144,24 @@ class Journal:
         is_an_example = self.state.setup.batch and not self.state.setup.experiment
         return None if is_an_example else self.loop.settings.keep_texts_days
 
-    def _close(self) -> None:
+    def _close(self) -> Result:
         run_id, state, days = self.lease.run_id, self.state, self._keeps_texts_for
-        self.result = result_of(run_id, self.loop, state)
+        result, row = result_of(run_id, self.loop, state), {"id": run_id}
         # A carried run's first round is another's, and would count twice.
         if self._marks and not state.setup.carried:
-            marks.keep(run_id, self._version.pk, self._marks)
+            marks.keep(run_id, self._version_id, self._marks)
         if days == 0 and "unknown" not in (outcome for _, outcome in state.writes):
             forgetting.forget(run_id)
-            return
-        index(self.result, state.setup.inputs)
+            return result
+        index(result, state.setup.inputs)
         if days is not None:
-            self._update(forget_at=timezone.now() + timedelta(days=days))
+            statements.update(Run, row, {"forget_at": timezone.now() + timedelta(days=days)})
         elif may_withhold(self.loop, state.setup) and has_nothing_to_hide(self.loop, state):
-            self._update(is_guarded=False)
+            statements.update(Run, row, {"is_guarded": False})
+        return result
 
     def show(self, activity: str) -> None:
-        with writing():
-            self._update(activity=activity)
+        with writing(alone=False):
+            if not statements.update(Run, self._ours, {"activity": activity}):
+                raise LeaseLost
         self._on_change(self.lease.run_id)
-
-    def _update(self, **columns: object) -> None:
-        ours = {"id": self.lease.run_id, "lease_epoch": self.lease.epoch}
-        if not statements.update(Run, ours, columns):
-            raise LeaseLost

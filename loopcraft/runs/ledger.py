@@ -1,50 +1,89 @@
 """The ledger: a call is entered at its worst case before it is sent, and settled after."""
 
 import json
+from dataclasses import dataclass
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Count, F, QuerySet, Subquery, Sum
 from django.utils import timezone
 
 from loopcraft.engine.asking import Ask
 from loopcraft.engine.budget import Halted, NotYet, OverBudget, shortfall
-from loopcraft.engine.events import UNENDED, Charge, InBatch, RunQueued, Status
-from loopcraft.engine.state import Spend
+from loopcraft.engine.events import UNENDED, CallStarted, Charge, InBatch, RunQueued, Status
+from loopcraft.engine.state import Spend, State
 from loopcraft.money import from_nanos, to_nanos
-from loopcraft.runs import allowance, statements
+from loopcraft.runs import allowance, lines, statements
 from loopcraft.runs.models import Batch, Call, Run
+from loopcraft.runs.writing import take_a_turn
 from loopcraft.spec.loop import Settings
 
 
-def reserve(
-    run_id: str, setup: RunQueued, settings: Settings, ask: Ask, node: str, round: int
-) -> int:
-    """Enters the call and returns its number, or raises OverBudget, NotYet or Halted. Call it
-    while `writing`."""
-    batch = setup.batch
-    sums = "COUNT(*), COUNT(cost_nanos), SUM(input_tokens + output_tokens), SUM(cost_nanos)"
-    spent = _spend(*statements.select_one(Call, sums, {"run_id": run_id}))
-    if batch and not setup.experiment:
-        _check_in(batch, run_id, ask)
-    elif reason := shortfall(settings, spent, ask):
-        raise OverBudget(reason)
-    if batch and setup.experiment:
-        _reserve_or_halt(batch.id, ask)
-    else:
-        allowance.reserve(ask)
-    if batch:
-        _add(batch, ask.reserved.usage.tokens, to_nanos(ask.reserved.cost_usd) or 0, in_flight=1)
-    call = {
-        "run_id": run_id,
-        "number": spent.calls + 1,
-        "node": node,
-        "round": round,
-        "model": ask.request.model,
-        "request": json.dumps(vars(ask.request)),
-        "started": timezone.now(),
-    }
-    statements.insert(Call, [call | _columns(ask.reserved)])
-    return spent.calls + 1
+class Full(NotYet):
+    """The connection has all the calls in flight that it allows."""
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """A run's part of it, for one transaction."""
+
+    run_id: str
+    setup: RunQueued
+    has_a_monthly_limit: bool
+
+    def reserve(self, state: State, settings: Settings, ask: Ask, most_calls: int | None) -> int:
+        """Enters the call and returns its number, or raises OverBudget, NotYet or Halted."""
+        batch, name = self.setup.batch, self.setup.connections.get(ask.request.model)
+        spent = sum((Spend.of(call.reserved) for call in state.in_flight.values()), state.spend)
+        if batch or most_calls or self.has_a_monthly_limit:
+            take_a_turn()
+        if batch and not self.setup.experiment:
+            _check_in(batch, self.run_id, ask)
+        elif reason := shortfall(settings, spent, ask):
+            raise OverBudget(reason)
+        if most_calls and _in_flight_on(name) >= most_calls:
+            raise Full
+        if batch and self.setup.experiment:
+            _reserve_or_halt(batch.id, ask)
+        elif self.has_a_monthly_limit:
+            allowance.reserve(ask)
+        if batch:
+            _add(batch, ask.reserved.usage.tokens, _nanos(ask.reserved), in_flight=1)
+        call = {
+            "run_id": self.run_id,
+            "number": spent.calls + 1,
+            "node": state.node,
+            "round": state.round,
+            "model": ask.request.model,
+            "connection": name,
+            "request": json.dumps(vars(ask.request)),
+            "started": timezone.now(),
+        }
+        statements.insert(Call, [call | _columns(ask.reserved)])
+        return spent.calls + 1
+
+    def settle(self, started: CallStarted, charge: Charge) -> None:
+        batch, more = self.setup.batch, _nanos(charge) - _nanos(started.reserved)
+        if batch or self.has_a_monthly_limit:
+            take_a_turn()
+        if batch:
+            _add(batch, charge.usage.tokens - started.reserved.usage.tokens, more, in_flight=-1)
+        if self.has_a_monthly_limit:
+            allowance.settle(self.run_id, started.call, more)
+        call = {"run_id": self.run_id, "number": started.call}
+        statements.update(Call, call, {"finished": timezone.now(), **_columns(charge)})
+        if name := self.setup.connections.get(started.model):
+            transaction.on_commit(lambda: lines.call_the_first(name))
+
+
+def _nanos(charge: Charge) -> int:
+    return to_nanos(charge.cost_usd) or 0
+
+
+def _in_flight_on(connection: str | None) -> int:
+    """A dead process's calls hold no place."""
+    unfinished = Call.objects.filter(connection=connection, finished=None)
+    return unfinished.filter(run__lease_expires__gt=timezone.now()).count()
 
 
 def _check_in(batch: InBatch, run_id: str, ask: Ask) -> None:
@@ -86,18 +125,6 @@ def _would_overtake(batch: InBatch, run_id: str) -> bool:
     return held.filter(created__lt=Subquery(ours), calls=None).exists()
 
 
-def settle(run_id: str, batch: InBatch | None, number: int, charge: Charge) -> None:
-    call = {"run_id": run_id, "number": number}
-    if batch:
-        tokens, nanos = statements.select_one(
-            Call, "input_tokens + output_tokens, cost_nanos", call
-        )
-        cost = (to_nanos(charge.cost_usd) or 0) - (nanos or 0)
-        _add(batch, charge.usage.tokens - tokens, cost, in_flight=-1)
-    allowance.settle(run_id, number, charge)
-    statements.update(Call, call, {"finished": timezone.now(), **_columns(charge)})
-
-
 def _add(batch: InBatch, tokens: int, nanos: int, *, in_flight: int) -> None:
     Batch.objects.filter(pk=batch.id).update(
         tokens=F("tokens") + tokens,
@@ -122,7 +149,7 @@ def spend_by_run(calls: QuerySet[Call]) -> dict[str, Spend]:
 
 
 def _spend(calls: int, priced: int, tokens: int | None, nanos: int | None) -> Spend:
-    return Spend(calls, tokens or 0, from_nanos(nanos or 0) if priced == calls else None)
+    return Spend(calls, int(tokens or 0), from_nanos(int(nanos or 0)) if priced == calls else None)
 
 
 def _columns(charge: Charge) -> dict[str, Any]:

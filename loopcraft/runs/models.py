@@ -4,13 +4,12 @@ Documents, events and requests are JSON in text columns: PostgreSQL's jsonb woul
 loop's nodes and refuse a NUL in a draft.
 """
 
-import json
 import secrets
 from functools import cached_property
 
 from django.db import models
 
-from judges.rubric import STORED
+from loopcraft.database.fields import JSONText
 from loopcraft.engine import events
 from loopcraft.engine.events import UNENDED, Status
 from loopcraft.spec import loop as spec
@@ -33,7 +32,7 @@ class LoopVersion(models.Model):
     loop = models.ForeignKey(Loop, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
     document = models.TextField()
-    layout = models.JSONField(default=dict)
+    layout = JSONText(default=dict)
     created = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -41,7 +40,7 @@ class LoopVersion(models.Model):
 
     @cached_property
     def spec(self) -> spec.Loop:
-        return spec.Loop.model_validate(json.loads(self.document), context=STORED)
+        return spec.stored_loop(self.document)
 
 
 class Batch(models.Model):
@@ -166,6 +165,7 @@ class Call(models.Model):
     node = models.CharField(max_length=64)
     round = models.PositiveIntegerField()
     model = models.TextField()
+    connection = models.CharField(max_length=64, null=True)
     request = models.TextField()
     started = models.DateTimeField(auto_now_add=True)
     finished = models.DateTimeField(null=True)
@@ -176,6 +176,11 @@ class Call(models.Model):
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("run", "number"), name="one_per_call"),)
+        indexes = (
+            models.Index(
+                fields=("connection",), condition=models.Q(finished=None), name="calls_in_flight"
+            ),
+        )
 
 
 class Price(models.Model):
@@ -195,8 +200,10 @@ class Connection(models.Model):
     # What a loop gets that names only the connection.
     model = models.TextField(default="")
     is_free = models.BooleanField(default=False)
+    # In flight at once, across all processes.
+    most_calls = models.PositiveIntegerField(null=True)
     # Its models, when it was last tested.
-    listed = models.JSONField(default=list)
+    listed = JSONText(default=list)
 
 
 class DefaultModel(models.Model):
@@ -271,3 +278,50 @@ class SideCall(models.Model):
 
     started = models.DateTimeField(auto_now_add=True)
     cost_nanos = models.BigIntegerField(null=True)
+
+
+class Worker(models.Model):
+    """A process that takes runs, for as long as it says so."""
+
+    name = models.TextField(primary_key=True)
+    seen = models.DateTimeField()
+    # By name, hashes of the settings that all processes must share.
+    marks = JSONText(default=dict)
+
+
+class Token(models.Model):
+    """For the API. One that is revoked stays, since runs and the audit name it."""
+
+    name = models.CharField(max_length=64, unique=True)
+    role = models.CharField(max_length=20)
+    digest = models.CharField(max_length=64, unique=True)
+    created = models.DateTimeField(auto_now_add=True)
+    revoked = models.DateTimeField(null=True)
+
+
+class Receipt(models.Model):
+    """What a request started, so that its repeat starts nothing."""
+
+    # Hashes of the caller with their idempotency key, and of what they asked for.
+    key = models.CharField(primary_key=True, max_length=64)
+    request = models.CharField(max_length=64)
+    # A run's id, or an experiment's number.
+    started = models.CharField(max_length=32)
+    created = models.DateTimeField(db_index=True)
+
+
+class Webhook(models.Model):
+    url = models.TextField()
+    created = models.DateTimeField(auto_now_add=True)
+
+
+class Delivery(models.Model):
+    """A message that its webhook has not yet accepted."""
+
+    webhook = models.ForeignKey(Webhook, models.CASCADE, related_name="deliveries")
+    key = models.CharField(max_length=64)
+    payload = models.TextField()
+    tries = models.PositiveIntegerField(default=0)
+    # None once it has been given up.
+    due = models.DateTimeField(null=True, db_index=True)
+    last_error = models.TextField(default="")

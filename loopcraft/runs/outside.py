@@ -17,6 +17,7 @@ from loopcraft.gateway.secrets import storable
 from loopcraft.runs.journal import Journal
 from loopcraft.runs.references import read_reference
 from loopcraft.runs.registry import COMMANDS, source_named, webhook_secret
+from loopcraft.runs.writing import rest
 from loopcraft.sandbox.program import CannotStart
 from loopcraft.sandbox.running import run_program
 from loopcraft.tools import functions, webhooks
@@ -76,6 +77,7 @@ class OutsideWork:
         program = COMMANDS.get(step.command)
         self._add(events.CommandStarted, criterion=step.criterion, command=step.command)
         self.journal.save()
+        rest()
         try:
             ran = run_program(program, step.files, self.must_stop)
         except CannotStart as error:
@@ -92,8 +94,7 @@ class OutsideWork:
         if not (only_reads or step.approved):
             raise ToolsDown(f"“{tool.name}” may write, and nobody approved this call of it.")
         with journal.saving():
-            # Read in this transaction, so that nothing is written after a cancel was accepted.
-            if self.lease.check_for_a_cancel():
+            if self.lease.cancelled:
                 raise _Stopped
             self._add(
                 events.ToolStarted,
@@ -152,6 +153,7 @@ class OutsideWork:
     def _wait_for(self, work: Callable[[], T], seconds: float, *, can_stop: bool = True) -> T:
         done, deadline = threading.Event(), time.monotonic() + seconds
         errand = Errand(lambda tell: work(), done)
+        rest()
         while not done.wait(_LOOK_SECONDS):
             if self.must_stop() and can_stop:
                 raise _Stopped

@@ -2,11 +2,12 @@
 
 import logging
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
 
-from django.db import DatabaseError
+from django.db import Error, connection
 
 from judges.rules import registered_rules
 from loopcraft.engine.asking import Calls
@@ -27,12 +28,17 @@ from loopcraft.engine.result import Result
 from loopcraft.engine.steps import Outside
 from loopcraft.errors import LoopCraftError, StorageError
 from loopcraft.gateway.secrets import scrub_error
+from loopcraft.logs import about_run
+from loopcraft.runs import telemetry
 from loopcraft.runs.calling import Caller
 from loopcraft.runs.journal import Journal
-from loopcraft.runs.leases import Lease, LeaseLost, let_go
+from loopcraft.runs.leases import LOOK_SECONDS, Lease, LeaseLost, let_go
 from loopcraft.runs.outside import OutsideWork
+from loopcraft.runs.writing import CUT_OFF, Outage, is_sqlite
 from loopcraft.spec.nodes import Evaluator
 from loopcraft.tools.functions import Functions
+
+OUTAGE_SECONDS = 120
 
 log = logging.getLogger(__name__)
 
@@ -48,14 +54,17 @@ def advance(
     It gives the result if the run ended here. Raises StorageError.
     """
     try:
-        with suppress(LeaseLost):
+        with suppress(LeaseLost), about_run(lease.run_id):
             try:
-                return _Runner(Journal(lease, on_change), stop, functions).run()
-            except (LeaseLost, StorageError, DatabaseError):
+                result = _Runner(Journal(lease, on_change), stop, functions).run()
+            except (LeaseLost, StorageError, Error):
                 raise
             except Exception as error:
                 # Left unended, the run would be taken up and fail in the same way for ever.
-                return _Runner(Journal(lease, on_change), stop).fail(error)
+                result = _Runner(Journal(lease, on_change), stop).fail(error)
+            if result:
+                telemetry.export(result)
+            return result
         return None
     finally:
         let_go(lease)
@@ -74,18 +83,35 @@ class _Runner:
 
     def run(self) -> Result | None:
         journal = self.journal
+        log.info("The run starts." if journal.state.node is None else "The run goes on.")
         journal.add(RunStarted() if journal.state.node is None else RunResumed())
         self.caller.write_off("its process ended before the reply came")
         try:
             while journal.state.status == Status.RUNNING:
-                if journal.state.in_flight and self._must_stop():
-                    self.caller.wind_up()
-                self._take(next_step(self.loop, journal.state))
-            journal.save()
+                self._patiently(self._step)
+            self._patiently(journal.save)
         finally:
             self.caller.abandon()
             self.outside.close()
+        log.info("The run's status is %s.", journal.state.status.value)
         return journal.result
+
+    def _patiently(self, work: Callable[[], None]) -> None:
+        """It waits out a restart of PostgreSQL, since it may hold a reply that was paid for."""
+        give_up = time.monotonic() + OUTAGE_SECONDS
+        while True:
+            try:
+                return work()
+            except (Outage, *CUT_OFF) as error:
+                if is_sqlite() or time.monotonic() > give_up or self.stop.wait(LOOK_SECONDS):
+                    raise
+                log.warning("The run waits for the database. %s", error)
+                connection.close()
+
+    def _step(self) -> None:
+        if self.journal.state.in_flight and self._must_stop():
+            self.caller.wind_up()
+        self._take(next_step(self.loop, self.journal.state))
 
     def _take(self, step: Calls | Outside | list[Event]) -> None:
         journal = self.journal

@@ -68,7 +68,7 @@ def create_run(version: LoopVersion, setup: RunQueued, person: str = "") -> Run:
             refuse_uncalibrated(version.spec, now)
         setup = setup.model_copy(update={"calibration": now})
     first = setup.trial.output if setup.trial else next(iter(setup.inputs.values()), "")
-    with writing():
+    with writing(alone=False):
         run = Run.objects.create(
             version=version,
             batch_id=setup.batch.id if setup.batch else None,

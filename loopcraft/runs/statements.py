@@ -10,13 +10,15 @@ from typing import Any
 from django.db import connection
 from django.db.models import Model
 
+from loopcraft.runs.writing import is_sqlite
+
 Columns = Mapping[str, Any]
 
 
 def insert(model: type[Model], rows: Sequence[Columns]) -> None:
     if rows:
         one_row = f"({', '.join(['%s'] * len(rows[0]))})"
-        _execute(
+        execute(
             f"INSERT INTO {model._meta.db_table} ({', '.join(rows[0])}) "
             f"VALUES {', '.join([one_row] * len(rows))}",
             [value for row in rows for value in row.values()],
@@ -26,21 +28,22 @@ def insert(model: type[Model], rows: Sequence[Columns]) -> None:
 def update(model: type[Model], where: Columns, values: Columns) -> int:
     """The number of rows changed."""
     sql = f"UPDATE {model._meta.db_table} SET {_equal(values, ', ')} WHERE {_equal(where, ' AND ')}"
-    return int(_execute(sql, [*values.values(), *where.values()]).rowcount)
+    return int(execute(sql, [*values.values(), *where.values()]).rowcount)
 
 
-def select_one(model: type[Model], expressions: str, where: Columns) -> Any:
+def select_one(model: type[Model], expressions: str, where: Columns, *, lock: bool = False) -> Any:
+    """None if there is no such row."""
     sql = f"SELECT {expressions} FROM {model._meta.db_table}"
     sql += f" WHERE {_equal(where, ' AND ')}" if where else ""
-    [row] = _execute(sql, where.values()).fetchall()
-    return row
+    sql += " FOR NO KEY UPDATE" if lock and not is_sqlite() else ""
+    return next(iter(execute(sql, where.values()).fetchall()), None)
 
 
 def _equal(columns: Columns, joiner: str) -> str:
     return joiner.join(f"{column} = %s" for column in columns)
 
 
-def _execute(sql: str, values: Iterable[Any]) -> Any:
+def execute(sql: str, values: Iterable[Any]) -> Any:
     cursor = connection.cursor()
     adapt = connection.ops.adapt_datetimefield_value
     cursor.execute(

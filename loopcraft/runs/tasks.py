@@ -1,28 +1,69 @@
-"""Celery's part: take a run up, if nobody else has."""
+"""Celery's part: take a run up, if nobody else has, and deliver what webhooks are to hear."""
 
 import logging
 import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from django.db import DatabaseError, connection
+from django.conf import settings
+from django.db import Error, connection
+from kombu.exceptions import OperationalError
 
 from loopcraft.celery import app
 from loopcraft.errors import StorageError
+from loopcraft.runs import webhooks
 from loopcraft.runs.leases import claim
 from loopcraft.runs.runner import advance
 from loopcraft.runs.wakeups import wake_watchers
 
+_REST_SECONDS = 1
+
 log = logging.getLogger(__name__)
 
-# Set when the worker is to end. Its runs are then handed back.
-stopping = threading.Event()
+# Set while this process has a worker, and when it is to end. Its runs are then handed back.
+working, stopping = threading.Event(), threading.Event()
+_down_until = 0.0
+
+
+def prompt(task: Any, subject: str | int) -> bool:
+    """Whether the queue took it. If not, nothing is lost: a reaper will find the work."""
+    global _down_until
+    if not (settings.LOOPCRAFT_REDIS_URL or working.is_set()) or time.monotonic() < _down_until:
+        return False
+    try:
+        task.delay(subject)
+    except OperationalError as error:
+        log.warning("Redis does not answer, so new work waits for it: %s", error)
+        _down_until = time.monotonic() + _REST_SECONDS
+        return False
+    return True
+
+
+@contextmanager
+def as_a_task(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except (StorageError, Error) as error:
+        log.error("%s is held up, and will be tried again. %s", subject, error)
+    finally:
+        connection.close()
 
 
 @app.task(name="loopcraft.advance_run")
 def advance_run(run_id: str) -> None:
-    try:
+    with as_a_task(f"Run {run_id}"):
         if not stopping.is_set() and (lease := claim(run_id)):
             advance(lease, stopping, wake_watchers)
-    except (StorageError, DatabaseError) as error:
-        log.error("Run %s is held up, and will be tried again. %s", run_id, error)
-    finally:
-        connection.close()
+
+
+@app.task(name="loopcraft.deliver")
+def deliver(delivery_id: int) -> None:
+    with as_a_task("A webhook's message"):
+        webhooks.deliver(delivery_id)
+
+
+def send_what_is_due() -> None:
+    for delivery_id in webhooks.take_due():
+        prompt(deliver, delivery_id)

@@ -1,23 +1,40 @@
-"""Telling this process's websockets that a run has changed. They read the change themselves."""
+"""Telling the web processes that runs have changed. They read the changes themselves."""
 
 import asyncio
+import threading
+from contextlib import suppress
 
 from channels.layers import get_channel_layer
 
-_web_loop: asyncio.AbstractEventLoop | None = None
+GROUP = "runs"
+_GATHER_SECONDS = 0.02
 
-
-def group_of(run_id: str) -> str:
-    return f"run.{run_id}"
+_loop: asyncio.AbstractEventLoop | None = None
+_changed: set[str] = set()
+_gathering = threading.Lock()
 
 
 def deliver_on(loop: asyncio.AbstractEventLoop) -> None:
     """The in-memory channel layer works only from the event loop that its listeners are on."""
-    global _web_loop
-    _web_loop = loop
+    global _loop
+    _loop = loop
 
 
 def wake_watchers(run_id: str) -> None:
-    if _web_loop is not None and _web_loop.is_running() and (layer := get_channel_layer()):
-        message = layer.group_send(group_of(run_id), {"type": "run.changed"})
-        asyncio.run_coroutine_threadsafe(message, _web_loop)
+    if _loop is None or not _loop.is_running():
+        return
+    with _gathering:
+        if not _changed:
+            asyncio.run_coroutine_threadsafe(_send(), _loop)
+        _changed.add(run_id)
+
+
+async def _send() -> None:
+    await asyncio.sleep(_GATHER_SECONDS)
+    with _gathering:
+        runs = list(_changed)
+        _changed.clear()
+    # Watchers also look for themselves, so they do without Redis.
+    with suppress(Exception):
+        if layer := get_channel_layer():
+            await asyncio.wait_for(layer.group_send(GROUP, {"type": "changed", "runs": runs}), 1)

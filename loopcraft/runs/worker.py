@@ -1,24 +1,25 @@
 """A Celery worker on a thread of this process, with the reaper that finds it lost runs."""
 
+import gc
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, suppress
 
 from celery.worker import state
-from django.db import DatabaseError, connection
+from django.db import Error, connection
 
 from loopcraft.celery import app
 from loopcraft.environment import whole_number
 from loopcraft.errors import StorageError
-from loopcraft.runs.leases import unheld_runs
-from loopcraft.runs.tasks import advance_run, stopping
+from loopcraft.runs import presence
+from loopcraft.runs.leases import held_here, unheld_runs
+from loopcraft.runs.tasks import advance_run, prompt, send_what_is_due, stopping, working
 
 REAP_SECONDS = 0.5
-# A run that waits in a long queue is unheld too, and need not be queued twice a second.
-RESEND_SECONDS = 10
+# A prompt can be lost with a worker, or with Redis.
+RESEND_SECONDS = 3
 
 log = logging.getLogger(__name__)
 
@@ -29,46 +30,62 @@ def embedded_worker(*chores: Callable[[], object], more_threads: int = 0) -> Ite
 
     `more_threads` are for other work, so that it never takes a single run's place.
     """
+    concurrency = whole_number("LOOPCRAFT_CONCURRENCY", 64) + more_threads
     worker = app.WorkController(
         pool_cls="threads",
-        concurrency=whole_number("LOOPCRAFT_CONCURRENCY", 64) + more_threads,
+        concurrency=concurrency,
         without_heartbeat=True,
         without_gossip=True,
         without_mingle=True,
     )
-    stopping.clear()
+    # What is loaded by now is never garbage, and a run makes little that needs the collector.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    working.set()
     state.should_stop = None
-    reap = partial(_reap, chores)
-    threads = [threading.Thread(target=work, daemon=True) for work in (worker.start, reap)]
+    reaper = _Reaper(concurrency, [presence.Announcer(), send_what_is_due, *chores])
+    threads = [threading.Thread(target=work, daemon=True) for work in (worker.start, reaper.run)]
     for thread in threads:
         thread.start()
     try:
         yield
     finally:
         stopping.set()
+        working.clear()
         state.should_stop = 0  # type: ignore[assignment]  # Celery reads it as an exit status.
         for thread in threads:
             thread.join()
 
 
-def _reap(chores: Sequence[Callable[[], object]]) -> None:
-    sent: dict[str, float] = {}
-    while not stopping.is_set():
-        try:
-            unheld = unheld_runs()
-            for chore in chores:
-                chore()
-        except (DatabaseError, StorageError) as error:
-            log.error("Cannot look for runs to carry on: %s", error)
-            stopping.wait(RESEND_SECONDS)
-            continue
-        now = time.monotonic()
-        sent = {
-            run: sent[run] for run in unheld if run in sent and now - sent[run] < RESEND_SECONDS
-        }
-        for run_id in unheld:
-            if run_id not in sent:
-                advance_run.delay(run_id)
-                sent[run_id] = now
-        stopping.wait(REAP_SECONDS)
-    connection.close()
+class _Reaper:
+    def __init__(self, concurrency: int, chores: Sequence[Callable[[], object]]) -> None:
+        self.concurrency, self.chores = concurrency, [self._prompt_for_runs, *chores]
+        # When to prompt for each run that has no holder.
+        self._due: dict[str, float] = {}
+
+    def run(self) -> None:
+        complaint = None
+        while not stopping.is_set():
+            try:
+                for chore in self.chores:
+                    chore()
+                complaint = None
+            except Exception as error:
+                if complaint != (complaint := str(error)):
+                    is_a_bug = not isinstance(error, Error | StorageError)
+                    log.error("Cannot look for work to carry on: %s", error, exc_info=is_a_bug)
+                connection.close()
+            stopping.wait(REAP_SECONDS)
+        with suppress(Error, StorageError):
+            if complaint is None:
+                presence.leave()
+        connection.close()
+
+    def _prompt_for_runs(self) -> None:
+        """Only for as many as could start here, so that a long queue is not sent over again."""
+        unheld, now = unheld_runs(max(self.concurrency - held_here(), 0)), time.monotonic()
+        # One that is new has most likely just been prompted for.
+        self._due = {run: self._due.get(run, now + REAP_SECONDS) for run in unheld}
+        for run_id, due in self._due.items():
+            if due <= now and prompt(advance_run, run_id):
+                self._due[run_id] = now + RESEND_SECONDS

@@ -1,26 +1,77 @@
-"""The one way to write to the workspace."""
+"""The one way to write to the workspace.
+
+SQLite has one writer at a time, and so has PostgreSQL here, by an advisory lock. The exception is
+what runs write all the time, which on PostgreSQL goes on side by side.
+"""
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
-from django.conf import settings
-from django.db import OperationalError, transaction
+from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 
 from loopcraft.errors import StorageError
+from loopcraft.home import whereabouts
 
-# SQLite takes one writer at a time, and its own waiting is sleep and retry, which starves some.
+# What a restart of PostgreSQL raises, and the end of a transaction that stood still too long.
+CUT_OFF = (OperationalError, InterfaceError, InternalError)
+
+# SQLite's own waiting is sleep and retry, which starves some. On PostgreSQL, waiters would use up
+# the connections.
 _one_writer = threading.RLock()
+# A process that freezes must give up its locks, and a run's holder before its lease is over.
+_LOCK = (
+    "SELECT set_config('idle_in_transaction_session_timeout', '{}', true), "
+    "pg_advisory_xact_lock{}(hashtext('loopcraft.writing'))"
+)
+_ALONE, _SIDE_BY_SIDE = _LOCK.format("30s", ""), _LOCK.format("3s", "_shared")
+
+
+class Outage(StorageError):
+    """PostgreSQL is away, and may be back in a moment."""
 
 
 @contextmanager
-def writing() -> Iterator[None]:
-    """A transaction. Raises StorageError when the disk is full or fails."""
+def writing(*, alone: bool = True) -> Iterator[None]:
+    """A transaction. Raises StorageError when the disk is full or the database fails.
+
+    One that is not `alone` keeps to its own run's rows, or else must `take_a_turn` first.
+    """
+    is_outermost, has_one_writer = not connection.in_atomic_block, is_sqlite()
+    is_in_line = has_one_writer or (alone and is_outermost)
     try:
-        with _one_writer, transaction.atomic():
+        if is_in_line:
+            rest()
+        with _one_writer if is_in_line else nullcontext(), transaction.atomic():
+            if is_outermost and not has_one_writer:
+                connection.cursor().execute(_ALONE if alone else _SIDE_BY_SIDE)
             yield
-    except OperationalError as error:
+    except CUT_OFF as error:
+        said = f"Cannot write to the workspace in {whereabouts()}: {_first_line(error)}."
+        if not has_one_writer:
+            raise Outage(f"{said} All that was saved before is kept.") from None
         raise StorageError(
-            f"Cannot write to the workspace in {settings.LOOPCRAFT_HOME}: {error}. "
-            "If the disk is full, free some space. All that was saved before is kept."
+            f"{said} If the disk is full, free some space. All that was saved before is kept."
         ) from None
+    finally:
+        rest()
+
+
+def take_a_turn() -> None:
+    """At what runs share: a budget, a limit, the audit. It lasts to the transaction's end."""
+    if not is_sqlite():
+        connection.cursor().execute("SELECT pg_advisory_xact_lock(hashtext('loopcraft.turn'))")
+
+
+def rest() -> None:
+    """Before a wait. On PostgreSQL, many threads share a few connections."""
+    if not is_sqlite() and not connection.in_atomic_block:
+        connection.close()
+
+
+def is_sqlite() -> bool:
+    return connection.vendor == "sqlite"
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

@@ -39,6 +39,13 @@ new MutationObserver(() => {
   if (!dialog.open) dialog.showModal();
 }).observe(byId("dialog-body"), { childList: true });
 
+// The button itself answers, since a dialog covers the announcement.
+async function copyText(text, button) {
+  const written = navigator.clipboard?.writeText(text) ?? Promise.reject();
+  button.textContent = await written.then(() => "Copied", () => "Select it to copy");
+  setTimeout(() => (button.textContent = "Copy"), 2000);
+}
+
 function closeMenus(except) {
   for (const menu of document.querySelectorAll(".dropdown[open]")) menu.open = menu === except;
 }
@@ -48,6 +55,8 @@ document.addEventListener("click", ({ target }) => {
   if (closer) dialog.close(closer.value);
   const filler = target.closest("[data-fills]");
   if (filler) Object.assign(byId(filler.dataset.fills), { value: filler.value }).focus();
+  const copier = target.closest("[data-copy-text]");
+  if (copier) copyText(byId(copier.dataset.copyText).textContent, copier);
   closeMenus(target.closest(".dropdown > summary")?.parentElement);
 });
 document.addEventListener("keydown", ({ key }) => {

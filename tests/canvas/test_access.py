@@ -35,6 +35,9 @@ def clients(transactional_db):
 
 def routes(patterns, before=""):
     for pattern in patterns:
+        if getattr(pattern, "namespace", None):
+            # The API, which goes by tokens.
+            continue
         if isinstance(pattern, URLResolver):
             yield from routes(pattern.url_patterns, before + str(pattern.pattern))
         else:
@@ -43,7 +46,7 @@ def routes(patterns, before=""):
 
 def allowed(path, method):
     """Said again from the addresses, apart from the rules' own table."""
-    if path in ("/healthz", "/sign-in/", "/sign-out/"):
+    if path in ("/healthz", "/sign-in/", "/sign-out/", "/api/v1/docs", "/api/v1/openapi.json"):
         return EVERYONE
     if path.startswith("/settings/"):
         return {"administrator"}
@@ -107,7 +110,7 @@ def test_a_withheld_draft_reaches_a_viewer_by_no_route(clients, run, models):
 
 
 def test_only_a_signed_in_post_decides(clients, run, models, monkeypatch):
-    monkeypatch.setattr("canvas.views.inbox.advance_run.delay", advance_run)
+    monkeypatch.setattr("canvas.views.inbox.prompt", lambda task, run: advance_run(run))
     models.script(writer=["one\r\ntwo"])
     result = run(gated())
     path, form = (

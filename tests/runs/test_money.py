@@ -1,4 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -9,13 +11,14 @@ from hypothesis import strategies as st
 from loopcraft import InvalidLoopError
 from loopcraft.engine.asking import Ask
 from loopcraft.engine.budget import OverBudget
-from loopcraft.engine.events import Charge
-from loopcraft.engine.state import State
+from loopcraft.engine.events import CallStarted, Charge
+from loopcraft.engine.state import State, apply
 from loopcraft.engine.worst_case import worst_case
 from loopcraft.gateway.calls import Request, Usage
 from loopcraft.gateway.prices import Rates
-from loopcraft.runs import ledger
+from loopcraft.runs.allowance import set_limit
 from loopcraft.runs.history import events_after, find_run, newest_runs, setup_of, with_spend
+from loopcraft.runs.ledger import Ledger
 from loopcraft.runs.models import Call
 from loopcraft.runs.roster import set_price
 from loopcraft.runs.writing import writing
@@ -133,21 +136,25 @@ def test_the_worst_case_shown_first_covers_a_greedy_model(run, models, priced):
     assert greedy.bill <= worst.planned.cost_usd < worst.with_retries.cost_usd
 
 
-def test_of_eight_calls_at_once_only_those_that_fit_are_let_through(run, models, priced):
-    run_id = run(loop(budget_usd=0)).run
-    setup, ask = setup_of(run_id), Ask(Request("m", [], 1), Charge(Usage(1, 1), Decimal("0.04")))
+@pytest.mark.parametrize("is_one_run", [True, False])
+def test_of_eight_calls_at_once_only_those_that_fit_are_let_through(run, priced, is_one_run):
+    """By a run's own budget, and by the monthly limit that eight runs share."""
+    runs = [run(loop(budget_usd=0)).run for _ in range(1 if is_one_run else 8)]
+    ask = Ask(Request("m", [], 1), Charge(Usage(1, 1), Decimal("0.04")))
+    set_limit("" if is_one_run else "0.10")
 
-    def attempt(_):
-        try:
-            with writing():
-                return ledger.reserve(run_id, setup, Settings(budget_usd="0.10"), ask, "write", 1)
-        except OverBudget:
-            return None
-        finally:
-            connection.close()
+    def attempts(run_id):
+        state = replace(State(setup_of(run_id)), node="write")
+        ledger = Ledger(run_id, state.setup, has_a_monthly_limit=not is_one_run)
+        for _ in range(8 // len(runs)):
+            with suppress(OverBudget), writing(alone=False):
+                call = ledger.reserve(state, Settings(budget_usd="0.10"), ask, None)
+                state = apply(state, CallStarted(call=call, model="m", reserved=ask.reserved))
+        connection.close()
 
     with ThreadPoolExecutor(8) as pool:
-        assert sorted(filter(None, pool.map(attempt, range(8)))) == [1, 2]
+        list(pool.map(attempts, runs))
+    assert Call.objects.count() == 2
 
 
 @pytest.mark.parametrize("fault", ["no usage", "timeout", "broken off"])

@@ -13,6 +13,7 @@ import pytest
 from loopcraft.runs.leases import LEASE_SECONDS
 from tests.support.loops import drafts, loop
 from tests.support.model_server import Say, verdicts
+from tests.support.on_services import IS_ON
 from tests.support.program import wait_until
 
 PASS, FAIL = verdicts(good="pass"), verdicts(good="fail")
@@ -98,6 +99,9 @@ def test_a_process_that_wakes_after_its_lease_has_passed_writes_nothing(program,
 
 def freeze_between_writes(program, process):
     """Frozen in a heartbeat, it would hold SQLite's one write lock."""
+    if IS_ON:
+        process.send_signal(signal.SIGSTOP)
+        return
     with closing(sqlite3.connect(program.home / "loopcraft.sqlite3", timeout=30)) as database:
         database.execute("BEGIN IMMEDIATE")
         process.send_signal(signal.SIGSTOP)
@@ -126,6 +130,7 @@ def test_cancel_starts_no_new_call_and_costs_the_one_in_flight(program, models, 
     assert result["tokens"] == 300 if reply_comes else result["tokens"] > 200 + 1024
 
 
+@pytest.mark.sqlite
 def test_a_full_disk_gets_one_message_and_keeps_finished_rounds(program, models, loop_file):
     def fill_up():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))

@@ -11,6 +11,7 @@ import shutil
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 _EMPTY_DATABASE = Path(os.environ["LOOPCRAFT_HOME"], "empty.sqlite3")
@@ -23,21 +24,25 @@ def _start_from_a_copy(empty_database):
     from django.db import connection
 
     from loopcraft import workspace
-    from loopcraft.home import database_file
+    from loopcraft.home import database_file, first_start_lock
 
-    migrate = workspace._migrate
+    alone = workspace._alone
 
-    def copy_and_migrate():
-        is_new = not database_file().exists()
-        if is_new and empty_database.exists():
-            shutil.copy(empty_database, database_file())
-        migrate()
-        if is_new and not empty_database.exists():
-            own = empty_database.with_name(str(os.getpid()))
-            connection.cursor().execute("VACUUM INTO %s", [str(own)])
-            own.replace(empty_database)
+    @contextmanager
+    def from_a_copy():
+        with first_start_lock():
+            is_new = not database_file().exists()
+            if is_new and empty_database.exists():
+                shutil.copy(empty_database, database_file())
+        with alone():
+            yield
+            if is_new and not empty_database.exists():
+                own = empty_database.with_name(str(os.getpid()))
+                connection.cursor().execute("VACUUM INTO %s", [str(own)])
+                own.replace(empty_database)
 
-    workspace._migrate = copy_and_migrate
+    if not os.environ.get("DATABASE_URL"):
+        workspace._alone = from_a_copy
 
 
 def _be_the_command(arguments, environment, folder, typed, pipes, empty_database):

@@ -12,6 +12,7 @@ for _name in (
     *("celery.app", "celery.worker", "uvicorn", "channels.generic.websocket", "markdown_it"),
     *("django.db.migrations.executor", "django.db.backends.sqlite3.base", "django.shortcuts"),
     *("django.template.defaulttags", "django.core.management", "cryptography.fernet"),
+    *("loopcraft.gateway.direct", "psycopg", "redis", "kombu.transport.redis"),
 ):
     import_module(_name)
 

@@ -8,6 +8,7 @@ import sys
 import time
 
 from tests.support.forked import Forked
+from tests.support.on_services import new_workspace
 
 FRESH = (sys.executable, "-m", "loopcraft")
 
@@ -27,6 +28,7 @@ class Program:
         # With none, and no options for Popen, the process is forked.
         self.command = None
         self.environment = os.environ | environment | {"LOOPCRAFT_HOME": str(self.home)}
+        self.environment |= new_workspace()
         self.environment.pop("DJANGO_SETTINGS_MODULE", None)
         self.started = []
 
@@ -64,12 +66,17 @@ class Program:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    def serve(self, port=0, host="127.0.0.1"):
+    def serve(self, port=0, host="127.0.0.1", options=()):
         """The server's process, and its address without the final slash."""
-        process = self.start("serve", "--port", port, "--host", host)
+        process = self.start("serve", "--port", port, "--host", host, *options)
         address = re.search(r"(http://\S+)/", process.stdout.readline())
         assert address, self.finish(process).stderr
         return process, address[1]
+
+    def worker(self):
+        process = self.start("worker")
+        assert "running" in process.stdout.readline(), self.finish(process).stderr
+        return process
 
     def close(self):
         for process in self.started:

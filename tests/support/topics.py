@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.loops import contains, loop
+from tests.support.loops import contains, gated, loop
 from tests.support.model_server import prompt_of, refuse
 
 
@@ -28,3 +28,12 @@ def topics(**counts):
 def dataset(folder, rows, name="rows.jsonl"):
     (folder / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
     return folder / name
+
+
+def on_a_topic(**settings):
+    """With a judge that is asked one question."""
+    return loop(prompt="Write on {{ topic }}", inputs=["topic"], **settings)
+
+
+def gated_on_a_topic():
+    return gated(inputs=["topic"])

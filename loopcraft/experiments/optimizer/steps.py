@@ -177,7 +177,11 @@ class _Search:
         return state_of(str(errored.run_id)).reason if errored else self.grader.trouble
 
     def _store(self, attempt: Attempt) -> None:
+        # Another worker may have taken this step too, and gone further.
+        as_read = Optimization.objects.filter(
+            pk=self.optimization.pk, attempts=self.optimization.attempts
+        )
         self.attempts.append(attempt)
         self.optimization.attempts = ATTEMPTS_JSON.dump_json(self.attempts).decode()
         with writing():
-            self.optimization.save(update_fields=["attempts"])
+            as_read.update(attempts=self.optimization.attempts)

@@ -12,6 +12,7 @@ from django.utils import timezone
 from loopcraft.runs.audit.entries import Entry
 from loopcraft.runs.models import AuditEntry, AuditTexts, Run
 from loopcraft.runs.search import folded
+from loopcraft.runs.writing import take_a_turn
 
 GENESIS = "0" * 64
 _PAGE = 500
@@ -23,6 +24,7 @@ def digest(text: str) -> str:
 
 def append(run_id: str, started_by: str, entry: Entry) -> None:
     """Call it while `writing`."""
+    take_a_turn()
     loop, version = Run.objects.values_list("version__loop__name", "version__number").get(id=run_id)
     last = AuditEntry.objects.order_by("seq").values_list("seq", "hash").last() or (0, GENESIS)
     texts, now = (

@@ -4,6 +4,7 @@ import django.db.models.deletion
 from django.db import migrations, models
 
 import loopcraft.runs.models
+from loopcraft.database.fields import JSONText
 
 
 class Migration(migrations.Migration):
@@ -52,7 +53,7 @@ class Migration(migrations.Migration):
                 ),
                 ("number", models.PositiveIntegerField()),
                 ("document", models.TextField()),
-                ("layout", models.JSONField(default=dict)),
+                ("layout", JSONText(default=dict)),
                 ("created", models.DateTimeField(auto_now_add=True)),
                 (
                     "loop",

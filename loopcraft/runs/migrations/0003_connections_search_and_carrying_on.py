@@ -3,6 +3,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+from loopcraft.database.fields import JSONText
+
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -25,7 +27,7 @@ class Migration(migrations.Migration):
                 ("sealed_key", models.TextField(default="")),
                 ("model", models.TextField(default="")),
                 ("is_free", models.BooleanField(default=False)),
-                ("listed", models.JSONField(default=list)),
+                ("listed", JSONText(default=list)),
             ],
         ),
         migrations.CreateModel(

@@ -10,7 +10,7 @@ from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import END, START, StateGraph
 
-from benchmarks.workload import PROMPT, QUESTION, ROUNDS, RUNS
+from benchmarks.speed.workload import PROMPT, QUESTION, ROUNDS, RUNS
 
 
 class State(TypedDict, total=False):

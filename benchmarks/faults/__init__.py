@@ -1,0 +1,1 @@
+"""Runs, while their processes are killed, frozen and restarted."""

@@ -1,0 +1,1 @@
+"""What storing every step costs, beside LangGraph, and as the load grows."""

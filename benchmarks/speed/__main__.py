@@ -1,0 +1,25 @@
+"""All of it: python -m benchmarks.speed PYTHON_THAT_HAS_LANGGRAPH [PART]..."""
+
+import sys
+from collections.abc import Callable
+
+from benchmarks.processes import scripted_models
+from benchmarks.speed import engine, served
+from benchmarks.speed.workload import CALL_SECONDS
+
+
+def main(python: str, *wanted: str) -> None:
+    parts: dict[str, Callable[[str], None]] = {
+        "langgraph": lambda models: engine.beside_langgraph(models, python),
+        "growth": engine.as_it_grows,
+        "sockets": served.with_sockets,
+        "workers": served.on_two_workers,
+        "soak": lambda models: served.soak(models, minutes=10),
+    }
+    with scripted_models(CALL_SECONDS) as models:
+        for name in wanted or parts:
+            parts[name](models)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,89 @@
+"""Runs that wait for a person, and decisions on them."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router
+from pydantic import BaseModel, Field, StrictBool
+
+from canvas.access.visitors import visitor_of
+from canvas.api import runs
+from canvas.api.callers import APPROVER, INSPECTOR
+from canvas.api.shapes import Body, Page, Paging
+from judges.guardrails import Catch
+from judges.verdicts import Verdict
+from loopcraft.engine.events import Deed
+from loopcraft.runs import inbox
+from loopcraft.runs.models import InboxItem
+from loopcraft.runs.tasks import advance_run, prompt
+
+router = Router(tags=["Approvals"])
+
+
+class Approval(BaseModel):
+    run: str
+    loop: int
+    node: str | None
+    since: datetime
+    deadline: datetime | None
+    about: Literal["text", "tools"]
+    message: str
+    text: str | None
+    other_texts: dict[str, str]
+    calls: list[Deed] = Field(description="What is done if it is approved, exactly.")
+    verdicts: dict[str, list[Verdict]] = Field(description="The latest of each evaluator.")
+    guardrails: list[Catch]
+    digest: str = Field(description="Of all this. A decision must name it.")
+
+
+class Decision(Body):
+    approved: StrictBool
+    digest: str = Field(description="From the approval that was read.")
+    comment: str = ""
+    text: str | None = Field(None, description="To approve this in place of the draft.")
+
+
+def _waiting() -> QuerySet[InboxItem]:
+    return inbox.items().filter(is_unknown=False)
+
+
+def _approval(item: InboxItem) -> Approval:
+    pending = inbox.Pending(item)
+    asked = pending.request
+    return Approval(
+        run=item.run_id,
+        loop=item.run.version.loop_id,
+        since=item.since,
+        deadline=item.deadline,
+        **asked.model_dump(include={"node", "about", "message", "text", "other_texts"}),
+        calls=list(asked.deeds),
+        verdicts={judged.node: list(judged.judgement.verdicts) for judged in pending.grounds},
+        guardrails=list(asked.catches),
+        digest=pending.digest,
+    )
+
+
+@router.get("/approvals", response=Page[Approval], auth=INSPECTOR)
+def list_approvals(request: HttpRequest, paging: Query[Paging]) -> Any:
+    """The oldest first."""
+    return paging.of(_waiting(), lambda items: map(_approval, items))
+
+
+@router.get("/approvals/{slug:run_id}", response=Approval, auth=INSPECTOR)
+def get_approval(request: HttpRequest, run_id: str) -> Approval:
+    return _approval(get_object_or_404(_waiting(), run=run_id))
+
+
+@router.post("/approvals/{slug:run_id}", response=runs.Run, auth=APPROVER)
+def decide(request: HttpRequest, run_id: str, body: Decision, wait: runs.Wait = 0) -> runs.Run:
+    """It counts once: a second decision gets 409. The audit names the token."""
+    person, run = visitor_of(request).name, runs.find(run_id)
+    decision = inbox.Decision(body.approved, person, body.digest, body.comment, body.text)
+    in_time = inbox.decide(run.id, decision)
+    prompt(advance_run, run.id)
+    if not in_time:
+        raise inbox.NotWaiting(inbox.TOO_LATE)
+    return runs.shown(run.id, wait)

@@ -1,0 +1,99 @@
+"""A loop's datasets."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import File, Query, Router, Status, UploadedFile
+from pydantic import BaseModel, Field
+
+from canvas.api.callers import EDITOR, READER
+from canvas.api.loops import loops, version_of
+from canvas.api.shapes import Body, Page, Paging
+from canvas.experiments.datasets import datasets_of
+from loopcraft.errors import UsageError
+from loopcraft.experiments import models
+from loopcraft.experiments.datasets import DatasetColumns, remove_dataset, save_dataset
+from loopcraft.lab.matching import first_faults
+from loopcraft.tables import MOST_BYTES, read_table
+
+router = Router(tags=["Datasets"])
+
+
+class NewDataset(Body):
+    name: str = Field(min_length=1, max_length=200)
+    rows: list[dict[str, Any]] = Field(
+        description="Each has the loop's inputs, and may have `extra_criteria` and `expected`."
+    )
+
+
+class Dataset(BaseModel):
+    id: int
+    loop: int
+    name: str
+    rows: int
+    created: datetime
+
+
+class Row(BaseModel):
+    inputs: dict[str, str]
+    extra_criteria: list[dict[str, Any]]
+    expected: str
+
+
+def find(dataset_id: int) -> models.Dataset:
+    return get_object_or_404(models.Dataset, pk=dataset_id, is_removed=False)
+
+
+def _dataset(row: models.Dataset) -> Dataset:
+    return Dataset(id=row.pk, loop=row.loop_id, name=row.name, rows=row.size, created=row.created)
+
+
+def _add(loop_id: int, name: str, content: bytes, encoding: str = "") -> Any:
+    version = version_of(loop_id)
+    columns = DatasetColumns(version.spec)
+    table = read_table(content, f"“{name}”", columns.wanted, encoding)
+    rows, faults = columns.read(table, columns.match(table))
+    if faults:
+        raise UsageError(first_faults(faults))
+    return Status(201, _dataset(save_dataset(version.loop, name, rows)))
+
+
+@router.get("/loops/{id:loop_id}/datasets", response=Page[Dataset], auth=READER)
+def list_datasets(request: HttpRequest, loop_id: int, paging: Query[Paging]) -> Any:
+    own = datasets_of(get_object_or_404(loops(), pk=loop_id).pk)
+    return paging.of(own, lambda rows: map(_dataset, rows))
+
+
+@router.post("/loops/{id:loop_id}/datasets", response={201: Dataset}, auth=EDITOR)
+def create_dataset(request: HttpRequest, loop_id: int, body: NewDataset) -> Any:
+    """With any bad row, nothing is stored."""
+    return _add(loop_id, body.name, json.dumps(body.rows, ensure_ascii=False).encode())
+
+
+@router.post("/loops/{id:loop_id}/datasets/upload", response={201: Dataset}, auth=EDITOR)
+def upload_dataset(
+    request: HttpRequest, loop_id: int, file: File[UploadedFile], encoding: str = ""
+) -> Any:
+    """A table in CSV, TSV, JSON, JSON Lines or XLSX, as a form's `file`."""
+    return _add(loop_id, file.name or "upload", file.read(MOST_BYTES + 1), encoding)
+
+
+@router.get("/datasets/{id:dataset_id}", response=Dataset, auth=READER)
+def get_dataset(request: HttpRequest, dataset_id: int) -> Dataset:
+    return _dataset(find(dataset_id))
+
+
+@router.get("/datasets/{id:dataset_id}/rows", response=Page[Row], auth=READER)
+def list_rows(request: HttpRequest, dataset_id: int, paging: Query[Paging]) -> Any:
+    own = find(dataset_id).rows.order_by("number")
+    return paging.of(own, lambda rows: (vars(row.case) for row in rows))
+
+
+@router.delete("/datasets/{id:dataset_id}", response={204: None}, auth=EDITOR)
+def delete_dataset(request: HttpRequest, dataset_id: int) -> Any:
+    """Its experiments stay."""
+    remove_dataset(find(dataset_id))
+    return Status(204, None)

@@ -1,0 +1,151 @@
+"""Loops, their versions, and validation."""
+
+import json
+from datetime import datetime
+from typing import Any, Self
+
+from django.db.models import Max, QuerySet
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from ninja import Query, Router, Status
+from pydantic import BaseModel, Field, model_validator
+
+from canvas.api.callers import EDITOR, READER
+from canvas.api.faults import Refusal
+from canvas.api.shapes import Body, Fault, Page, Paging
+from loopcraft.runs import models
+from loopcraft.runs.preflight import runnable, warnings_here
+from loopcraft.runs.versions import save_version
+from loopcraft.runs.writing import writing
+from loopcraft.spec.parsing import parse
+from loopcraft.spec.problems import InvalidLoopError
+from loopcraft.spec.source import Source
+
+router = Router(tags=["Loops"])
+
+
+class LoopFile(Body):
+    """One of the two."""
+
+    text: str | None = Field(None, description="A loop file, in YAML or JSON.")
+    document: dict[str, Any] | None = Field(None, description="The same as an object.")
+
+    @model_validator(mode="after")
+    def _is_one(self) -> Self:
+        if (self.text is None) == (self.document is None):
+            raise ValueError("give either “text” or “document”")
+        return self
+
+    def source(self) -> Source:
+        return parse(self.text or json.dumps(self.document or {}, indent=1, ensure_ascii=False))
+
+
+class Loop(BaseModel):
+    id: int
+    name: str
+    model: str = Field(description="Its name in OpenAI's protocol.")
+    version: int | None = Field(description="The latest. A new canvas has none.")
+    changed: datetime
+
+
+class Version(BaseModel):
+    loop: int
+    number: int
+    created: datetime
+    document: dict[str, Any]
+
+
+class Validation(BaseModel):
+    errors: list[Fault]
+    warnings: list[Fault]
+
+
+def loops() -> QuerySet[Any]:
+    listed = models.Loop.objects.filter(deleted=None).annotate(latest=Max("versions__number"))
+    return listed.order_by("-pk")
+
+
+def model_name(loop: models.Loop) -> str:
+    return f"loop-{loop.pk}"
+
+
+def version_of(loop_id: int, number: int | None = None) -> models.LoopVersion:
+    versions = models.LoopVersion.objects.filter(loop=loop_id, loop__deleted=None)
+    if number is not None:
+        return get_object_or_404(versions, number=number)
+    if latest := versions.order_by("number").last():
+        return latest
+    get_object_or_404(loops(), pk=loop_id)
+    raise Refusal(409, "NO_VERSION", "The loop has no version yet. Save one, or run it once.")
+
+
+def _loop(row: Any) -> Loop:
+    return Loop(
+        id=row.pk, name=row.name, model=model_name(row), version=row.latest, changed=row.changed
+    )
+
+
+def _version(row: models.LoopVersion) -> Version:
+    document = json.loads(row.document)
+    return Version(loop=row.loop_id, number=row.number, created=row.created, document=document)
+
+
+@router.get("/loops", response=Page[Loop], auth=READER)
+def list_loops(request: HttpRequest, paging: Query[Paging]) -> Any:
+    """The newest first."""
+    return paging.of(loops(), lambda rows: map(_loop, rows))
+
+
+@router.post("/loops", response={201: Loop}, auth=EDITOR)
+def create_loop(request: HttpRequest, body: LoopFile) -> Any:
+    """Its references name the workspace's documents."""
+    valid = runnable(body.source())
+    with writing():
+        version = save_version(models.Loop.objects.create(), valid)
+    return Status(201, _loop(loops().get(pk=version.loop_id)))
+
+
+@router.get("/loops/{id:loop_id}", response=Loop, auth=READER)
+def get_loop(request: HttpRequest, loop_id: int) -> Loop:
+    return _loop(get_object_or_404(loops(), pk=loop_id))
+
+
+@router.delete("/loops/{id:loop_id}", response={204: None}, auth=EDITOR)
+def delete_loop(request: HttpRequest, loop_id: int) -> Any:
+    """Its runs stay, and the browser can bring it back."""
+    loop = get_object_or_404(loops(), pk=loop_id)
+    with writing():
+        models.Loop.objects.filter(pk=loop.pk).update(deleted=timezone.now())
+    return Status(204, None)
+
+
+@router.get("/loops/{id:loop_id}/versions", response=Page[Version], auth=READER)
+def list_versions(request: HttpRequest, loop_id: int, paging: Query[Paging]) -> Any:
+    """The newest first."""
+    versions = get_object_or_404(loops(), pk=loop_id).versions.order_by("-number")
+    return paging.of(versions, lambda rows: map(_version, rows))
+
+
+@router.post("/loops/{id:loop_id}/versions", response={201: Version}, auth=EDITOR)
+def add_version(request: HttpRequest, loop_id: int, body: LoopFile) -> Any:
+    """If it says the same as the latest version, that is the answer."""
+    loop = get_object_or_404(loops(), pk=loop_id)
+    return Status(201, _version(save_version(loop, runnable(body.source()))))
+
+
+@router.get("/loops/{id:loop_id}/versions/{id:number}", response=Version, auth=READER)
+def get_version(request: HttpRequest, loop_id: int, number: int) -> Version:
+    return _version(version_of(loop_id, number))
+
+
+@router.post("/validate", response=Validation, auth=READER, summary="Validate a loop")
+def validate(request: HttpRequest, body: LoopFile) -> Any:
+    """Every fault and warning, with this workspace's models, documents and tools."""
+    errors, warnings = [], []
+    try:
+        warnings = warnings_here(source := body.source())
+        runnable(source)
+    except InvalidLoopError as error:
+        errors = error.to_list()
+    return {"errors": errors, "warnings": [warning.to_dict() for warning in warnings]}

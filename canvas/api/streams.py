@@ -1,0 +1,21 @@
+"""Server-sent events."""
+
+import json
+from collections.abc import AsyncIterator
+
+from django.http import StreamingHttpResponse
+
+from loopcraft.runs.writing import rest
+
+# Proxies and clients close a connection that is silent for long.
+KEEP_ALIVE, KEEP_ALIVE_SECONDS = ": waiting\n\n", 5
+
+
+def event_stream(events: AsyncIterator[str]) -> StreamingHttpResponse:
+    rest()
+    headers = {"X-Accel-Buffering": "no"}
+    return StreamingHttpResponse(events, "text/event-stream", headers=headers)
+
+
+def data(value: object) -> str:
+    return f"data: {json.dumps(value)}\n\n"

@@ -1,0 +1,64 @@
+"""The addresses that are told when a run ends or waits."""
+
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router, Status
+from pydantic import BaseModel, Field
+
+from canvas.api.callers import ADMINISTRATOR
+from canvas.api.shapes import Body, Page, Paging
+from loopcraft.runs import models
+from loopcraft.runs.webhooks import add_webhook, secret_of
+from loopcraft.runs.writing import writing
+from loopcraft.tools.webhooks import as_typed
+
+router = Router(tags=["Webhooks"])
+
+
+class NewWebhook(Body):
+    url: str = Field(max_length=2000)
+
+
+class Webhook(BaseModel):
+    id: int
+    url: str
+    created: datetime
+    undelivered: int
+    last_error: str
+
+
+class WebhookWithSecret(Webhook):
+    secret: str = Field(description="It signs each message, and is shown only now.")
+
+
+def _webhook(row: models.Webhook) -> Webhook:
+    failed = row.deliveries.exclude(last_error="").order_by("pk").last()
+    return Webhook(
+        id=row.pk,
+        url=row.url,
+        created=row.created,
+        undelivered=row.deliveries.count(),
+        last_error=failed.last_error if failed else "",
+    )
+
+
+@router.get("/webhooks", response=Page[Webhook], auth=ADMINISTRATOR)
+def list_webhooks(request: HttpRequest, paging: Query[Paging]) -> Any:
+    return paging.of(models.Webhook.objects.order_by("pk"), lambda rows: map(_webhook, rows))
+
+
+@router.post("/webhooks", response={201: WebhookWithSecret}, auth=ADMINISTRATOR)
+def create_webhook(request: HttpRequest, body: NewWebhook) -> Any:
+    """It is sent `run.ended` and `run.waiting`, signed as Standard Webhooks describes."""
+    row = add_webhook(body.url)
+    return Status(201, {**dict(_webhook(row)), "secret": as_typed(secret_of(row))})
+
+
+@router.delete("/webhooks/{id:webhook_id}", response={204: None}, auth=ADMINISTRATOR)
+def delete_webhook(request: HttpRequest, webhook_id: int) -> Any:
+    with writing():
+        get_object_or_404(models.Webhook, pk=webhook_id).delete()
+    return Status(204, None)

@@ -1,0 +1,116 @@
+"""OpenAI's protocol without litellm, at a fraction of its CPU. Replies have the same shape."""
+
+import json
+from collections.abc import Generator
+from typing import Any
+
+import httpx
+from pydantic import BaseModel, Field, ValidationError, field_validator
+
+from loopcraft.gateway.wire import client_for
+
+_MOST_OF_AN_ERROR = 20_000
+
+
+class _Function(BaseModel):
+    name: str | None = None
+    arguments: str | None = None
+
+    @field_validator("arguments", mode="before")
+    @classmethod
+    def _as_text(cls, given: Any) -> Any:
+        return json.dumps(given) if isinstance(given, dict) else given
+
+
+class _ToolCall(BaseModel):
+    index: int | None = 0
+    id: str | None = None
+    function: _Function = _Function()
+
+
+class _Message(BaseModel):
+    content: str | None = None
+    tool_calls: list[_ToolCall] | None = None
+
+    @field_validator("content", mode="before")
+    @classmethod
+    def _joined(cls, given: Any) -> Any:
+        if not isinstance(given, list):
+            return given
+        parts = (part for part in given if isinstance(part, dict) and part.get("type") == "text")
+        return "".join(str(part.get("text") or "") for part in parts)
+
+
+class _Choice(BaseModel):
+    message: _Message = Field(default_factory=_Message)
+    delta: _Message = Field(default_factory=_Message)
+    finish_reason: str | None = None
+
+
+class _Details(BaseModel):
+    cached_tokens: int | None = Field(None, ge=0)
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    prompt_tokens_details: _Details | None = None
+
+
+class _Completion(BaseModel):
+    """Or a chunk of one."""
+
+    choices: list[_Choice] | None = None
+    usage: _Usage | None = None
+    error: Any = None
+
+
+def completion(*, api_base: str, api_key: str, timeout: float, **body: Any) -> Any:
+    request = {
+        "method": "POST",
+        "url": f"{api_base}/chat/completions",
+        "headers": {"Authorization": f"Bearer {api_key}", "Content-Type": "application/json"},
+        "content": json.dumps(body),
+        "timeout": timeout,
+    }
+    if body.get("stream"):
+        return _chunks(api_base, request)
+    with client_for(api_base) as client:
+        return _read(_accepted(client.request(**request)).content)  # type: ignore[arg-type]
+
+
+def _chunks(address: str, request: dict[str, Any]) -> Generator[_Completion]:
+    with client_for(address) as client, client.stream(**request) as response:
+        rest = b""
+        # Not by httpx's lines, which also end at a U+2028 inside the JSON.
+        for piece in _accepted(response).iter_bytes():
+            *lines, rest = (rest + piece).split(b"\n")
+            yield from (_read(data) for data in map(_data_in, lines) if data)
+        if data := _data_in(rest):
+            yield _read(data)
+
+
+def _data_in(line: bytes) -> bytes:
+    data = line.removeprefix(b"data:").strip() if line.startswith(b"data:") else b""
+    return b"" if data == b"[DONE]" else data
+
+
+def _accepted(response: httpx.Response) -> httpx.Response:
+    if response.is_success:
+        return response
+    said = response.read()[:_MOST_OF_AN_ERROR].decode(errors="replace") or response.reason_phrase
+    raise httpx.HTTPStatusError(said, request=response.request, response=response)
+
+
+def _read(data: bytes) -> _Completion:
+    try:
+        read = _Completion.model_validate(json.loads(data.decode(errors="replace")))
+    except ValidationError:
+        raise ValueError("it is not in OpenAI's protocol; check the provider's address") from None
+    except ValueError:
+        raise ValueError("it was not JSON; check the provider's address") from None
+    if read.error:
+        raise ValueError(json.dumps(read.error, ensure_ascii=False))
+    if read.choices is None and read.usage is None:
+        raise ValueError("it holds no choices; check the provider's address")
+    return read

@@ -1,0 +1,44 @@
+import json
+
+import pytest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from tests.support.model_server import refuse, verdicts
+from tests.support.receiver import receiver
+from tests.support.topics import on_a_topic
+
+TEXTS = {"OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "true"}
+
+
+def facts(part):
+    return {a.key: getattr(a.value, a.value.WhichOneof("value")) for a in part.attributes}
+
+
+@pytest.mark.parametrize(
+    ("variables", "settings", "has_texts"),
+    [({}, {}, False), (TEXTS, {}, True), (TEXTS, {"keep_texts_days": 1}, False)],
+)
+def test_a_run_reaches_a_collector_as_one_trace_and_its_logs_carry_its_id(
+    program, models, loop_file, variables, settings, has_texts
+):
+    judge = [verdicts(good="fail"), verdicts(good="pass")]
+    models.script(writer=[refuse(500), "private one", "private two"], judge=judge)
+    with receiver() as (address, heard):
+        program.environment |= variables | {"OTEL_EXPORTER_OTLP_ENDPOINT": address}
+        program.environment["LOOPCRAFT_LOG"] = "json"
+        done = program(
+            "run", loop_file(on_a_topic(**settings)), "--input", "topic=private", "--json"
+        )
+    body, run = heard.get_nowait()[1], json.loads(done.stdout)["run"]
+    assert (b"private" in body) == (b"about good" in body) == has_texts
+    [resource] = ExportTraceServiceRequest.FromString(body).resource_spans
+    *spans, root = resource.scope_spans[0].spans
+    assert facts(root)["loopcraft.run"] == run and facts(root)["loopcraft.status"] == "passed"
+    assert {span.trace_id for span in spans} == {root.trace_id}
+    calls = [facts(span) for span in spans if facts(span).get("gen_ai.operation.name") == "chat"]
+    assert [call["gen_ai.usage.output_tokens"] for call in calls] == [0, 40, 40, 40, 40]
+    assert (calls[0]["error.type"], calls[2]["gen_ai.request.model"]) == ("transient", "judge")
+    decisions = [facts(event) for span in spans for event in span.events]
+    assert [one["gen_ai.evaluation.score.label"] for one in decisions] == ["fail", "pass"]
+    logged = [json.loads(line) for line in done.stderr.splitlines() if line.startswith("{")]
+    assert [line["run"] for line in logged] == [run, run]

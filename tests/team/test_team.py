@@ -1,0 +1,154 @@
+"""Several processes on PostgreSQL and Redis."""
+
+import json
+import signal
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import httpx
+import psycopg
+import yaml
+
+from benchmarks import services
+from tests.support.model_server import Say, verdicts
+from tests.support.program import wait_until
+from tests.support.topics import gated_on_a_topic, on_a_topic
+
+PASS = verdicts(good="pass")
+ROOT = Path(__file__).parents[2]
+
+
+def web(program):
+    address = program.serve(options=["--no-worker"])[1]
+    return httpx.Client(base_url=f"{address}/api/v1", trust_env=False, timeout=90)
+
+
+def start(api, document, runs=1):
+    path = f"/loops/{api.post('/loops', json={'document': document}).json()['id']}/runs"
+    return [api.post(path, json={"inputs": {"topic": "t"}}).json()["run"] for _ in range(runs)]
+
+
+def ended(api, run):
+    return api.get(f"/runs/{run}?wait=60").json()
+
+
+def faults(program):
+    return {one["part"]: one for one in program.json("doctor") if one["state"] == "fault"}
+
+
+def test_a_connections_limit_holds_across_workers(on_a_team, models):
+    program, counting, now = on_a_team, threading.Lock(), [0]
+
+    def slowly(request):
+        with counting:
+            now.append(now[-1] + 1)
+        time.sleep(0.15)
+        with counting:
+            now.append(now[-1] - 1)
+        return PASS
+
+    models.script(writer=[slowly], judge=[slowly])
+    made = f"name='own', provider='other', address={models.address!r}, most_calls=3"
+    program("manage", "shell", "-c", f"Connection.objects.create({made})")
+    program.environment |= {"LOOPCRAFT_MODEL": "own/writer", "LOOPCRAFT_JUDGE_MODEL": "own/judge"}
+    program.environment["LOOPCRAFT_LOG"] = "json"
+    workers = [program.worker(), program.worker()]
+    with web(program) as api:
+        assert {ended(api, run)["status"] for run in start(api, on_a_topic(), 16)} == {"passed"}
+    assert (max(now), len(models.requests)) == (3, 32)
+    for worker in workers:
+        worker.send_signal(signal.SIGTERM)
+        stopped = program.finish(worker)
+        assert stopped.returncode == 0 and "passed" in stopped.stderr
+
+
+def test_runs_outlive_redis_and_postgresql_and_the_doctor_says_what_is_wrong(
+    on_a_team, team, models
+):
+    program, (database, redis), gate = on_a_team, team, models.gate()
+    models.script(writer=[Say("paid for", gate=gate), "again"], judge=[PASS])
+    assert "loopcraft worker" in faults(program)["workers"]["fix"]
+    redis.stop()
+    program.worker()
+    with web(program) as api:
+        [run] = start(api, on_a_topic())
+        assert faults(program).keys() == {"queue"} and not models.requests
+        redis.start()
+        wait_until(lambda: models.requests)
+        assert program("doctor").returncode == 0
+
+        database.stop()
+        gate.set()
+        assert "Start PostgreSQL" in faults(program)["database"]["message"]
+        database.start()
+        result = ended(api, run)
+    assert (result["output"], result["calls"], len(models.requests)) == ("paid for", 2, 2)
+    program.environment["LOOPCRAFT_SECRET_KEY"] = "another secret " * 3
+    wait_until(lambda: "another secret" in faults(program)["workers"]["message"])
+
+
+def test_a_workspace_is_backed_up_while_it_runs_and_moved_whole(program, team, models, loop_file):
+    def dump(name):
+        done = program("manage", "dumpdata", "--format", "jsonl", "--output", name)
+        assert done.returncode == 0, done.stderr
+        return sorted((program.folder / name).read_bytes().splitlines())
+
+    models.script(writer=["a \0 \u2028 😀"], judge=[PASS])
+    server, _ = program.serve()
+    (rows := program.folder / "rows.csv").write_text("topic\ntides\n")
+    program("experiment", loop_file(on_a_topic()), rows)
+    run = program.json("run", loop_file(gated_on_a_topic()), "--input", "topic=t")["run"]
+    program("tokens", "add", "app", "--role", "viewer")
+    (copy := program.folder / "copy").mkdir()
+    backup = f"VACUUM INTO '{copy / 'loopcraft.sqlite3'}'"
+    subprocess.run(["sqlite3", program.home / "loopcraft.sqlite3", backup], check=True)
+    server.kill()
+
+    program.environment["LOOPCRAFT_HOME"] = str(copy)
+    before, head = dump("before.jsonl"), program("audit", "verify").stdout
+    program.environment["DATABASE_URL"] = first = services.new_database(team[0].url)
+    assert program("manage", "loaddata", "before.jsonl").returncode == 0
+    assert dump("after.jsonl") == before and len(before) > 60
+    assert program("audit", "verify").stdout == head
+
+    program.worker()
+    saved, second = program.folder / "backup.dump", services.new_database(team[0].url)
+    subprocess.run([services.program("pg_dump"), "-Fc", "-f", saved, first], check=True)
+    subprocess.run([services.program("pg_restore"), "--no-owner", "-d", second, saved], check=True)
+    program.environment["DATABASE_URL"] = second
+    assert program.json("approve", run)["output"] == "a \0 \u2028 😀"
+    assert (
+        program.json("run", loop_file(on_a_topic()), "--input", "topic=new")["status"] == "passed"
+    )
+    assert program("audit", "verify").returncode == 0
+
+
+def test_another_programs_database_is_left_alone(on_a_team):
+    with psycopg.connect(on_a_team.environment["DATABASE_URL"], autocommit=True) as theirs:
+        theirs.execute("CREATE TABLE orders (id int)")
+        refused = on_a_team("runs")
+        assert refused.returncode == 2 and "LOOPCRAFT_DATABASE_URL" in refused.stderr
+        tables = theirs.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+        assert tables.fetchall() == [("orders",)]
+    on_a_team.environment["LOOPCRAFT_DATABASE_URL"] = ""
+    assert on_a_team.json("runs") == []
+
+
+def test_the_containers_commands_start_together_on_an_empty_database(on_a_team):
+    compose = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
+    port = str(services.free_port())
+    assert compose["web"]["environment"].keys() >= {"DATABASE_URL", "REDIS_URL"}
+
+    def here(command):
+        swaps = {"8000": port, "0.0.0.0": "127.0.0.1"}
+        return [swaps.get(word, word.replace(":8000", f":{port}")) for word in command]
+
+    started = [on_a_team.start(*here(compose[name]["command"])) for name in ("web", "worker")]
+    assert all("running" in process.stdout.readline() for process in started)
+    _, _, *check = here(compose["web"]["healthcheck"]["test"])
+    on_a_team.environment["no_proxy"] = "127.0.0.1"
+    on_a_team.python(check[-1])
+    wait_until(lambda: not faults(on_a_team))
+    assert json.dumps(["loopcraft"]) in (ROOT / "Dockerfile").read_text()
