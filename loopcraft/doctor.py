@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -55,7 +55,8 @@ def examine() -> Iterator[Finding]:
 def _unreadable_settings() -> Iterator[Finding]:
     numbers = (partial(environment.whole_number, f"LOOPCRAFT_{name}", 1) for name in _NUMBERS)
     urls = (environment.database_url, environment.redis_url, environment.public_url)
-    for read in (*urls, *numbers, secret_key):
+    readers: list[Callable[[], object]] = [*urls, *numbers, secret_key]
+    for read in readers:
         try:
             read()
         except LoopCraftError as error:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import loopcraft
-from benchmarks.workload import QUESTION
+from benchmarks.speed.workload import QUESTION
 from loopcraft.home import home
 
 NODES, ROUNDS, RUNS = 20, 5, 1000

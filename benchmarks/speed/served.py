@@ -7,6 +7,7 @@ from statistics import median
 
 import psutil
 from websockets.sync.client import connect
+from websockets.typing import Origin
 
 from benchmarks.services import new_database, services
 from benchmarks.site import CONNECTION, Site, site
@@ -36,7 +37,7 @@ def _watch(own: Site, run: str) -> tuple[int, int]:
     here = f"127.0.0.1:{own.port}"
     with connect(
         f"ws://{here}/runs/{run}/socket/",
-        origin=f"http://{here}",  # type: ignore[arg-type]
+        origin=Origin(f"http://{here}"),
         proxy=None,
         open_timeout=60,
     ) as socket:

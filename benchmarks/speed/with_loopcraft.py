@@ -29,7 +29,9 @@ def store_copies(run_id: str, copies: int) -> None:
     with writing():
         for model, key in [(models.Run, "id"), *((table, "run_id") for table in tables)]:
             table = model._meta.db_table
-            others = ", ".join(f.column for f in model._meta.fields if f.column not in ("id", key))
+            others = ", ".join(
+                str(f.column) for f in model._meta.fields if f.column not in ("id", key)
+            )
             connection.cursor().execute(
                 f"{numbers} INSERT INTO {table} ({key}, {others}) "
                 f"SELECT {new_id}, {others} FROM n, {table} WHERE {key} = %s",
@@ -57,7 +59,7 @@ def main(provider: str, runs: int, stored: int) -> None:
         for number in range(runs):
             prompt(advance_run, create_run(version, run_setup(loop, {"topic": str(number)})).id)
         while Run.objects.filter(status__in=UNENDED).exists():
-            time.sleep(0.02)
+            time.sleep(0.02 if runs == 1 else 0.1)
         return time.perf_counter() - start, time.process_time() - cpu
 
     with embedded_worker():

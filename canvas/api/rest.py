@@ -30,7 +30,7 @@ def openapi() -> dict[str, Any]:
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     content = {"application/json": {"schema": {"$ref": "#/components/schemas/Errors"}}}
     rights = {
-        api.get_openapi_operation_id(operation): operation.auth_param.right  # type: ignore[attr-defined]
+        api.get_openapi_operation_id(operation): operation.auth_param.right
         for part in _PARTS
         for view in part.router.path_operations.values()
         for operation in view.operations

@@ -83,8 +83,8 @@ def find(run_id: str) -> models.Run:
 def shown(run_id: str, wait: float = 0) -> Run:
     row = find(run_id)
     running.wait_for(row.id, wait)
-    about = {"loop": row.version.loop_id, "version": row.version.number, "created": row.created}
-    return Run(**vars(read_result(row.id)) | about)
+    result, version = read_result(row.id), row.version
+    return Run(**vars(result), loop=version.loop_id, version=version.number, created=row.created)
 
 
 @router.post("/loops/{id:loop_id}/runs", response={200: Run, 202: Run}, auth=EDITOR)

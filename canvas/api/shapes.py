@@ -53,7 +53,7 @@ class Page(BaseModel, Generic[T]):
     count: int = Field(description="On all pages together.")
 
     @classmethod
-    def model_parametrized_name(cls, params: tuple[type[Any], ...]) -> str:
+    def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
         return f"{params[0].__name__}Page"
 
 

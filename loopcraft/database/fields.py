@@ -4,7 +4,7 @@ from typing import Any
 from django.db import models
 
 
-class JSONText(models.JSONField):  # type: ignore[type-arg]
+class JSONText(models.JSONField):
     """Stored as text: PostgreSQL's jsonb would reorder a map's keys, and refuse a NUL."""
 
     def db_type(self, connection: Any) -> str:

@@ -1,15 +1,17 @@
 """OpenAI's protocol without litellm, at a fraction of its CPU. Replies have the same shape."""
 
 import json
-from collections.abc import Generator
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
 import httpx
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
-from loopcraft.gateway.wire import client_for
+from loopcraft.gateway.wire import transports_to
 
 _MOST_OF_AN_ERROR = 20_000
+_HEADERS = {"Content-Type": "application/json", "Accept": "*/*", "User-Agent": "LoopCraft"}
 
 
 class _Function(BaseModel):
@@ -66,24 +68,36 @@ class _Completion(BaseModel):
 
 
 def completion(*, api_base: str, api_key: str, timeout: float, **body: Any) -> Any:
-    request = {
-        "method": "POST",
-        "url": f"{api_base}/chat/completions",
-        "headers": {"Authorization": f"Bearer {api_key}", "Content-Type": "application/json"},
-        "content": json.dumps(body),
-        "timeout": timeout,
-    }
+    sent = _sent(api_base, api_key, timeout, body)
     if body.get("stream"):
-        return _chunks(api_base, request)
-    with client_for(api_base) as client:
-        return _read(_accepted(client.request(**request)).content)  # type: ignore[arg-type]
+        return _chunks(sent)
+    with sent as response:
+        return _read(response.read())
 
 
-def _chunks(address: str, request: dict[str, Any]) -> Generator[_Completion]:
-    with client_for(address) as client, client.stream(**request) as response:
+@contextmanager
+def _sent(address: str, key: str, timeout: float, body: Any) -> Iterator[httpx.Response]:
+    request = httpx.Request(
+        "POST",
+        f"{address}/chat/completions",
+        headers={**_HEADERS, "Authorization": f"Bearer {key}"},
+        content=json.dumps(body),
+        extensions={"timeout": httpx.Timeout(timeout).as_dict()},
+    )
+    with transports_to(address).lend() as way, closing(way.handle_request(request)) as response:
+        if not response.is_success:
+            said = response.read()[:_MOST_OF_AN_ERROR].decode(errors="replace")
+            raise httpx.HTTPStatusError(
+                said or response.reason_phrase, request=request, response=response
+            )
+        yield response
+
+
+def _chunks(sent: AbstractContextManager[httpx.Response]) -> Iterator[_Completion]:
+    with sent as response:
         rest = b""
         # Not by httpx's lines, which also end at a U+2028 inside the JSON.
-        for piece in _accepted(response).iter_bytes():
+        for piece in response.iter_bytes():
             *lines, rest = (rest + piece).split(b"\n")
             yield from (_read(data) for data in map(_data_in, lines) if data)
         if data := _data_in(rest):
@@ -93,13 +107,6 @@ def _chunks(address: str, request: dict[str, Any]) -> Generator[_Completion]:
 def _data_in(line: bytes) -> bytes:
     data = line.removeprefix(b"data:").strip() if line.startswith(b"data:") else b""
     return b"" if data == b"[DONE]" else data
-
-
-def _accepted(response: httpx.Response) -> httpx.Response:
-    if response.is_success:
-        return response
-    said = response.read()[:_MOST_OF_AN_ERROR].decode(errors="replace") or response.reason_phrase
-    raise httpx.HTTPStatusError(said, request=response.request, response=response)
 
 
 def _read(data: bytes) -> _Completion:

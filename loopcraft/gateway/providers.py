@@ -14,6 +14,9 @@ os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
 os.environ.setdefault("EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER", "True")
 
 import litellm
+from litellm.llms.custom_httpx.http_handler import HTTPHandler
+
+from loopcraft.gateway.wire import Shelf
 
 litellm.suppress_debug_info = True
 litellm.disable_streaming_logging = True
@@ -22,6 +25,9 @@ litellm.disable_hf_tokenizer_download = True
 litellm.disable_token_counter = True
 # Its log lines can hold a key.
 logging.getLogger("LiteLLM").disabled = True
+
+_TAKES_A_HANDLER = os.environ["EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER"].lower() == "true"
+_handlers = Shelf(HTTPHandler)
 
 
 def _skip(*arguments: Any, **options: Any) -> None:
@@ -36,4 +42,9 @@ def completion(**arguments: Any) -> Any:
     )
     # Its own pricing and logging take half of a call's CPU, and the ledger does both.
     records.response_cost_calculator = records.success_handler = records.failure_handler = _skip
-    return litellm.completion(**arguments, litellm_logging_obj=records)
+    if arguments.get("stream") or not (
+        _TAKES_A_HANDLER and arguments["model"].startswith("openai/")
+    ):
+        return litellm.completion(**arguments, litellm_logging_obj=records)
+    with _handlers.lend() as handler:
+        return litellm.completion(**arguments, litellm_logging_obj=records, client=handler)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS)(_ID)?$", re.IGNORECASE)
 _SECRET_SHAPE = re.compile(r"\bsk-[\w*.-]{6,}|(?<=Bearer )\S{8,}|(?<=://)[^/\s]+(?=@)|(?<=key=)\S+")
@@ -16,8 +17,13 @@ def keep_secret(key: str) -> None:
         _stored_keys.append(key)
 
 
+@cache
+def _is_a_secrets_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
 def _without_values(text: str, shortest: int) -> str:
-    values = [os.environ[name].strip() for name in os.environ if _SECRET_NAME.search(name)]
+    values = [os.environ[name].strip() for name in os.environ if _is_a_secrets_name(name)]
     values += _stored_keys
     for value in sorted(values, key=len, reverse=True):
         if len(value) >= shortest:

@@ -5,10 +5,12 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from loopcraft.engine import events
 from loopcraft.engine.events import RunQueued
 from loopcraft.engine.result import Result, result_of
 from loopcraft.engine.state import Spend, State, fold
 from loopcraft.errors import UsageError
+from loopcraft.runs import statements
 from loopcraft.runs.ledger import spend_by_run
 from loopcraft.runs.models import Call, Event, Run
 
@@ -47,8 +49,13 @@ def setup_of(run_id: str) -> RunQueued:
     return first
 
 
+def history_of(run_id: str) -> list[events.Event]:
+    rows = statements.select(Event, "name, data", {"run_id": run_id}, "ORDER BY seq")
+    return [events.read_event(name, data) for name, data in rows]
+
+
 def state_of(run_id: str) -> State:
-    return fold(row.event for row in events_after(run_id))
+    return fold(history_of(run_id))
 
 
 def read_result(run_id: str) -> Result:

@@ -14,7 +14,7 @@ from loopcraft.engine.result import Result, best_round, guarded_ending, result_o
 from loopcraft.engine.state import Attempt, State, apply, fold
 from loopcraft.runs import forgetting, marks, statements
 from loopcraft.runs.allowance import HAS_A_LIMIT
-from loopcraft.runs.history import events_after
+from loopcraft.runs.history import history_of
 from loopcraft.runs.leases import Lease, LeaseLost, expiry
 from loopcraft.runs.ledger import Ledger
 from loopcraft.runs.models import Event, LoopVersion, Run
@@ -47,8 +47,8 @@ class Journal:
 
     def __init__(self, lease: Lease, on_change: Callable[[str], None]) -> None:
         self.lease = lease
-        stored = events_after(lease.run_id)
-        self.state = fold(row.event for row in stored)
+        stored = history_of(lease.run_id)
+        self.state = fold(stored)
         [self._version_id] = statements.select_one(Run, "version_id", {"id": lease.run_id})
         [document] = statements.select_one(LoopVersion, "document", {"id": self._version_id})
         self.loop = self.state.setup.limited(stored_loop(document))

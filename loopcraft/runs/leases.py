@@ -2,19 +2,19 @@
 
 import threading
 import time
+from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import Error, connection, transaction
-from django.db.models import BooleanField, F, Q, QuerySet
-from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
-from loopcraft.engine.events import ACTIVE, Status
+from loopcraft.engine.events import UNENDED, Status
 from loopcraft.errors import StorageError
 from loopcraft.runs import statements
-from loopcraft.runs.models import Run
+from loopcraft.runs.models import Batch, Run
 from loopcraft.runs.writing import is_sqlite, writing
 
 LEASE_SECONDS = 5
@@ -35,13 +35,12 @@ class Lease:
     watched: bool = False
     lost: bool = False
 
-    def heed(self, epoch: int, cancelled: bool, watched_until: datetime | None) -> None:
+    def heed(self, epoch: int, cancelled: object, watched: object) -> None:
         self.lost = epoch != self.epoch
-        self.cancelled |= cancelled
-        self.watched = watched_until is not None and watched_until > timezone.now()
+        self.cancelled |= bool(cancelled)
+        self.watched = bool(watched)
 
 
-_HEEDED = ("lease_epoch", "cancel_requested", "watched_until")
 _held: dict[str, Lease] = {}
 _holding = threading.Lock()
 _heartbeat: threading.Thread | None = None
@@ -55,21 +54,27 @@ def held_here() -> int:
     return len(_held)
 
 
-def _without_a_lease() -> QuerySet[Run]:
-    expired = Q(lease_expires__lt=timezone.now())
+def _needs_a_holder() -> str:
+    """A condition on a run, in SQL. Its one parameter is the time."""
+    expired = "lease_expires < %s"
     if not is_sqlite():
         # While it was down nobody could renew, and holders may have replies to store.
-        has_been_up = f"pg_postmaster_start_time() < now() - interval '{LEASE_SECONDS} s'"
-        expired &= Q(RawSQL(has_been_up, (), BooleanField()))
-    to_be_ended = Q(status=Status.WAITING, cancel_requested=True)
-    return Run.objects.filter(Q(lease_expires=None) | expired, Q(status__in=ACTIVE) | to_be_ended)
+        expired += f" AND pg_postmaster_start_time() < now() - interval '{LEASE_SECONDS} s'"
+    return (
+        f"(lease_expires IS NULL OR {expired}) AND status IN {tuple(map(str, UNENDED))} "
+        f"AND (status != '{Status.WAITING}' OR cancel_requested)"
+    )
 
 
 def unheld_runs(most: int) -> list[str]:
     """The runs that need a worker and that nobody is carrying on, oldest first."""
-    single = _without_a_lease().exclude(batch__lanes__gt=0)
-    runs = single.order_by("created").values_list("id", flat=True)[:most]
-    return [run_id for run_id in runs if run_id not in _held]
+    lanes = f"SELECT lanes FROM {Batch._meta.db_table} AS batch WHERE batch.id = batch_id"
+    rows = statements.execute(
+        f"SELECT id FROM {Run._meta.db_table} WHERE {_needs_a_holder()} "
+        f"AND COALESCE(({lanes}), 0) = 0 ORDER BY created LIMIT %s",
+        [timezone.now(), most],
+    )
+    return [run_id for [run_id] in rows.fetchall() if run_id not in _held]
 
 
 def claim(run_id: str) -> Lease | None:
@@ -77,15 +82,27 @@ def claim(run_id: str) -> Lease | None:
     # Our own leases expire too when the machine sleeps, but their threads wake with it.
     if run_id in _held:
         return None
-    row = _without_a_lease().filter(id=run_id)
+    sql = (
+        f"UPDATE {Run._meta.db_table} SET lease_epoch = lease_epoch + 1, lease_expires = %s "
+        f"WHERE id = %s AND {_needs_a_holder()}"
+    )
     with writing(alone=False):
-        if not row.update(lease_epoch=F("lease_epoch") + 1, lease_expires=expiry()):
+        if not statements.execute(sql, [expiry(), run_id, timezone.now()]).rowcount:
             return None
-        news = Run.objects.values_list(*_HEEDED).get(id=run_id)
+        [[_, *news]] = _news_of([run_id])
         lease = Lease(run_id, epoch=news[0])
         lease.heed(*news)
         transaction.on_commit(lambda: _hold(lease))
     return lease
+
+
+def _news_of(run_ids: Collection[str]) -> list[Any]:
+    """Each one's id, and what its lease must `heed`."""
+    sql = (
+        f"SELECT id, lease_epoch, cancel_requested, watched_until > %s FROM {Run._meta.db_table} "
+        f"WHERE id IN ({', '.join(['%s'] * len(run_ids))})"
+    )
+    return list(statements.execute(sql, [timezone.now(), *run_ids]).fetchall())
 
 
 def _hold(lease: Lease) -> None:
@@ -117,7 +134,7 @@ def _beat() -> None:
             if time.monotonic() - renewed >= RENEW_SECONDS:
                 _renew(list(leases.values()))
                 renewed = time.monotonic()
-            for run_id, *news in Run.objects.filter(id__in=leases).values_list("id", *_HEEDED):
+            for run_id, *news in _news_of(leases):
                 leases[run_id].heed(*news)
         except (StorageError, Error):
             # The run's own next write reports it.

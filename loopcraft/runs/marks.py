@@ -1,5 +1,7 @@
 """A version's history, in the brief form that diagnoses read."""
 
+from functools import lru_cache
+
 from pydantic import TypeAdapter
 
 from loopcraft.engine.diagnosing import RECENT_RUNS, RunMarks
@@ -14,5 +16,12 @@ def keep(run_id: str, version_id: int, marks: RunMarks) -> None:
 
 
 def recent(version_id: int) -> list[RunMarks]:
-    rows = models.RunMarks.objects.filter(version=version_id).order_by("-pk")
-    return list(map(_JSON.validate_json, rows.values_list("marks", flat=True)[:RECENT_RUNS]))
+    latest = f"ORDER BY id DESC LIMIT {RECENT_RUNS}"
+    rows = statements.select(models.RunMarks, "marks", {"version_id": version_id}, latest)
+    return [_read(marks) for [marks] in rows]
+
+
+@lru_cache(maxsize=1000)
+def _read(marks: str) -> RunMarks:
+    """Each run reads nearly the same ones as the run before it."""
+    return _JSON.validate_json(marks)

@@ -7,6 +7,7 @@ from loopcraft.gateway.prices import Price, Rates
 from loopcraft.gateway.roster import Connected, Roster
 from loopcraft.money import NANO, from_nanos, to_nanos
 from loopcraft.runs import models
+from loopcraft.runs.statements import select
 from loopcraft.runs.writing import writing
 from loopcraft.spec.nodes import Evaluator, ModelNode, Node
 
@@ -14,12 +15,13 @@ ROLES = ("writer", "judge")
 
 
 def read_roster() -> Roster:
-    connections = models.Connection.objects.values_list("name", "provider", "model", "is_free")
+    connections = select(models.Connection, "name, provider, model, is_free", {})
+    prices = select(models.Price, "model, input_nanos, output_nanos, cached_nanos", {})
     return Roster(
-        connections={row[0]: Connected(*row[1:]) for row in connections},
-        defaults=dict(models.DefaultModel.objects.values_list("role", "model")),
-        prices={row.model: _price(row) for row in models.Price.objects.order_by("model")},
-        needs_prices=models.Allowance.objects.exists(),
+        connections={row[0]: Connected(row[1], row[2], bool(row[3])) for row in connections},
+        defaults=dict(select(models.DefaultModel, "role, model", {})),
+        prices={model: _price(*nanos) for model, *nanos in sorted(prices)},
+        needs_prices=bool(select(models.Allowance, "id", {})),
     )
 
 
@@ -36,9 +38,8 @@ def models_of(nodes: Mapping[str, Node], roster: Roster) -> dict[str, tuple[str,
     return {name: own(node) for name, node in asking if node.asks_a_model}
 
 
-def _price(row: models.Price) -> Price:
-    rates = Rates(row.input_nanos * NANO, row.output_nanos * NANO, from_nanos(row.cached_nanos))
-    return Price((rates,))
+def _price(input_nanos: int, output_nanos: int, cached_nanos: int | None) -> Price:
+    return Price((Rates(input_nanos * NANO, output_nanos * NANO, from_nanos(cached_nanos)),))
 
 
 def set_price(named: str, rates: Rates) -> str:

@@ -9,14 +9,16 @@ from loopcraft.errors import NotCalibrated, UsageError
 from loopcraft.runs.models import Calibration
 from loopcraft.runs.references import read_reference
 from loopcraft.runs.roster import models_of, read_roster
+from loopcraft.runs.statements import select
 from loopcraft.spec.loop import Loop
 
 
 def calibrations(loop_id: int) -> dict[str, list[Calibrated]]:
     """By evaluator, the newest first."""
     found = defaultdict(list)
-    for row in Calibration.objects.filter(loop=loop_id).order_by("-pk"):
-        found[row.node].append(Calibrated(row.pk, json.loads(row.basis), row.passed))
+    rows = select(Calibration, "batch_id, node, basis, passed", {"loop_id": loop_id})
+    for job, node, basis, passed in sorted(rows, reverse=True):
+        found[node].append(Calibrated(job, json.loads(basis), bool(passed)))
     return found
 
 

@@ -1,13 +1,14 @@
-"""Plain SQL for what every call writes. Building these in the ORM costs more than running them.
+"""Plain SQL for what every run and call reads and writes.
 
-Table and column names come from our own code, and every value is a parameter.
+Building these in the ORM costs more than running them. Table and column names come from our own
+code, and every value is a parameter.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
 
 from loopcraft.runs.writing import is_sqlite
@@ -31,12 +32,16 @@ def update(model: type[Model], where: Columns, values: Columns) -> int:
     return int(execute(sql, [*values.values(), *where.values()]).rowcount)
 
 
-def select_one(model: type[Model], expressions: str, where: Columns, *, lock: bool = False) -> Any:
-    """None if there is no such row."""
+def select(model: type[Model], expressions: str, where: Columns, then: str = "") -> list[Any]:
     sql = f"SELECT {expressions} FROM {model._meta.db_table}"
     sql += f" WHERE {_equal(where, ' AND ')}" if where else ""
-    sql += " FOR NO KEY UPDATE" if lock and not is_sqlite() else ""
-    return next(iter(execute(sql, where.values()).fetchall()), None)
+    return list(execute(f"{sql} {then}", where.values()).fetchall())
+
+
+def select_one(model: type[Model], expressions: str, where: Columns, *, lock: bool = False) -> Any:
+    """None if there is no such row."""
+    then = "FOR NO KEY UPDATE" if lock and not is_sqlite() else ""
+    return next(iter(select(model, expressions, where, then)), None)
 
 
 def _equal(columns: Columns, joiner: str) -> str:
@@ -44,8 +49,8 @@ def _equal(columns: Columns, joiner: str) -> str:
 
 
 def execute(sql: str, values: Iterable[Any]) -> Any:
-    cursor = connection.cursor()
-    adapt = connection.ops.adapt_datetimefield_value
+    connection = connections[DEFAULT_DB_ALIAS]
+    cursor, adapt = connection.cursor(), connection.ops.adapt_datetimefield_value
     cursor.execute(
         sql, [adapt(value) if isinstance(value, datetime) else value for value in values]
     )

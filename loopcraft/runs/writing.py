@@ -7,6 +7,7 @@ what runs write all the time, which on PostgreSQL goes on side by side.
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache
 
 from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 
@@ -69,6 +70,7 @@ def rest() -> None:
         connection.close()
 
 
+@cache
 def is_sqlite() -> bool:
     return connection.vendor == "sqlite"
 

@@ -7,13 +7,29 @@ import pytest
 
 from loopcraft.gateway import client
 from loopcraft.gateway.calls import Failure, Reply, Request, Usage
+from loopcraft.gateway.connections import Endpoint
 from loopcraft.gateway.local.tool_calls import from_text
+from loopcraft.runs.connections import save_connection
 from loopcraft.runs.history import events_after
+from loopcraft.runs.models import Connection
 from loopcraft.tools.tool import Tool
 from tests.support.loops import drafts, loop
 from tests.support.model_server import HANG_UP, KEY, Raw, Say, refuse, verdicts
 
 PASS = verdicts(good="pass")
+
+
+@pytest.fixture(params=["litellm", "direct"])
+def endpoint(request, models):
+    return Endpoint("other", models.address, KEY) if request.param == "direct" else None
+
+
+@pytest.fixture
+def run(run, endpoint):
+    """Each way in turn: a connection called “openai” takes that provider's place."""
+    if endpoint:
+        save_connection(Connection(name="openai", provider="other", address=endpoint.address), KEY)
+    return run
 
 
 def notes(result):
@@ -91,7 +107,9 @@ def test_a_name_without_a_provider_is_named(run, monkeypatch):
 def test_an_unreachable_model_is_named_and_costs_nothing(run, monkeypatch):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("OPENAI_API_BASE", f"http://127.0.0.1:{silent.getsockname()[1]}/v1")
+        address = f"http://127.0.0.1:{silent.getsockname()[1]}/v1"
+        monkeypatch.setenv("OPENAI_API_BASE", address)
+        Connection.objects.update(address=address, sealed_key="")
         result = run(loop(retries=0))
     assert (result.status, result.tokens) == ("error", 0)
     assert "openai/writer could not be reached" in result.reason
@@ -137,21 +155,25 @@ def test_a_key_that_a_provider_echoes_is_stored_and_shown_nowhere(program, model
         (Say("one two", usage=None), Reply("one two", False, None)),
     ],
 )
-def test_a_streamed_reply_equals_a_whole_one(models, say, expected):
+def test_a_streamed_reply_equals_a_whole_one(models, endpoint, say, expected):
     models.script(writer=[say])
     request, seen = Request("openai/writer", [{"role": "user", "content": "Go"}], 10), []
-    client.prepare(request.model, print)
-    assert client.send(request, 30, seen.append) == client.send(request, 30) == expected
+    client.prepare(request.model, print, endpoint)
+    assert (
+        client.send(request, 30, seen.append, endpoint)
+        == client.send(request, 30, None, endpoint)
+        == expected
+    )
     assert "one" in seen
 
 
-def test_calls_of_tools_are_put_together_from_a_stream(models):
+def test_calls_of_tools_are_put_together_from_a_stream(models, endpoint):
     models.script(writer=[Say(None, "tool_calls", calls=[("a", {"x": "é" * 9}), ("b", {})])])
     offer = Tool("a", "", {}, only_reads=True).offer()
     request = Request("openai/writer", [{"role": "user", "content": "Go"}], 10, tools=(offer,))
-    client.prepare(request.model, print)
-    streamed = client.send(request, 30, lambda text: None)
-    assert streamed == client.send(request, 30)
+    client.prepare(request.model, print, endpoint)
+    streamed = client.send(request, 30, lambda text: None, endpoint)
+    assert streamed == client.send(request, 30, None, endpoint)
     assert [(c.name, json.loads(c.arguments)) for c in streamed.tool_calls] == [
         ("a", {"x": "é" * 9}),
         ("b", {}),
@@ -167,11 +189,11 @@ def test_a_local_models_calls_are_read_from_its_text(text, names):
     assert ([call.name for call in reply.tool_calls], reply.text) == (names, "" if names else text)
 
 
-def test_a_stream_that_just_stops_is_no_reply(models):
+def test_a_stream_that_just_stops_is_no_reply(models, endpoint):
     models.script(writer=[Say("one two three four", breaks_off=True)])
     request = Request("openai/writer", [{"role": "user", "content": "Go"}], 10)
-    client.prepare(request.model, print)
-    answer = client.send(request, 30, lambda text: None)
+    client.prepare(request.model, print, endpoint)
+    answer = client.send(request, 30, lambda text: None, endpoint)
     assert isinstance(answer, Failure) and answer.maybe_billed
 
 
@@ -236,3 +258,11 @@ def test_a_server_that_cannot_stream_is_asked_for_a_whole_reply(run, models, mon
     )
     assert run(loop()).output == "draft"
     assert [request.get("stream", False) for request in models.requests] == [True, False, True]
+
+
+def test_a_line_separator_in_a_stream_is_no_end_of_a_line(models):
+    chunk = {"choices": [{"delta": {"content": "a\u2028b"}, "finish_reason": "stop"}]}
+    models.script(writer=[Raw(200, f": hi\r\ndata: {json.dumps(chunk, ensure_ascii=False)}\r\n")])
+    request, endpoint = Request("own/writer", [], 10), Endpoint("other", models.address, "")
+    client.prepare(request.model, print, endpoint)
+    assert client.send(request, 30, print, endpoint) == Reply("a\u2028b", False, None)

@@ -138,6 +138,7 @@ class _Spans:
         node = self.open["node"]
         node.set_attribute("loopcraft.score", judgement.score)
         node.set_attribute("loopcraft.outcome", judgement.outcome.value)
+        found: list[tuple[str, float, str, str]]
         found = [(v.id, v.score, v.verdict, v.reason) for v in judgement.verdicts]
         if judgement.route:
             found.append(("route", judgement.score, judgement.route, judgement.reason or ""))
