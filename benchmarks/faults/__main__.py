@@ -21,11 +21,12 @@ from benchmarks.faults.provider import Provider
 from benchmarks.services import PostgreSQL, Redis, new_database, services
 from benchmarks.site import CONNECTION, Site, site
 from benchmarks.speed.workload import loop_on
-from loopcraft.runs.leases import LEASE_SECONDS
 
 # One is enough for any run, one for a run with few failures, and one for none.
 BUDGETS = (200_000, 24_000, 12_000)
 STUCK_SECONDS = 90
+# Long enough for its runs to be taken over.
+FROZEN_SECONDS = 8
 
 
 def gated_loop(budget: int) -> Json:
@@ -61,7 +62,7 @@ class Mischief:
         worker = self.chance.choice(self.workers)
         worker.send_signal(signal.SIGSTOP)
         self.losses.append(time.time())
-        time.sleep(LEASE_SECONDS + 2.5)
+        time.sleep(FROZEN_SECONDS)
         worker.send_signal(signal.SIGCONT)
 
     def restart_redis(self) -> None:
