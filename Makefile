@@ -3,13 +3,19 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint benchmark pins
+.PHONY: run test test-services lint benchmark pins
 
 run: .venv/.app
 	@$(BIN)/loopcraft serve --port $(PORT)
 
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses 3 --dist worksteal --quiet
+
+# Storage, workers and sockets again, on a PostgreSQL and a Redis of their own.
+ON_SERVICES := $(addprefix tests/runs/test_,recovery.py approvals.py audit.py allowance.py) \
+	$(addprefix tests/canvas/test_,runs.py run_list.py guard.py) tests/api/test_rest.py
+test-services: .venv/.dev
+	$(BIN)/python -m tests.support.on_services --numprocesses 3 --dist worksteal --quiet $(ON_SERVICES)
 
 lint: .venv/.dev
 	$(BIN)/ruff check
@@ -27,7 +33,8 @@ benchmark: .venv/.dev
 	$(BIN)/python -m benchmarks.pages
 	$(PYTHON) -m venv .venv/langgraph
 	.venv/langgraph/bin/pip install --quiet -r benchmarks/requirements.txt
-	$(BIN)/python -m benchmarks.overhead .venv/langgraph/bin/python
+	$(BIN)/python -m benchmarks.speed .venv/langgraph/bin/python
+	$(BIN)/python -m benchmarks.faults
 
 # After a change to the ranges in pyproject.toml.
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header

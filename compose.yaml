@@ -5,6 +5,8 @@ x-loopcraft: &loopcraft
   init: true
   stop_grace_period: 30s
   volumes: [workspace:/data]
+  # For providers' keys, and any other setting.
+  env_file: .env
   environment:
     DATABASE_URL: postgresql://loopcraft:${POSTGRES_PASSWORD:?Set it in .env}@database/loopcraft
     REDIS_URL: redis://redis

@@ -6,6 +6,11 @@ from typing import Any
 from django.conf import settings
 from django.http.request import split_domain_port, validate_host
 
+from canvas.api.faults import Refusal, answer_at
+
+# Of an upload of several files. Any one file, and any other body, has a lower limit.
+MOST_BYTES = 100_000_000
+
 
 class Guard:
     """Checks Host against DNS rebinding, and a websocket's Origin, since CSRF tokens do not."""
@@ -27,9 +32,25 @@ class Guard:
                 await send({"type": "websocket.close"})
                 return
         elif not is_ours:
-            plain = [(b"content-type", b"text/plain")]
-            await send({"type": "http.response.start", "status": 400, "headers": plain})
-            body = b"LoopCraft does not answer at this name. Behind a proxy, set LOOPCRAFT_URL.\n"
-            await send({"type": "http.response.body", "body": body})
+            said = "LoopCraft does not answer at this name. Behind a proxy, set LOOPCRAFT_URL.\n"
+            await _refuse(send, 400, b"text/plain", said.encode())
             return
-        await self.application(scope, receive, send)
+        size = 0
+
+        async def receive_up_to_a_limit() -> Any:
+            """Django would put any body on the disk, before it asks who sent it."""
+            nonlocal size
+            message = await receive()
+            size += len(message.get("body", b""))
+            return message if size <= MOST_BYTES else {"type": "http.disconnect"}
+
+        await self.application(scope, receive_up_to_a_limit, send)
+        if size > MOST_BYTES:
+            fault = Refusal(413, "TOO_LARGE", "The body is larger than a request may be.")
+            await _refuse(send, 413, b"application/json", answer_at(scope["path"], fault).content)
+
+
+async def _refuse(send: Any, status: int, kind: bytes, body: bytes) -> None:
+    headers = [(b"content-type", kind)]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})

@@ -1,5 +1,7 @@
 """The Celery app. Its queue only prompts a worker: the database says which runs need one."""
 
+import ssl
+
 from celery import Celery
 
 from loopcraft.environment import redis_url
@@ -11,6 +13,9 @@ app = Celery(
     include=["loopcraft.runs.tasks", "loopcraft.lab.tasks", "loopcraft.experiments.tasks"],
 )
 app.conf.update(
+    # Not `broker_url`, which another program's CELERY_BROKER_URL would override.
+    broker_read_url=redis_url() or "memory://",
+    broker_write_url=redis_url() or "memory://",
     task_default_queue="loopcraft",
     task_ignore_result=True,
     task_publish_retry=False,
@@ -19,8 +24,10 @@ app.conf.update(
 )
 if url := redis_url():
     app.conf.update(
-        broker_read_url=url,
-        broker_write_url=url,
+        # By itself it would accept any certificate.
+        broker_use_ssl=url.startswith("rediss:")
+        and "ssl_" not in url.partition("?")[2]
+        and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
         broker_transport_options={
             "max_retries": 0,
             "socket_connect_timeout": 1,
@@ -33,4 +40,4 @@ if url := redis_url():
         worker_cancel_long_running_tasks_on_connection_loss=False,
     )
 else:
-    app.conf.update(broker_url="memory://", broker_transport_options={"polling_interval": 0.02})
+    app.conf.update(broker_transport_options={"polling_interval": 0.02})

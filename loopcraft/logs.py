@@ -49,5 +49,7 @@ def start_logging() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Json() if form else _Plain())
     logging.basicConfig(handlers=[handler], level=logging.ERROR)
+    # Its pool would warn of every try to connect.
+    logging.getLogger("psycopg").setLevel(logging.ERROR)
     if form:
         logging.getLogger("loopcraft").setLevel(logging.INFO)

@@ -50,7 +50,8 @@ def open_workspace() -> None:
         # With no server running, this is the only chance. A full disk must not keep readers out.
         with suppress(StorageError):
             importlib.import_module("loopcraft.runs.forgetting").forget_what_is_due()
-        connection.close()
+        if not connection.in_atomic_block:
+            connection.close()
 
 
 def _is_setting(name: str) -> bool:

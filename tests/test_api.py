@@ -48,6 +48,7 @@ def test_a_plain_script_needs_no_set_up(program, loop_file):
     assert len(program.json("runs")) == 1
 
 
+@pytest.mark.sqlite
 def test_another_django_project_keeps_its_settings_and_database(program, models, loop_file):
     models.script(writer=["b", "a"])
     script = f"""

@@ -21,11 +21,11 @@ from canvas.api.shapes import Key, new_api
 from canvas.api.streams import KEEP_ALIVE, KEEP_ALIVE_SECONDS, data, event_stream
 from loopcraft.engine.events import ACTIVE, Status
 from loopcraft.runs.history import read_result
-from loopcraft.runs.models import Call, Loop, LoopVersion, Receipt, Run
+from loopcraft.runs.models import Call, Event, Loop, LoopVersion, Receipt, Run
 from loopcraft.runs.tasks import stopping
 
-# OpenAI's client tries three times, for up to ten minutes each.
-RETRIED_WITHIN = timedelta(minutes=35)
+# A run may end while its client waits to try again, which is at most this long.
+RETRIED_WITHIN = timedelta(seconds=60)
 
 _FINAL = {"X-Should-Retry": "false"}
 _WITHOUT_A_TEXT: dict[str, int] = {Status.ERROR: 502, Status.WAITING: 409, Status.CANCELLED: 409}
@@ -100,8 +100,10 @@ class _Retry:
     def __call__(self, earlier: Receipt) -> bool:
         if self.count == "0":
             return False
-        is_recent = bool(self.count) and earlier.created > timezone.now() - RETRIED_WITHIN
-        return is_recent or Run.objects.filter(id=earlier.started, status__in=ACTIVE).exists()
+        if Run.objects.filter(id=earlier.started, status__in=ACTIVE).exists():
+            return True
+        lately = Event.objects.filter(run=earlier.started, ts__gt=timezone.now() - RETRIED_WITHIN)
+        return bool(self.count) and lately.exists()
 
 
 def _completion(run_id: str, model: str) -> dict[str, Any]:

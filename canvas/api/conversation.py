@@ -51,6 +51,8 @@ class Chat(BaseModel):
         if last.role != "user":
             raise Refusal(400, "UNSUPPORTED", "The last message must be the user's.")
         main = main_input(loop, self.inputs)
+        if main is None and loop.inputs:
+            raise Refusal(400, "UNSUPPORTED", "“inputs” leaves no input for the last message.")
         if main is None:
             return dict(self.inputs)
         free = loop.inputs.keys() - {main, *self.inputs}
@@ -65,8 +67,11 @@ class Chat(BaseModel):
 
 
 def main_input(loop: Loop, given: dict[str, Any]) -> str | None:
-    """The one that takes the last message: the first with no default, or else the first."""
-    left = [name for name in loop.inputs if name not in given]
-    usual = [name for name in left if name not in (SYSTEM, HISTORY)]
+    """The one that takes the last message: the first left with no default, or else the first.
+
+    A trusted input is for the loop's owner, and takes it only if there is no other.
+    """
+    usual = [name for name, own in loop.inputs.items() if not own.trusted]
+    usual = [name for name in usual if name not in (SYSTEM, HISTORY)] or list(loop.inputs)
     needed = [name for name in usual if loop.inputs[name].default is None]
-    return next(iter([*needed, *usual, *left]), None)
+    return next((name for name in [*needed, *usual[:1]] if name not in given), None)

@@ -32,11 +32,15 @@ def is_of_the_api(path: str) -> bool:
 
 
 def answer_to(request: HttpRequest, error: Any) -> JsonResponse:
+    return answer_at(request.path, error)
+
+
+def answer_at(path: str, error: Exception) -> JsonResponse:
     status, faults = _read(error)
     headers = error.headers if isinstance(error, Refusal) else {}
     if status == 503:
         headers = {"Retry-After": "2", **headers}
-    if request.path.startswith(OPENAI):
+    if path.startswith(OPENAI):
         status = 400 if status == 422 else status
         return JsonResponse(in_openais_shape(status, faults), status=status, headers=headers)
     return JsonResponse({"errors": faults[:MOST_FAULTS]}, status=status, headers=headers)

@@ -12,11 +12,20 @@ from judges.quotes import UNSPACED
 
 # Scripts written without spaces have no word edges to look for.
 _WORD_CHARACTER = rf"[\w--[{UNSPACED}]]"
+# Of two characters, a line break that marks the place, and what follows.
+_INSIDE = regex.compile(
+    rf"(?sV1)\A(?:.{_WORD_CHARACTER}\n{_WORD_CHARACTER}|.\d\n[.,]\d|\d[.,]\n\d)"
+)
 
 
 def word_pattern(phrase: str, flags: int = 0) -> regex.Pattern[str]:
     edge = rf"(?!(?<={_WORD_CHARACTER}){_WORD_CHARACTER})"
     return regex.compile(edge + regex.escape(phrase) + edge, regex.VERSION1 | flags)
+
+
+def _is_an_edge(text: str, place: int) -> bool:
+    """Not inside a word, nor inside a number such as 3.5."""
+    return not _INSIDE.search(f"{text[max(place - 2, 0) : place]:>2}\n{text[place : place + 2]}")
 
 
 class Comparing(Check):
@@ -44,7 +53,12 @@ class Search(Wording):
         return [phrase for phrase in self.text if self._occurs(self.comparable(phrase), draft)]
 
     def _occurs(self, phrase: str, draft: str) -> bool:
-        return bool(word_pattern(phrase).search(draft)) if self.whole_word else phrase in draft
+        start = draft.find(phrase)
+        while self.whole_word and start >= 0:
+            if _is_an_edge(draft, start) and _is_an_edge(draft, start + len(phrase)):
+                break
+            start = draft.find(phrase, start + 1)
+        return start >= 0
 
 
 class Contains(Search):

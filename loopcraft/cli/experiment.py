@@ -126,15 +126,17 @@ def command(
     if not all(question.strip() for question in questions):
         raise UsageError("--held-out-ask needs a question.")
     loop = runnable(found.source, found.folder)
+    rival = runnable(other.source, other.folder) if other else None
+    of_both = loop.model_copy(update={"inputs": rival.inputs | loop.inputs}) if rival else loop
     rows, notes = rows_in_file(
-        dataset, loop, evaluator_named(loop, node), encoding, skip_bad=skip_bad_rows
+        dataset, of_both, evaluator_named(loop, node), encoding, skip_bad=skip_bad_rows
     )
     for note in notes:
         say(note, "yellow")
     choices = Choices(
         node=node,
         best_of_n=best_of_n,
-        rival=(against.name, runnable(other.source, other.folder)) if against and other else None,
+        rival=(against.name, rival) if against and rival else None,
         rival_model=against_model,
         held_out_model=held_out_model,
         held_out_questions=questions,

@@ -137,7 +137,7 @@ def result_of(run_id: str, loop: Loop, state: State) -> Result:
     return Result(
         run=run_id,
         status=state.status.value,
-        reason=state.reason or _UNENDED_REASONS[state.status].format(state.node),
+        reason=state.reason or _why_not_ended(state),
         output=guard.text(draft.output) if draft else None,
         best_round=best.number if best else None,
         cost_usd=as_number(state.spend.cost_usd),
@@ -150,6 +150,12 @@ def result_of(run_id: str, loop: Loop, state: State) -> Result:
         tool_calls=state.tool_calls,
         guardrails=list(state.catches),
     )
+
+
+def _why_not_ended(state: State) -> str:
+    if state.setup.experiment and state.status == Status.QUEUED:
+        return "The run goes on when its experiment does."
+    return _UNENDED_REASONS[state.status].format(state.node)
 
 
 def as_number(usd: Decimal | None) -> float | None:

@@ -81,7 +81,7 @@ def carry_on(experiment: Experiment, budgets: Mapping[str, object]) -> None:
         again.filter(arm=SINGLE_PASS, is_held_out=False).delete()
         experiment.scored -= again.filter(is_held_out=False).count()
         again.update(state=Outcome.DUE, run=None)
-        experiment.status, experiment.reason, experiment.errors_in_a_row = RUNNING, "", 0
+        experiment.status, experiment.reason = RUNNING, ""
         experiment.resumed, experiment.scored_then = timezone.now(), experiment.scored
         experiment.save()
         Batch.objects.filter(pk=experiment.batch_id).update(

@@ -41,8 +41,8 @@ class _Lane:
 
     def take(self) -> Lease | None:
         experiment = self.experiment
-        with writing():
-            experiment.refresh_from_db(fields=["status", "started", "errors_in_a_row"])
+        with writing(brief=True):
+            experiment.refresh_from_db(fields=["status", "started"])
             if experiment.ended:
                 return None
             unended = self._record_what_has_ended()
@@ -65,22 +65,25 @@ class _Lane:
                 unended.append(outcome)
         return unended
 
-    def _due(self) -> list[Outcome]:
-        return list(self.experiment.outcomes.filter(state=Outcome.DUE)[:1])
+    def _due(self, **among: bool) -> Outcome | None:
+        return self.experiment.outcomes.filter(state=Outcome.DUE, **among).order_by("pk").first()
 
     def _is_all_started(self) -> bool:
         experiment = self.experiment
         return experiment.started == experiment.size * len(self.design.arms) and not self._due()
 
     def _next(self) -> Outcome | None:
-        """Row by row, so that the arms of an experiment that stops early can still be compared."""
-        while due := self._due():
-            if not self._shares_a_verdict(due[0]):
-                return due[0]
+        """Row by row, so that the arms of an experiment that stops early can still be compared.
+
+        Errors are tried again last, or those that last would keep the other rows from their turn.
+        """
+        while due := self._due(is_held_out=True):
+            if not self._shares_a_verdict(due):
+                return due
         experiment, arms = self.experiment, list(self.design.arms)
         index, arm = divmod(experiment.started, len(arms))
         if index == experiment.size:
-            return None
+            return self._due()
         experiment.started += 1
         experiment.save(update_fields=["started"])
         row = index if self.design.rows is None else self.design.rows[index]
@@ -88,8 +91,6 @@ class _Lane:
 
     def _shares_a_verdict(self, due: Outcome) -> bool:
         """A text that two arms gave is held out once: asking again would only add noise."""
-        if not due.is_held_out:
-            return False
         of_its_row = self.experiment.outcomes.filter(row=due.row, is_held_out=True)
         if twin := next((o for o in of_its_row if o.digest == due.digest and o.run_id), None):
             due.run_id, due.state = twin.run_id, Outcome.OPEN

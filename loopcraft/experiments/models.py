@@ -74,7 +74,6 @@ class Experiment(Work):
     # Runs of its arms, row by row: how many have been started, and how many scored.
     started = models.PositiveIntegerField(default=0)
     scored = models.PositiveIntegerField(default=0)
-    errors_in_a_row = models.PositiveIntegerField(default=0)
     # For the time left: when it last went on, and how far it was.
     resumed = models.DateTimeField(default=timezone.now)
     scored_then = models.PositiveIntegerField(default=0)

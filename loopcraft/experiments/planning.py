@@ -60,6 +60,7 @@ class Survey:
 
     size: int = 0
     with_expected: int = 0
+    inputs: set[str] = field(default_factory=set)
     longest: Case = field(default_factory=lambda: Case({}))
     # The criteria of a row that asks a judge something.
     questions: list[dict[str, Any]] = field(default_factory=list)
@@ -99,7 +100,7 @@ def plan_experiment(loop: Loop, rows: Iterable[Placed], choices: Choices) -> Pla
         held_out_rows=survey.with_expected if held_out and held_out.by_expected else survey.size,
         extra_criteria=dict(survey.extra_criteria.most_common(_MOST_EXTRA_CRITERIA)),
         is_guarded=is_guarded,
-        notices=_notices(loop, choices),
+        notices=_notices(loop, choices, survey),
     )
     return Plan(design, survey, limits_of(design, choices.budgets), _lanes(design, choices.at_once))
 
@@ -153,6 +154,7 @@ def _survey(rows: Iterable[Placed], judged: Sequence[tuple[Loop, str]]) -> Surve
                 break
             continue
         survey.size += 1
+        survey.inputs.update(case.inputs)
         survey.with_expected += bool(case.expected)
         survey.extra_criteria.update(str(criterion["id"]) for criterion in case.extra_criteria)
         if not survey.questions:
@@ -222,8 +224,12 @@ def _held_out(
     )
 
 
-def _notices(loop: Loop, choices: Choices) -> list[str]:
-    notices = []
+def _notices(loop: Loop, choices: Choices, survey: Survey) -> list[str]:
+    own = choices.rival[1].inputs.keys() - loop.inputs.keys() if choices.rival else set()
+    notices = [
+        f"No row has the other version's input “{name}”, so its default is used."
+        for name in sorted(own - survey.inputs)
+    ]
     if choices.best_of_n and all(node.temperature == 0 for node in loop.generators.values()):
         notices.append("At temperature 0 the drafts of best-of-N hardly differ.")
     if choices.rival and choices.rival[1].evaluators != loop.evaluators:

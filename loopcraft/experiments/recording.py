@@ -34,16 +34,19 @@ def record(experiment: Experiment, design: Design, outcome: Outcome) -> None:
             experiment.outcomes.create(
                 row=one.row, arm=one.arm, is_held_out=True, state=Outcome.DUE, digest=one.digest
             )
-    errors = experiment.errors_in_a_row + 1 if state.status == Status.ERROR else 0
-    if errors or not outcome.is_held_out:
-        experiment.errors_in_a_row = errors
-    Experiment.objects.filter(pk=experiment.pk).update(
-        scored=F("scored") + int(not outcome.is_held_out),
-        errors_in_a_row=experiment.errors_in_a_row,
-    )
-    if errors >= MOST_ERRORS_IN_A_ROW:
-        reason = f"{errors} runs in a row ended in an error. The last: {state.reason}"
+    if not outcome.is_held_out:
+        Experiment.objects.filter(pk=experiment.pk).update(scored=F("scored") + 1)
+    if state.status == Status.ERROR and _ends_a_streak(experiment, outcome):
+        reason = f"{MOST_ERRORS_IN_A_ROW} rows in a row ended in an error. The last: {state.reason}"
         ledger.halt(experiment.batch_id, Status.ERROR, reason)
+
+
+def _ends_a_streak(experiment: Experiment, outcome: Outcome) -> bool:
+    """In its own arm, so that one that works does not hide one that never does."""
+    alike = experiment.outcomes.filter(arm=outcome.arm, is_held_out=outcome.is_held_out)
+    ended = alike.filter(row__lte=outcome.row).exclude(state=Outcome.OPEN).order_by("-row")
+    latest = list(ended.values_list("state", flat=True)[:MOST_ERRORS_IN_A_ROW])
+    return latest == [Outcome.ERROR] * MOST_ERRORS_IN_A_ROW
 
 
 def _fill(outcome: Outcome, loop: Loop, scored: Scored, design: Design) -> None:

@@ -105,9 +105,10 @@ class Report:
                 arm.tally.add(row.own[name], arm.criteria)
             if arm.held_out and name in row.held_out:
                 arm.held_out.tally.add(row.held_out[name], {})
-        for pairs, side in ((self.against, row.own), (self.held_out_against, row.held_out)):
-            for name in pairs:
-                pairs[name].add(side.get(LOOP), side.get(name))
+        for name, pairs in self.against.items():
+            pairs.add(row.own.get(LOOP), row.own.get(name))
+        for name, pairs in self.held_out_against.items():
+            pairs.add(row.as_held_out(LOOP), row.as_held_out(name))
         self.worse_count += row.got_worse
         self.error_count += row.has_an_error
         for listed, belongs in ((self.worse, row.got_worse), (self.errored, row.has_an_error)):

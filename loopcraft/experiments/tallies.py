@@ -34,6 +34,13 @@ class RowOutcomes:
             if all(arm in side and side[arm].has_verdict for arm in (LOOP, SINGLE_PASS))
         )
 
+    def as_held_out(self, arm: str) -> Outcome | None:
+        """For a comparison. An arm that gave no text fails; the evaluator's error says nothing."""
+        if (own := self.own.get(arm)) and not own.digest and self.held_out:
+            return Outcome(state=Outcome.FAILED if arm == LOOP else own.state)
+        found = self.held_out.get(arm)
+        return found if found and found.state != Outcome.ERROR else None
+
     @property
     def has_an_error(self) -> bool:
         return any(o.state == Outcome.ERROR for o in (*self.own.values(), *self.held_out.values()))
@@ -88,6 +95,8 @@ class Pairs:
     rows: int = 0
     gained: int = 0
     lost: int = 0
+    # The other arm's. They count as ties, since an error is no gain of the loop's.
+    errors: int = 0
     # The sum of the differences in score.
     rise: float = 0
     ours: Spend = field(default_factory=Spend)
@@ -99,8 +108,9 @@ class Pairs:
         self.rows += 1
         self.ours, self.theirs = self.ours + spend_of(ours), self.theirs + spend_of(theirs)
         self.lost += theirs.passed and not ours.passed
-        # The other arm's error is no gain of the loop's.
-        if theirs.state != Outcome.ERROR:
+        if theirs.state == Outcome.ERROR:
+            self.errors += 1
+        else:
             self.gained += ours.passed and not theirs.passed
             self.rise += ours.score - theirs.score
 

@@ -27,6 +27,8 @@ def summary(report: Report) -> str:
 
 
 def compared(pairs: Pairs, other: str) -> str:
+    if pairs.errors == pairs.rows:
+        return f"cannot be compared with {other}, which gave no verdict"
     gain = pairs.gain
     value, low, high = (round(100 * share) for share in (gain.value, gain.low, gain.high))
     if gain.low > 0:
@@ -50,9 +52,14 @@ def warnings(report: Report) -> list[str]:
     loop, found = report.arms[LOOP], [*filter(None, [_gaming(report)]), *report.design.notices]
     if report.error_count:
         found.append(
-            f"{counted(report.error_count, 'row')} had an error, which counts as not passed. "
+            f"{counted(report.error_count, 'row')} had an error, which counts as not passed "
+            "where it came. "
             f"The first: {report.first_error}"
         )
+    for name, pairs in report.against.items():
+        if name != SINGLE_PASS and 0 < pairs.errors < pairs.rows:
+            errors, title = counted(pairs.errors, "error"), report.arms[name].title
+            found.append(f"The comparison with {title} counts its {errors} as a tie.")
     if loop.unjudged:
         found.append(
             f"{counted(loop.unjudged, 'row')} reached no evaluator, which counts as not passed."

@@ -57,11 +57,15 @@ class Endpoint:
 
 
 def checked_address(typed: str) -> str:
+    # Imported here: httpx would add to every idle server.
+    import httpx
+
     address = typed.strip().rstrip("/").removesuffix("/chat/completions")
     try:
         parts = urlsplit(address)
+        httpx.Request("GET", address)
         is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
+    except (ValueError, httpx.InvalidURL):
         is_whole = False
     if not is_whole or not address.isprintable() or " " in address:
         raise UsageError("Give the whole address, such as http://localhost:11434/v1.")

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
 import httpx
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
 from loopcraft.gateway.wire import transports_to
 
@@ -14,7 +14,15 @@ _MOST_OF_AN_ERROR = 20_000
 _HEADERS = {"Content-Type": "application/json", "Accept": "*/*", "User-Agent": "LoopCraft"}
 
 
-class _Function(BaseModel):
+class _Part(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_left_out(cls, given: Any) -> Any:
+        is_a_map = isinstance(given, dict)
+        return {key: v for key, v in given.items() if v is not None} if is_a_map else given
+
+
+class _Function(_Part):
     name: str | None = None
     arguments: str | None = None
 
@@ -24,13 +32,13 @@ class _Function(BaseModel):
         return json.dumps(given) if isinstance(given, dict) else given
 
 
-class _ToolCall(BaseModel):
+class _ToolCall(_Part):
     index: int | None = 0
     id: str | None = None
     function: _Function = _Function()
 
 
-class _Message(BaseModel):
+class _Message(_Part):
     content: str | None = None
     tool_calls: list[_ToolCall] | None = None
 
@@ -43,23 +51,23 @@ class _Message(BaseModel):
         return "".join(str(part.get("text") or "") for part in parts)
 
 
-class _Choice(BaseModel):
+class _Choice(_Part):
     message: _Message = Field(default_factory=_Message)
     delta: _Message = Field(default_factory=_Message)
     finish_reason: str | None = None
 
 
-class _Details(BaseModel):
+class _Details(_Part):
     cached_tokens: int | None = Field(None, ge=0)
 
 
-class _Usage(BaseModel):
+class _Usage(_Part):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     prompt_tokens_details: _Details | None = None
 
 
-class _Completion(BaseModel):
+class _Completion(_Part):
     """Or a chunk of one."""
 
     choices: list[_Choice] | None = None

@@ -161,33 +161,33 @@ class Caller:
                 return None
             try:
                 call = ledger.reserve(state, self.settings, ask, most_calls)
-            except Full:
-                self._is_waiting = True
-                return None
-            except NotYet:
-                self._due[ask.part] = _after(TICK_SECONDS)
-                return None
-            except Halted:
-                if not self._flights:
-                    self.journal.add(RunPaused())
-                return None
-            except OverBudget as refusal:
-                # Calls in flight count at their worst, and may leave enough once they end.
-                if not self._flights:
-                    ending = at_a_limit(self.journal.loop, Status.OUT_OF_BUDGET, str(refusal))
-                    self.journal.add(ending)
-                return None
-            started = CallStarted(
-                node=state.node,
-                round=state.round,
-                call=call,
-                model=ask.request.model,
-                reserved=ask.reserved,
-                note=ask.note,
-                part=ask.part,
-            )
-            self.journal.add(started)
-        return started
+            except (NotYet, Halted, OverBudget) as error:
+                refusal = error
+            else:
+                started = CallStarted(
+                    node=state.node,
+                    round=state.round,
+                    call=call,
+                    model=ask.request.model,
+                    reserved=ask.reserved,
+                    note=ask.note,
+                    part=ask.part,
+                )
+                self.journal.add(started)
+                return started
+        self._heed(refusal, ask)
+        return None
+
+    def _heed(self, refusal: Exception, ask: Ask) -> None:
+        """Calls in flight count at their worst, and may leave enough once they end."""
+        if isinstance(refusal, Full):
+            self._is_waiting = True
+        elif isinstance(refusal, NotYet):
+            self._due[ask.part] = _after(TICK_SECONDS)
+        elif isinstance(refusal, Halted) and not self._flights:
+            self.journal.add(RunPaused())
+        elif not self._flights:
+            self.journal.add(at_a_limit(self.journal.loop, Status.OUT_OF_BUDGET, str(refusal)))
 
     def _land(self) -> bool:
         """Settles the calls that have ended or run out of time. Whether there were any."""

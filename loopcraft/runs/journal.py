@@ -90,9 +90,12 @@ class Journal:
     def saving(self) -> Iterator[Ledger]:
         """Whatever is added or entered inside stands or falls with the events.
 
-        Inside, the lease's word on a cancel is exact.
+        Inside, the lease's word on a cancel is exact, and the run must not be ended.
         """
         state, count = self.state, len(self._unsaved)
+        # Guardrails can take seconds, which a transaction does not have.
+        result = result_of(self.lease.run_id, self.loop, state) if state.ended and count else None
+        is_open = bool(result) and self._has_nothing_to_hide()
         try:
             with writing(alone=False):
                 ledger = self._begin()
@@ -100,7 +103,10 @@ class Journal:
                     if isinstance(attempt := unsaved.event, Attempt):
                         ledger.settle(unsaved.before.in_flight[attempt.call], attempt.charge)
                 yield ledger
-                result = self._write() if self._unsaved else None
+                if self._unsaved:
+                    self._write()
+                if result:
+                    self._close(result, is_open=is_open)
         except BaseException:
             self.state, self._unsaved = state, self._unsaved[:count]
             raise
@@ -121,7 +127,7 @@ class Journal:
         self.lease.cancelled = bool(row[0])
         return Ledger(self.lease.run_id, self.state.setup, has_a_monthly_limit=bool(row[1]))
 
-    def _write(self) -> Result | None:
+    def _write(self) -> None:
         run_id, state, best = self.lease.run_id, self.state, best_round(self.loop, self.state)
         numbered = list(enumerate(self._unsaved, start=self._saved + 1))
         summary = {
@@ -136,7 +142,6 @@ class Journal:
         statements.insert(Event, [event_row(run_id, n, u.event, u.when) for n, u in numbered])
         for seq, unsaved in numbered:
             record(run_id, seq, unsaved.before, unsaved.event, unsaved.after)
-        return self._close() if state.ended else None
 
     @property
     def _keeps_texts_for(self) -> float | None:
@@ -144,21 +149,24 @@ class Journal:
         is_an_example = self.state.setup.batch and not self.state.setup.experiment
         return None if is_an_example else self.loop.settings.keep_texts_days
 
-    def _close(self) -> Result:
+    def _has_nothing_to_hide(self) -> bool:
+        loop, state = self.loop, self.state
+        return may_withhold(loop, state.setup) and has_nothing_to_hide(loop, state)
+
+    def _close(self, result: Result, *, is_open: bool) -> None:
         run_id, state, days = self.lease.run_id, self.state, self._keeps_texts_for
-        result, row = result_of(run_id, self.loop, state), {"id": run_id}
         # A carried run's first round is another's, and would count twice.
         if self._marks and not state.setup.carried:
             marks.keep(run_id, self._version_id, self._marks)
         if days == 0 and "unknown" not in (outcome for _, outcome in state.writes):
             forgetting.forget(run_id)
-            return result
+            return
         index(result, state.setup.inputs)
         if days is not None:
-            statements.update(Run, row, {"forget_at": timezone.now() + timedelta(days=days)})
-        elif may_withhold(self.loop, state.setup) and has_nothing_to_hide(self.loop, state):
-            statements.update(Run, row, {"is_guarded": False})
-        return result
+            due = timezone.now() + timedelta(days=days)
+            statements.update(Run, {"id": run_id}, {"forget_at": due})
+        elif is_open:
+            statements.update(Run, {"id": run_id}, {"is_guarded": False})
 
     def show(self, activity: str) -> None:
         with writing(alone=False):

@@ -66,11 +66,12 @@ def _needs_a_holder() -> str:
     )
 
 
-def unheld_runs(most: int) -> list[str]:
-    """The runs that need a worker and that nobody is carrying on, oldest first."""
+def unheld_runs(most: int, *, are_lost: bool) -> list[str]:
+    """The runs that need a worker, oldest first. One that is lost had a holder, who fell silent."""
     lanes = f"SELECT lanes FROM {Batch._meta.db_table} AS batch WHERE batch.id = batch_id"
     rows = statements.execute(
         f"SELECT id FROM {Run._meta.db_table} WHERE {_needs_a_holder()} "
+        f"AND lease_expires IS {'NOT' * are_lost} NULL "
         f"AND COALESCE(({lanes}), 0) = 0 ORDER BY created LIMIT %s",
         [timezone.now(), most],
     )

@@ -1,4 +1,4 @@
-"""Celery's part: take a run up, if nobody else has, and deliver what webhooks are to hear."""
+"""Celery's part: take a run up, if nobody else has."""
 
 import logging
 import threading
@@ -13,7 +13,6 @@ from kombu.exceptions import OperationalError
 
 from loopcraft.celery import app
 from loopcraft.errors import StorageError
-from loopcraft.runs import webhooks
 from loopcraft.runs.leases import claim
 from loopcraft.runs.runner import advance
 from loopcraft.runs.wakeups import wake_watchers
@@ -56,14 +55,3 @@ def advance_run(run_id: str) -> None:
     with as_a_task(f"Run {run_id}"):
         if not stopping.is_set() and (lease := claim(run_id)):
             advance(lease, stopping, wake_watchers)
-
-
-@app.task(name="loopcraft.deliver")
-def deliver(delivery_id: int) -> None:
-    with as_a_task("A webhook's message"):
-        webhooks.deliver(delivery_id)
-
-
-def send_what_is_due() -> None:
-    for delivery_id in webhooks.take_due():
-        prompt(deliver, delivery_id)

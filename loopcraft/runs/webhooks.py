@@ -20,7 +20,6 @@ MOST_WEBHOOKS = 20
 TIMEOUT_SECONDS = 10
 # From each try to the next: about a day in all.
 WAITS = (15, 30, 60, 300, 1800, 7200, 21_600, 54_000)
-_AT_ONCE = 20
 
 
 def add_webhook(url: str) -> Webhook:
@@ -60,11 +59,11 @@ def announce(run_id: str, seq: int, state: State) -> None:
     Delivery.objects.bulk_create(Delivery(webhook=hook, **own) for hook in Webhook.objects.all())
 
 
-def take_due() -> list[int]:
+def take_due(most: int) -> list[int]:
     """Each is then due again later, unless it is delivered."""
     taken, now = [], timezone.now()
     due = Delivery.objects.filter(due__lte=now).order_by("due").values_list("pk", "tries")
-    for pk, tries in list(due[:_AT_ONCE]):
+    for pk, tries in list(due[:most]):
         again = now + timedelta(seconds=WAITS[tries]) if tries < len(WAITS) else None
         with writing(alone=False):
             if Delivery.objects.filter(pk=pk, tries=tries).update(tries=tries + 1, due=again):

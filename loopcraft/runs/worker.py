@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from celery.worker import state
@@ -13,13 +14,14 @@ from django.db import Error, connection
 from loopcraft.celery import app
 from loopcraft.environment import whole_number
 from loopcraft.errors import StorageError
-from loopcraft.runs import presence
+from loopcraft.runs import presence, webhooks
 from loopcraft.runs.leases import held_here, unheld_runs
-from loopcraft.runs.tasks import advance_run, prompt, send_what_is_due, stopping, working
+from loopcraft.runs.tasks import advance_run, as_a_task, prompt, stopping, working
 
 REAP_SECONDS = 0.5
 # A prompt can be lost with a worker, or with Redis.
 RESEND_SECONDS = 3
+SENDERS = 20
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +45,7 @@ def embedded_worker(*chores: Callable[[], object], more_threads: int = 0) -> Ite
     gc.set_threshold(20_000)
     working.set()
     state.should_stop = None
-    reaper = _Reaper(concurrency, [presence.Announcer(), send_what_is_due, *chores])
+    reaper = _Reaper(concurrency, [presence.Announcer(), *chores])
     threads = [threading.Thread(target=work, daemon=True) for work in (worker.start, reaper.run)]
     for thread in threads:
         thread.start()
@@ -59,7 +61,12 @@ def embedded_worker(*chores: Callable[[], object], more_threads: int = 0) -> Ite
 
 class _Reaper:
     def __init__(self, concurrency: int, chores: Sequence[Callable[[], object]]) -> None:
-        self.concurrency, self.chores = concurrency, [self._prompt_for_runs, *chores]
+        self.concurrency = concurrency
+        self.chores = [self._take_over, self._prompt_for_runs, self._deliver, *chores]
+        # Threads of its own, for what must not wait behind a long queue.
+        self._spare, self._senders = ThreadPoolExecutor(concurrency), ThreadPoolExecutor(SENDERS)
+        self._taken: dict[str, Future[None]] = {}
+        self._sending: list[Future[None]] = []
         # When to prompt for each run that has no holder.
         self._due: dict[str, float] = {}
 
@@ -76,14 +83,29 @@ class _Reaper:
                     log.error("Cannot look for work to carry on: %s", error, exc_info=is_a_bug)
                 connection.close()
             stopping.wait(REAP_SECONDS)
+        for pool in (self._spare, self._senders):
+            pool.shutdown()
         with suppress(Error, StorageError):
             if complaint is None:
                 presence.leave()
         connection.close()
 
+    def _take_over(self) -> None:
+        self._taken = {run: work for run, work in self._taken.items() if not work.done()}
+        for run_id in unheld_runs(self.concurrency - len(self._taken), are_lost=True):
+            if run_id not in self._taken:
+                self._taken[run_id] = self._spare.submit(advance_run.run, run_id)
+
+    def _deliver(self) -> None:
+        send = as_a_task("A webhook's message")(webhooks.deliver)
+        self._sending = [work for work in self._sending if not work.done()]
+        due = webhooks.take_due(SENDERS - len(self._sending))
+        self._sending += [self._senders.submit(send, delivery) for delivery in due]
+
     def _prompt_for_runs(self) -> None:
         """Only for as many as could start here, so that a long queue is not sent over again."""
-        unheld, now = unheld_runs(max(self.concurrency - held_here(), 0)), time.monotonic()
+        unheld = unheld_runs(max(self.concurrency - held_here(), 0), are_lost=False)
+        now = time.monotonic()
         # One that is new has most likely just been prompted for.
         self._due = {run: self._due.get(run, now + REAP_SECONDS) for run in unheld}
         for run_id, due in self._due.items():

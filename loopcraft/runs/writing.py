@@ -20,12 +20,15 @@ CUT_OFF = (OperationalError, InterfaceError, InternalError)
 # SQLite's own waiting is sleep and retry, which starves some. On PostgreSQL, waiters would use up
 # the connections.
 _one_writer = threading.RLock()
-# A process that freezes must give up its locks, and a run's holder before its lease is over.
+# A process that freezes must give up its locks, and a worker before its leases are over. One that
+# waits for a lock must not keep its connection from readers for long.
 _LOCK = (
     "SELECT set_config('idle_in_transaction_session_timeout', '{}', true), "
-    "pg_advisory_xact_lock{}(hashtext('loopcraft.writing'))"
+    "set_config('lock_timeout', '{}', true); "
+    "SELECT pg_advisory_xact_lock{}(hashtext('loopcraft.writing'))"
 )
-_ALONE, _SIDE_BY_SIDE = _LOCK.format("30s", ""), _LOCK.format("3s", "_shared")
+_ALONE, _BRIEFLY_ALONE = _LOCK.format("30s", 0, ""), _LOCK.format("3s", 0, "")
+_SIDE_BY_SIDE = _LOCK.format("3s", "8s", "_shared")
 
 
 class Outage(StorageError):
@@ -33,10 +36,11 @@ class Outage(StorageError):
 
 
 @contextmanager
-def writing(*, alone: bool = True) -> Iterator[None]:
+def writing(*, alone: bool = True, brief: bool = False) -> Iterator[None]:
     """A transaction. Raises StorageError when the disk is full or the database fails.
 
-    One that is not `alone` keeps to its own run's rows, or else must `take_a_turn` first.
+    One that is not `alone` keeps to its own run's rows, or else must `take_a_turn` first. It
+    is also `brief`: it does nothing for seconds between two statements.
     """
     is_outermost, has_one_writer = not connection.in_atomic_block, is_sqlite()
     is_in_line = has_one_writer or (alone and is_outermost)
@@ -45,7 +49,8 @@ def writing(*, alone: bool = True) -> Iterator[None]:
             rest()
         with _one_writer if is_in_line else nullcontext(), transaction.atomic():
             if is_outermost and not has_one_writer:
-                connection.cursor().execute(_ALONE if alone else _SIDE_BY_SIDE)
+                own = _BRIEFLY_ALONE if brief else _ALONE
+                connection.cursor().execute(own if alone else _SIDE_BY_SIDE)
             yield
     except CUT_OFF as error:
         said = f"Cannot write to the workspace in {whereabouts()}: {_first_line(error)}."

@@ -35,13 +35,13 @@ def decoded(content: bytes, name: str, encoding: str) -> tuple[str, str]:
         note = f"It is not UTF-8, and was read as {ENCODINGS[chosen]}. Check its accents."
     try:
         text = content.decode(chosen)
-    except LookupError:
-        raise UsageError(f"There is no encoding “{encoding}”. Try cp1252 or utf-8.") from None
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise UsageError(
             f"{name}, line {line}: this is not {chosen} text. Save it as UTF-8."
         ) from None
+    except (LookupError, ValueError):
+        raise UsageError(f"There is no encoding “{encoding}”. Try cp1252 or utf-8.") from None
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise UsageError(f"{name}, line {line}: there is a NUL byte, which no table of text has.")

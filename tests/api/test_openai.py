@@ -6,6 +6,7 @@ import openai
 import pytest
 
 from canvas.api.conversation import Chat
+from canvas.api.faults import Refusal
 from loopcraft.spec.source import Source
 from loopcraft.spec.validation import validate
 from tests.support.model_server import Say, refuse, verdicts
@@ -104,3 +105,11 @@ def test_no_message_is_dropped_and_none_can_pose_as_another():
     }
     named = {"system": "Be brief.", "history": "\n".join(turns), "topic": "Go"}
     assert inputs("system", "history", "topic") == named
+
+
+def test_a_users_message_never_takes_a_trusted_input_or_anothers_place():
+    inputs = {"policy": {"trusted": True}, "topic": {"default": ""}, "tone": {"default": "dry"}}
+    loop = validate(Source(on_a_topic() | {"inputs": inputs}))
+    assert Chat(model="", messages=ASKED).inputs_for(loop) == {"topic": "tides"}
+    with pytest.raises(Refusal, match="no input"):
+        Chat(model="", messages=ASKED, inputs={"topic": "other"}).inputs_for(loop)

@@ -80,6 +80,7 @@ def test_validation_names_the_line_and_never_reads_the_servers_files(api, tmp_pa
         ("GET", f"/loops/{10**30}", None, (404, "NOT_FOUND")),
         ("GET", f"/loops/{10**30}/versions/1", None, (404, "NOT_FOUND")),
         ("GET", f"/runs?loop={10**30}", None, (422, "INVALID_VALUE")),
+        ("POST", "/webhooks", {"url": "http://xn--/x"}, (422, "WRONG_CALL")),
         ("PUT", "/loops", None, (405, "METHOD_NOT_ALLOWED")),
         ("GET", "/loops?limit=201", None, (422, "INVALID_VALUE")),
         ("POST", "/loops", "{", (400, "UNREADABLE")),
@@ -176,6 +177,11 @@ def test_a_dataset_comes_as_rows_or_as_a_file_and_a_bad_row_stores_nothing(api):
     rows = [{"topic": "a"}, {"topic": "b", "extra_criteria": [{"check": "wordz"}]}]
     refused = api("POST", f"/loops/{one}/datasets", {"name": "x", "rows": rows})
     assert refused.status_code == 422 and "wordz" in refused.text
+    odd = {"file": SimpleUploadedFile("topics.csv", b"topic\n\xff\n")}
+    assert (
+        api.client.post(f"/api/v1/loops/{one}/datasets/upload?encoding=a%00", odd).status_code
+        == 422
+    )
     file = SimpleUploadedFile("topics.csv", "\ufeffTopic;other\ntides;1\nmoons;2\n".encode())
     made = api.client.post(f"/api/v1/loops/{one}/datasets/upload", {"file": file}).json()
     assert api.json("GET", f"/loops/{one}/datasets")["items"] == [made]

@@ -141,3 +141,8 @@ def test_schemathesis_finds_no_server_error_and_no_answer_off_its_schema(served,
         text=True,
     )
     assert done.returncode == 0, done.stdout
+
+
+def test_a_body_without_end_is_refused_before_it_fills_the_disk(served):
+    refused = served.post("/loops", content=(b" " * 1_000_000 for _ in range(101)))
+    assert (refused.status_code, refused.json()["errors"][0]["code"]) == (413, "TOO_LARGE")

@@ -268,3 +268,34 @@ def test_a_server_finishes_a_killed_terminals_experiment_and_a_cancel_wastes_no_
     assert len(models.requests) == 5
     said = program.json("experiments", "resume", 1)
     assert (rates(said)["loop"], len(models.requests)) == (1, 8)
+
+
+def test_carrying_on_gets_past_rows_that_always_fail(command, experiment):
+    stopped = experiment(on_topics(), topics(broken=10, easy=3), "--at-once", 1).said
+    assert (stopped["status"], stopped["arms"]["loop"]["passed"]) == ("error", 0)
+    carried = command("experiments", "resume", stopped["experiment"], "--json").said
+    assert (carried["arms"]["loop"]["passed"], carried["arms"]["loop"]["not_reached"]) == (3, 0)
+
+
+def test_an_arm_that_never_answers_stops_it_and_is_no_equal(experiment, models):
+    models.script(bad=[refuse(400)])
+    options = ("--against-model", "openai/bad", "--no-best-of-n", "--at-once", 1)
+    said = experiment(on_topics(), topics(easy=14), *options).said
+    assert (said["status"], len(models.asked("bad"))) == ("error", 10)
+    assert "cannot be compared with the loop on openai/bad" in said["summary"]
+
+
+def test_errors_make_neither_a_held_out_gain_nor_a_charge_of_gaming(experiment, models):
+    rows = [{"topic": "taught", "expected": "text 3"}, {"topic": "brittle", "expected": "text 1"}]
+    pairs = experiment(on_topics(), rows, "--no-best-of-n").said["held_out_loop_against"]
+    assert (pairs["single_pass"]["rows"], pairs["single_pass"]["gain"]) == (2, 0)
+    models.script(judge=[refuse(400)])
+    said = experiment(on_topics(), topics(taught=2), "--held-out-ask", "Is it clear?").said
+    assert not any("gaming" in warning for warning in said["warnings"])
+
+
+def test_another_versions_own_input_is_read_from_the_dataset(experiment, models, loop_file):
+    rival = on_topics() | {"inputs": {"topic": {}, "tone": {"default": "plain"}}}
+    rival["nodes"]["write"]["prompt"] += " {{ tone }}"
+    experiment(on_topics(), [{"topic": "easy", "tone": "FORMAL"}], "--against", loop_file(rival))
+    assert any("FORMAL" in prompt_of(request) for request in models.requests)

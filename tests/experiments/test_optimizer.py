@@ -4,6 +4,7 @@ import yaml
 import loopcraft
 from loopcraft.experiments.models import Optimization
 from loopcraft.runs.models import LoopVersion
+from tests.support.loops import contains, loop
 from tests.support.model_server import prompt_of, refuse, verdicts
 from tests.support.topics import dataset, moody, on_topics, topics
 
@@ -150,3 +151,25 @@ def test_accepting_changes_the_prompt_alone_and_past_inputs_are_a_dataset(
     latest = LoopVersion.objects.latest("number")
     assert (latest.number, latest.spec.generators["write"].prompt) == (4, BETTER)
     assert "NEWER" in latest.document
+
+
+def test_a_higher_score_with_fewer_passes_is_not_kept(command, models, loop_file, tmp_path):
+    def answer(request):
+        if "Rewrite the prompt" in prompt_of(request):
+            return "Spell {{ topic }}"
+        return "xa xb xc" if "Spell" in prompt_of(request) else "DONE"
+
+    models.script(writer=[answer])
+    criteria = [contains("DONE", required=True), *map(contains, ("xa", "xb", "xc"))]
+    document = loop(
+        *criteria, prompt="On {{ topic }}", inputs=["topic"], threshold=0.25, max_rounds=1
+    )
+    rows = dataset(tmp_path, topics(any=4))
+    report = loopcraft.RecipeOptimizer(max_iterations=1).optimize(loop_file(document), rows)
+    assert [(a.score, a.kept) for a in report.attempts] == [(2.5, True), (7.5, False)]
+
+
+def test_errors_do_not_pass_for_a_perfect_score(command, loop_file, tmp_path):
+    rows = dataset(tmp_path, topics(easy=8, brittle=8))
+    report = loopcraft.RecipeOptimizer().optimize(loop_file(on_topics()), rows)
+    assert report.status == "error" and "with no verdict" in report.summary

@@ -261,7 +261,9 @@ def test_a_server_that_cannot_stream_is_asked_for_a_whole_reply(run, models, mon
 
 
 def test_a_line_separator_in_a_stream_is_no_end_of_a_line(models):
-    chunk = {"choices": [{"delta": {"content": "a\u2028b"}, "finish_reason": "stop"}]}
+    chunk = {
+        "choices": [{"delta": {"content": "a\u2028b"}, "message": None, "finish_reason": "stop"}]
+    }
     models.script(writer=[Raw(200, f": hi\r\ndata: {json.dumps(chunk, ensure_ascii=False)}\r\n")])
     request, endpoint = Request("own/writer", [], 10), Endpoint("other", models.address, "")
     client.prepare(request.model, print, endpoint)

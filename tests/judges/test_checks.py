@@ -10,7 +10,7 @@ from benchmarks.ifeval import agreement
 from judges import patterns
 from judges.checks import CheckError, catalogue
 from judges.checks.manual import as_schemas, as_table
-from judges.rubric import Rubric
+from judges.rubric import Rubric, read_criterion
 from judges.scoring import run_checks
 
 ROOT = Path(__file__).parents[2]
@@ -281,3 +281,12 @@ def test_the_manual_is_the_catalogue():
 def test_the_checks_agree_with_ifeval():
     agreed, total, _ = agreement(SHARED_DATA)
     assert len(total) == 25 and agreed.total() / total.total() >= 0.96
+
+
+@pytest.mark.parametrize(
+    ("text", "draft", "is_found"),
+    [("3", "It is 3.5", False), ("5", "3.5", False), ("3.5", "3.5.", True), ("a", "aa a", True)],
+)
+def test_a_whole_word_is_no_part_of_a_number(text, draft, is_found):
+    check = read_criterion({"id": "x", "check": "contains", "text": text, "whole_word": True})
+    assert check.examine(draft, {}).passed == is_found

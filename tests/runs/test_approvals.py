@@ -66,7 +66,11 @@ def test_a_mismatch_is_withheld_logged_and_said_to_be_unverified(check_a_device)
 
 def test_doubt_goes_to_a_person_and_only_an_approved_fix_is_written(check_a_device):
     result = check_a_device("unsure")
-    assert (result.status, inbox.pending(result.run).request.deeds, unheld_runs()) == (
+    assert (
+        result.status,
+        inbox.pending(result.run).request.deeds,
+        unheld_runs(9, are_lost=False),
+    ) == (
         "waiting",
         (),
         [],

@@ -32,9 +32,13 @@ def test_the_database_refuses_a_change_and_the_chain_shows_one_that_is_forced(fo
     with pytest.raises(DatabaseError, match="append-only"):
         AuditEntry.objects.update(kind="x")
 
+    unguarded = ["DROP TRIGGER audit_refuses_update"]
+    if connection.vendor == "postgresql":
+        unguarded = ["SET LOCAL session_replication_role = replica"]
+
     def fault_after(*statements, head=None):
         with transaction.atomic():
-            for sql in ("DROP TRIGGER audit_refuses_update", *statements):
+            for sql in (*unguarded, *statements):
                 connection.cursor().execute(sql.replace("$", "runs_audit"))
             fault = verify(head).fault
             transaction.set_rollback(True)
@@ -75,6 +79,7 @@ def stored(word):
     return any(word.encode() in path.read_bytes() for path in home().glob("loopcraft.sqlite3*"))
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize("days", [0, 30])
 def test_forgotten_texts_are_gone_from_the_disk_and_the_audit_still_verifies(run, models, days):
     word = f"zebra{days}"

@@ -10,6 +10,8 @@ from pathlib import Path
 import httpx
 import psycopg
 import yaml
+from redis import Redis
+from websockets.sync.client import connect
 
 from benchmarks import services
 from tests.support.model_server import Say, verdicts
@@ -87,6 +89,35 @@ def test_runs_outlive_redis_and_postgresql_and_the_doctor_says_what_is_wrong(
     assert (result["output"], result["calls"], len(models.requests)) == ("paid for", 2, 2)
     program.environment["LOOPCRAFT_SECRET_KEY"] = "another secret " * 3
     wait_until(lambda: "another secret" in faults(program)["workers"]["message"])
+
+
+def test_a_worker_wakes_a_socket_of_another_process_through_redis(on_a_team, team, models):
+    gate = models.gate()
+    models.script(writer=[Say("a b", gate=gate)], judge=[PASS])
+    on_a_team.worker()
+    with web(on_a_team) as api, Redis.from_url(team[1].url) as redis, redis.pubsub() as heard:
+        [run] = start(api, on_a_topic())
+        site = str(api.base_url.join("/")).rstrip("/")
+        with connect(f"ws{site[4:]}/runs/{run}/socket/", origin=site, proxy=None) as socket:
+            socket.send('{"after": 0}')
+            heard.subscribe(*wait_until(lambda: redis.pubsub_channels("*group*")))
+            gate.set()
+            assert json.loads(list(socket)[-1])["ended"]
+        wait_until(lambda: run in str(heard.get_message()))
+
+
+def test_a_dead_workers_run_is_taken_over_ahead_of_a_full_queue(on_a_team, models):
+    on_a_team.environment["LOOPCRAFT_CONCURRENCY"] = "1"
+    models.script(writer=[Say("stuck", gate=models.gate())], judge=[PASS])
+    doomed = on_a_team.worker()
+    with web(on_a_team) as api:
+        [run] = start(api, on_a_topic())
+        wait_until(lambda: models.requests)
+        doomed.kill()
+        start(api, on_a_topic(), 40)
+        on_a_team.worker()
+        wait_until(lambda: "run.resume" in api.get(f"/runs/{run}/events").text)
+        assert api.get("/runs?status=queued").json()["count"]
 
 
 def test_a_workspace_is_backed_up_while_it_runs_and_moved_whole(program, team, models, loop_file):

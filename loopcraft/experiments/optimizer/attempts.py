@@ -21,6 +21,9 @@ class Attempt:
     # From the best prompt before it.
     diff: str = ""
     experiment: int | None = None
+    # The rows that passed the loop's own evaluator, and those that got no score.
+    passed: int = 0
+    unscored: int = 0
 
 
 ATTEMPTS_JSON = TypeAdapter(list[Attempt])

@@ -38,6 +38,11 @@ class OptimizationReport:
 
     @property
     def summary(self) -> str:
+        unscored = self.best.unscored if self.best else 0
+        left_out = f" That leaves out {counted(unscored, 'row')} with no verdict."
+        return self._finding() + left_out * bool(unscored)
+
+    def _finding(self) -> str:
         if self.best is None:
             return "The prompt has not been scored."
         old, new = self.attempts[0], self.best

@@ -59,6 +59,9 @@ def cancel(optimization: Optimization) -> None:
         ledger.halt(optimization.batch_id, Status.CANCELLED, "A person cancelled it.")
     for step in optimization.steps.filter(status=RUNNING):
         control.cancel(step)
+    if optimization.is_attended and not optimization.ended:
+        # Its caller may have died, and nobody else takes its steps.
+        _end(optimization, Status.CANCELLED, "A person cancelled it.")
 
 
 def _end(optimization: Optimization, status: str, reason: str) -> None:
@@ -90,10 +93,19 @@ class _Search:
         while best := best_of(self.attempts):
             scores = [best.score, *[best.first_draft_score] * brief.wants_first_drafts]
             if all((score or 0) >= brief.score_threshold for score in scores):
+                self._insist_on_every_row(best)
                 raise _Ended(DONE, f"It reached the score of {brief.score_threshold:g}.")
             if len(self.attempts) > brief.max_iterations:
                 raise _Ended(DONE, f"It made its {counted(brief.max_iterations, 'attempt')}.")
             self._store(self._attempt(len(self.attempts), best))
+
+    def _insist_on_every_row(self, best: Attempt) -> None:
+        """Errors must not pass for a good score."""
+        if best.unscored:
+            why = self._why_not(self._run(best.number, best.prompt, self.brief.unseen))
+            raise _Ended(
+                Status.ERROR, f"Only the rows with a verdict reach the score. {why}".strip()
+            )
 
     def _baseline(self) -> Attempt:
         prompt = self.arm.loop.generators[self.brief.generator].prompt
@@ -112,6 +124,8 @@ class _Search:
         rows = self.grader.marks(self._run(0, self.attempts[0].prompt, self.brief.unseen))
         own = self.grader.marks(step)
         attempt = self._scored(attempt, step, {row: own.get(row, (0, 0)) for row in rows})
+        if attempt.passed < best.passed:
+            return replace(attempt, note="Fewer rows passed the loop's own evaluator.")
         if (attempt.score, attempt.first_draft_score) <= (best.score, best.first_draft_score):
             return replace(attempt, note="It did no better.")
         note = "Its first drafts did better." if attempt.score == best.score else "It did better."
@@ -119,7 +133,11 @@ class _Search:
 
     def _proposal(self, number: int, best: Attempt) -> tuple[str, str | None]:
         """The prompt, and any objection to it."""
-        failures = self.grader.failures(self._run(best.number, best.prompt, self.brief.seen))
+        failures = self.grader.failures(
+            seen := self._run(best.number, best.prompt, self.brief.seen)
+        )
+        if not failures and not self.grader.marks(seen):
+            raise _Ended(Status.ERROR, f"No row to learn from got a verdict. {self._why_not(seen)}")
         if not failures:
             raise _Ended(DONE, "The rows that it may learn from show no failure.")
         report = proposing.report_on(
@@ -169,7 +187,13 @@ class _Search:
         final, first = (round(fmean(own[n] for own in marks.values()), 9) for n in (0, 1))
         scores = [own[0] for own in marks.values()]
         return replace(
-            attempt, score=final, first_draft_score=first, scores=scores, experiment=step.pk
+            attempt,
+            score=final,
+            first_draft_score=first,
+            scores=scores,
+            experiment=step.pk,
+            passed=step.outcomes.filter(arm=LOOP, is_held_out=False, state=Outcome.PASSED).count(),
+            unscored=step.size - len(scores),
         )
 
     def _why_not(self, step: Experiment) -> str:
