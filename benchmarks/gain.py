@@ -6,7 +6,6 @@ The rows are in a seeded order, and it is cancelled when the time is up.
 
 import json
 import random
-import signal
 import subprocess
 import sys
 import tempfile
@@ -84,7 +83,7 @@ def main() -> None:
         try:
             process.wait(60 * float(sys.argv[2]))
         except subprocess.TimeoutExpired:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
             process.wait()
     report()
 

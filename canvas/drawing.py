@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from canvas.layout import positions, tones_of
+from canvas.studio.node_forms import NODE_FORMS
 from judges.checks.base import shortened
 from loopcraft.engine.standing import Standing
 from loopcraft.gateway.names import short_name
@@ -11,14 +12,6 @@ from loopcraft.spec.conditions import ALWAYS, readable, tree
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.problems import Place
 from loopcraft.spec.validation.outline import Outline
-from loopcraft.words import counted
-
-_WITHOUT_A_MODEL = {
-    "evaluator": "checks only",
-    "router": "no model",
-    "approval": "a person decides",
-    "action": "once, if approved",
-}
 
 
 def drawing(
@@ -73,25 +66,13 @@ def _card(outline: Outline, name: str, models: Sequence[str]) -> dict[str, Any]:
     if name in ENDS:
         return {"kind": "end"}
     node, kind = outline.nodes[name], outline.kinds[name]
+    form = NODE_FORMS[kind]
     model = ", ".join(dict.fromkeys(map(short_name, models)))
-    if kind == "evaluator" and outline.method(name)[0] == "holistic":
-        routes = len(outline.routes(name))
-        summary = counted(routes, "route") if routes > 2 else "One overall verdict"
-    elif kind == "approval":
-        summary = " ".join((node.get("message") or "May this go on?")[:200].split())
-    elif kind == "action":
-        summary = node.get("tool") or "No tool yet"
-    elif kind == "router":
-        summary = " ".join((node.get("ask") or "")[:200].split()) or "Goes by the inputs"
-    elif kind == "evaluator":
-        summary = counted(len(list(outline.criteria(name))), "criterion", "criteria")
-    else:
-        wording = outline.is_imported and node.get("system")
-        summary = " ".join((wording or node.get("prompt", ""))[:200].split()) or "No prompt yet"
     return {
         "kind": kind,
-        "summary": summary,
-        "model": model if outline.asks_a_model(name) else _WITHOUT_A_MODEL[kind],
+        "ports": form.ports,
+        "summary": form.summary(outline, name),
+        "model": model if outline.asks_a_model(name) else form.without_a_model,
         "extra": _extra(node),
         "entry": name == outline.graph.entry,
     }

@@ -4,15 +4,17 @@ import asyncio
 import signal
 import socket
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
 import uvicorn
 from django.conf import settings
 
-from loopcraft.experiments.tasks import MOST_LANES, LaneKeeper
+from loopcraft.experiments import tasks as experiments
+from loopcraft.lab import tasks as jobs
 from loopcraft.lab.adopting import add_starter
-from loopcraft.lab.tasks import JobReaper
 from loopcraft.runs.forgetting import forget_what_is_due
 from loopcraft.runs.inbox import reject_overdue
+from loopcraft.runs.lanes import Standstill
 from loopcraft.runs.tasks import stopping
 from loopcraft.runs.wakeups import deliver_on
 from loopcraft.runs.worker import embedded_worker
@@ -70,5 +72,10 @@ def work() -> None:
 
 
 def _worker() -> AbstractContextManager[None]:
-    chores = (JobReaper(), LaneKeeper(), reject_overdue, forget_what_is_due)
-    return embedded_worker(*chores, more_threads=MOST_LANES)
+    return embedded_worker(
+        partial(jobs.keep_lanes, Standstill()),
+        partial(experiments.keep_lanes, Standstill()),
+        reject_overdue,
+        forget_what_is_due,
+        more_threads=experiments.MOST_LANES,
+    )

@@ -1,5 +1,7 @@
 """The REST API put together, and its OpenAPI document."""
 
+import json
+import re
 from functools import cache
 from typing import Any
 
@@ -24,7 +26,9 @@ for _part in _PARTS:
 
 @cache
 def openapi() -> dict[str, Any]:
-    document: dict[str, Any] = dict(api.get_openapi_schema(path_prefix=REST))
+    # Generated clients name their classes after the schemas.
+    text = json.dumps(api.get_openapi_schema(path_prefix=REST))
+    document: dict[str, Any] = json.loads(re.sub(r"\bPage_(\w+)_\b", r"\1Page", text))
     errors = Errors.model_json_schema(ref_template="#/components/schemas/{model}")
     document["components"]["schemas"] |= {**errors.pop("$defs"), "Errors": errors}
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}

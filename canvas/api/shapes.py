@@ -52,10 +52,6 @@ class Page(BaseModel, Generic[T]):
     items: list[T]
     count: int = Field(description="On all pages together.")
 
-    @classmethod
-    def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
-        return f"{params[0].__name__}Page"
-
 
 class Fault(BaseModel):
     code: str

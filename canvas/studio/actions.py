@@ -10,8 +10,9 @@ from canvas.models import Board, Criterion, Edge, Node, Row, SavedRubric
 from canvas.studio import edge_edits, graph_edits, rubric_edits, snapshots
 from canvas.studio.criterion_forms import criterion_forms
 from canvas.studio.fields import with_unix_newlines
-from canvas.studio.forms import NODE_FORMS, form_of
+from canvas.studio.forms import form_of
 from canvas.studio.keeping import put_text_aside
+from canvas.studio.node_forms import NODE_FORMS
 from canvas.studio.pasting import paste
 from canvas.studio.rows import find_evaluator, find_node, find_row
 from canvas.studio.text import apply_text

@@ -10,18 +10,11 @@ from canvas.layout import COLUMN_WIDTH, END_INSET, ROW_HEIGHT, tidy
 from canvas.models import Board, Input, Node
 from canvas.studio.converter import to_document
 from canvas.studio.edge_edits import connect
+from canvas.studio.node_forms import NODE_FORMS
 from canvas.studio.rows import find_node, find_row, free_name, names_of, next_order
 from loopcraft.spec import limits
 from loopcraft.spec.graph import BLOCK, ENDS, FINISH, implied_arrows
 from loopcraft.spec.validation.outline import Outline
-
-_FIRST_NAMES = {
-    "generator": "write",
-    "evaluator": "review",
-    "router": "triage",
-    "approval": "sign_off",
-    "action": "apply",
-}
 
 
 def add_input(board: Board) -> Input:
@@ -48,7 +41,7 @@ def _is_free(cells: list[Any], x: float, y: float) -> bool:
 
 def add_node(board: Board, kind: str, x: float, y: float) -> Node:
     rows = board.nodes.all()
-    values = {"name": free_name(_FIRST_NAMES[kind], names_of(rows))}
+    values = {"name": free_name(NODE_FORMS[kind].first_name, names_of(rows))}
     order = next_order(rows, limits.NODES, "nodes")
     is_first_generator = kind == "generator" and not rows.filter(kind__in=(kind, "router")).exists()
     node = board.nodes.create(order=order, kind=kind, x=x, y=y, values=values)

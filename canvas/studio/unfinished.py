@@ -7,7 +7,8 @@ from pydantic import TypeAdapter
 
 from canvas.studio.criterion_forms import criterion_forms
 from canvas.studio.fields import Flag, YesOrNo
-from canvas.studio.forms import NODE_FORMS, ReferenceForm
+from canvas.studio.forms import ReferenceForm
+from canvas.studio.node_forms import NODE_FORMS
 from loopcraft.spec.source import SCHEMA_KEYS
 from loopcraft.spec.validation.outline import Outline
 from loopcraft.spec.validation.schema import read_schema

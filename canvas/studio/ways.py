@@ -4,6 +4,7 @@ from decimal import Decimal
 from itertools import count
 from typing import Any
 
+from canvas.studio.node_forms import NODE_FORMS
 from loopcraft.spec.conditions import ALWAYS, Condition, readable, tree
 from loopcraft.spec.conditions.parser import as_written
 from loopcraft.spec.graph import Graph
@@ -15,7 +16,6 @@ _OF_A_ROUND = {
     "unsure": "When the judge was unsure",
 }
 _OF_A_DECISION = {"approved": "When it is approved", "rejected": "When it is rejected"}
-_ONLY_WAY = {"generator": "Its draft goes to", "action": "Then"}
 _NUMBER_SUBJECTS = {
     tree.SCORE: ("Score", "0.8"),
     tree.CONFIDENCE: ("Confidence", "0.8"),
@@ -43,7 +43,7 @@ def ways_of(graph: Graph, node: str) -> list[dict[str, Any]]:
     labels = {when: f"On the route “{route}”" for route, when in by_route.items()}
     outcomes = {"evaluator": _OF_A_ROUND, "approval": _OF_A_DECISION}.get(kind, {})
     labels |= outcomes
-    labels[ALWAYS] = _ONLY_WAY.get(kind, "Otherwise") if len(own) < 2 else "Otherwise"
+    labels[ALWAYS] = NODE_FORMS[kind].only_way if len(own) < 2 else "Otherwise"
     offered = [*by_route.values()] or list(outcomes) or [ALWAYS]
     ways = []
     for when, label in labels.items():

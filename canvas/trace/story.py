@@ -32,7 +32,7 @@ def sentence(trace: Trace, result: Result) -> str:
 def evidence_rows(diagnosis: Diagnosis) -> list[tuple[str, list[str]]]:
     """Each criterion, with its verdict in each round that shows the fault."""
     names = diagnosis.evidence[0].verdicts if diagnosis.evidence else {}
-    return [(name, [vector.verdicts[name] for vector in diagnosis.evidence]) for name in names]
+    return [(name, [one.verdicts[name] for one in diagnosis.evidence]) for name in names]
 
 
 def ways(trace: Trace) -> dict[int, dict[str, Any]]:
@@ -43,8 +43,9 @@ def ways(trace: Trace) -> dict[int, dict[str, Any]]:
     found: dict[int, dict[str, Any]] = {}
     for number, view in trace.rounds.items():
         ends = [arrow.target for arrow in view.arrows if arrow.target in ENDS]
-        found[number] = {"nodes": view.nodes + ends, "edges": [ids[arrow] for arrow in view.arrows]}
-        found[number]["title"] = view.title
+        # Starting afresh follows no edge of the loop.
+        edges = [ids[arrow] for arrow in view.arrows if arrow in ids]
+        found[number] = {"nodes": view.nodes + ends, "edges": edges, "title": view.title}
         if judged := view.judged:
             score = {"score": percent(judged.judgement.score), "outcome": judged.judgement.outcome}
             found[number]["scores"] = {judged.node: score}

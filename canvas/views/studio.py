@@ -11,6 +11,7 @@ from canvas.models import Board, Edge, Node
 from canvas.studio.boards import open_board
 from canvas.studio.converter import to_document
 from canvas.studio.forms import form_of
+from canvas.studio.node_forms import NODE_FORMS
 from canvas.studio.rows import find_row
 from canvas.studio.state import board_state
 from canvas.studio.text import remarks_on, text_of
@@ -27,19 +28,16 @@ from loopcraft.spec.graph import ENDS
 from loopcraft.spec.templates import ARTIFACTS, output_variable
 from loopcraft.spec.validation.outline import Outline
 
-_TAKES_VARIABLES = {
-    "generator": "prompt",
-    "router": "ask",
-    "approval": "message",
-    "action": "arguments",
-}
-
 
 @require_safe
 def page(request: HttpRequest, loop_id: int) -> HttpResponse:
     board = open_board(loop_id)
     key = "yaml" if board.text_has_errors else board.key
     context = {"state": board_state(board), "loop": board.loop, "models": model_names()}
+    context["kinds"] = [
+        {"name": name, "title": form.title, "about": form.about, "key": form.shortcut}
+        for name, form in NODE_FORMS.items()
+    ]
     return render(request, "studio/page.html", context | _panel(board, key))
 
 
@@ -95,7 +93,7 @@ def _node(board: Board, node: Node) -> dict[str, Any]:
     others = [other for other in nodes if other != node]
     inputs = [item.values.get("name", "") for item in board.inputs.all()]
     outputs = [
-        output_variable(o.name) for o in others if o.kind in ("generator", "action") and o.name
+        output_variable(o.name) for o in others if NODE_FORMS[o.kind].has_an_output and o.name
     ]
     outputs += [ARTIFACTS] * any(other.values.get("artifact") for other in others)
     return {
@@ -105,7 +103,7 @@ def _node(board: Board, node: Node) -> dict[str, Any]:
         "variables": [*filter(None, inputs), *outputs],
         "targets": _targets(others),
         "tools": list(registered_tools().values()) if node.kind == "generator" else [],
-        "takes_variables": _TAKES_VARIABLES.get(node.kind),
+        "takes_variables": NODE_FORMS[node.kind].takes_variables,
         "items": list(map(form_of, node.criteria.all())),
         "references": list(map(form_of, node.references.all())),
         "rules": list(map(form_of, node.rules.all())),

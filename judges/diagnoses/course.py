@@ -60,7 +60,7 @@ class Marks:
 
 
 @dataclass(frozen=True)
-class Vector:
+class RoundVerdicts:
     round: int
     score: float
     verdicts: dict[str, str]
@@ -76,7 +76,7 @@ class Diagnosis:
     suggestion: str
     node: str
     # The rounds that show it.
-    evidence: list[Vector]
+    evidence: list[RoundVerdicts]
     quote: str | None = None
 
 
@@ -134,9 +134,11 @@ class Course:
         rounds: Iterable[Seen],
         quote: str | None = None,
     ) -> Diagnosis:
-        vectors = [Vector(r.number, r.score, {v.id: v.verdict for v in r.verdicts}) for r in rounds]
+        evidence = [
+            RoundVerdicts(r.number, r.score, {v.id: v.verdict for v in r.verdicts}) for r in rounds
+        ]
         return Diagnosis(
-            code, message, self.in_order(criteria), suggestion, self.node, vectors, quote
+            code, message, self.in_order(criteria), suggestion, self.node, evidence, quote
         )
 
 

@@ -43,9 +43,9 @@ def details(judged: JudgedRound, *, every_verdict: bool) -> Iterator[str]:
 
 
 def grounds_of(diagnosis: Diagnosis) -> Iterator[str]:
-    for vector in diagnosis.evidence:
-        marks = "  ".join(f"{_MARKS[said]} {name}" for name, said in vector.verdicts.items())
-        yield f"  round {vector.round}, {percent(vector.score):>4}: {marks}"
+    for one in diagnosis.evidence:
+        marks = "  ".join(f"{_MARKS[said]} {name}" for name, said in one.verdicts.items())
+        yield f"  round {one.round}, {percent(one.score):>4}: {marks}"
     if diagnosis.quote:
         yield f"  “{one_line(diagnosis.quote)}”"
     yield f"  → {one_line(diagnosis.suggestion)}"

@@ -2,40 +2,20 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-
-from django.db import connection
+from functools import partial
 
 from loopcraft.experiments import control, lanes
 from loopcraft.experiments.models import Experiment
-from loopcraft.runs.leases import LOOK_SECONDS
+from loopcraft.runs.lanes import work_here
 
 
 def carry_out(
     experiment: Experiment, stop: threading.Event, on_progress: Callable[[Experiment], None]
 ) -> None:
-    """Until it has ended. `stop` cancels it, and the calls in flight get a moment to end."""
-    most = experiment.batch.lanes
+    def has_ended() -> bool:
+        experiment.refresh_from_db(fields=["status", "reason", "scored"])
+        on_progress(experiment)
+        return experiment.ended
 
-    def lane() -> None:
-        try:
-            lanes.work(experiment.pk, stop, lambda run: None)
-        finally:
-            connection.close()
-
-    working: set[Future[None]] = set()
-    with ThreadPoolExecutor(most) as pool:
-        while not experiment.ended:
-            if stop.is_set():
-                control.cancel(experiment)
-            working |= {pool.submit(lane) for _ in range(most - len(working))}
-            ended, working = wait(working, LOOK_SECONDS)
-            for one in ended:
-                if error := one.exception():
-                    stop.set()
-                    raise error
-            experiment.refresh_from_db(fields=["status", "reason", "scored"])
-            on_progress(experiment)
-            if not working and not experiment.ended:
-                # Another process holds its last runs.
-                threading.Event().wait(LOOK_SECONDS)
+    work = partial(lanes.work, experiment.pk, stop, lambda run: None)
+    work_here(experiment.batch.lanes, work, stop, partial(control.cancel, experiment), has_ended)

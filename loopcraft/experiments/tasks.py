@@ -1,14 +1,13 @@
 """Celery's part in an experiment: its lanes, and keeping enough of them at work."""
 
 import threading
-import time
 from collections import Counter
 
 from loopcraft.celery import app
 from loopcraft.experiments.lanes import is_held, open_outcomes, work
 from loopcraft.experiments.models import RUNNING, Experiment, Optimization
 from loopcraft.experiments.optimizer.steps import next_step
-from loopcraft.runs.leases import LEASE_SECONDS
+from loopcraft.runs.lanes import Standstill
 from loopcraft.runs.tasks import as_a_task, prompt, stopping
 from loopcraft.runs.wakeups import wake_watchers
 
@@ -38,25 +37,15 @@ def send_lanes(experiment: Experiment) -> None:
         prompt(work_on_experiment, experiment.pk)
 
 
-class LaneKeeper:
+def keep_lanes(standstill: Standstill) -> None:
     """It leaves an experiment to a terminal for as long as that works on it."""
-
-    def __init__(self) -> None:
-        self._idle_since: dict[tuple[int, int, int], float] = {}
-
-    def __call__(self) -> None:
-        for optimization in Optimization.objects.filter(status=RUNNING, is_attended=False):
-            if (step := next_step(optimization)) and not step.started:
-                send_lanes(step)
-        now, idle = time.monotonic(), {}
-        running = Experiment.objects.filter(status=RUNNING).select_related("batch")
-        for experiment in running.defer("design_json"):
-            key = experiment.pk, experiment.started, experiment.scored
-            if not _at_work[experiment.pk]:
-                if any(map(is_held, open_outcomes(experiment.pk))):
-                    continue
-                if now - (since := self._idle_since.get(key, now)) < LEASE_SECONDS:
-                    idle[key] = since
-                    continue
-            send_lanes(experiment)
-        self._idle_since = idle
+    for optimization in Optimization.objects.filter(status=RUNNING, is_attended=False):
+        if (step := next_step(optimization)) and not step.started:
+            send_lanes(step)
+    running = Experiment.objects.filter(status=RUNNING).select_related("batch").defer("design_json")
+    ours = [one for one in running if _at_work[one.pk]]
+    idle = [
+        one for one in running if one not in ours and not any(map(is_held, open_outcomes(one.pk)))
+    ]
+    for experiment in ours + standstill.lasting({(e.pk, e.started, e.scored): e for e in idle}):
+        send_lanes(experiment)

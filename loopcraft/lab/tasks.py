@@ -1,11 +1,9 @@
 """Celery's part in a job: its lanes, and starting them again when they have died."""
 
-import time
-
 from loopcraft.celery import app
 from loopcraft.lab.jobs import open_runs, work
 from loopcraft.lab.models import Job
-from loopcraft.runs.leases import LEASE_SECONDS
+from loopcraft.runs.lanes import Standstill
 from loopcraft.runs.tasks import as_a_task, prompt, stopping
 from loopcraft.runs.wakeups import wake_watchers
 
@@ -21,20 +19,8 @@ def send_lanes(job: Job) -> None:
         prompt(work_on_job, job.pk)
 
 
-class JobReaper:
-    """A job is also idle between two cases, and a terminal's must not be taken from it then."""
-
-    def __init__(self) -> None:
-        self._idle_since: dict[tuple[int, int], float] = {}
-
-    def __call__(self) -> None:
-        now, idle = time.monotonic(), {}
-        for job in Job.objects.filter(status=Job.RUNNING).only("started", "lanes"):
-            if open_runs(job.pk).exists():
-                continue
-            since = self._idle_since.get((job.pk, job.started), now)
-            if now - since < LEASE_SECONDS:
-                idle[job.pk, job.started] = since
-            else:
-                send_lanes(job)
-        self._idle_since = idle
+def keep_lanes(standstill: Standstill) -> None:
+    running = Job.objects.filter(status=Job.RUNNING).only("started", "lanes")
+    idle = [job for job in running if not open_runs(job.pk).exists()]
+    for job in standstill.lasting({(job.pk, job.started): job for job in idle}):
+        send_lanes(job)

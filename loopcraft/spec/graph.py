@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from loopcraft.spec.conditions import ALWAYS, Facts, Outcome, readable, tree
 from loopcraft.spec.conditions.cases import Exit, Fate, fates
+from loopcraft.spec.nodes import KEEP_THE_DRAFT
 
 FINISH, BLOCK = "finish", "block"
 ENDS = (FINISH, BLOCK)
@@ -30,7 +31,7 @@ def implied_arrows(kinds: Mapping[str, str]) -> list[Arrow]:
             arrows += [Arrow(node, following, "approved"), Arrow(node, BLOCK, "rejected")]
         else:
             arrows.append(Arrow(node, following, ALWAYS))
-            generator = generator if kinds[node] in ("router", "action") else node
+            generator = generator if kinds[node] in KEEP_THE_DRAFT else node
     return arrows
 
 

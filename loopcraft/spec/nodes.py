@@ -210,6 +210,8 @@ NODE_KINDS: dict[str, type[Node]] = {
     "approval": Approval,
     "action": Action,
 }
+# They neither write a draft nor judge one.
+KEEP_THE_DRAFT = NODE_KINDS.keys() - {"generator", "evaluator"}
 
 
 def of_its_kind(data: Any, info: ValidationInfo) -> Any:

@@ -10,7 +10,6 @@ export const GRID = 20;
 const WHEN_OF_PORT = { next: "true", passed: "passed", failed: "failed", approved: "approved", rejected: "rejected" };
 const TONE_OF_PORT = { approved: "passed", rejected: "failed" };
 const toneOf = (port) => TONE_OF_PORT[port] ?? WHEN_OF_PORT[port];
-const PORTS = { generator: ["next"], evaluator: ["passed", "failed"], router: ["next"], approval: ["approved", "rejected"], action: ["next"], end: [] };
 const PORT_TITLES = {
   next: "Drag to the next node",
   passed: "Drag to where a passed draft goes",
@@ -63,7 +62,7 @@ export function newGraph(options) {
 }
 
 export function nodeOptions({ id, x, y, ...data }, withPorts) {
-  const ports = withPorts ? PORTS[data.kind] : [];
+  const ports = (withPorts && data.ports) || [];
   const group = (name) => ({
     position: toneOf(name) === "failed" ? "right" : "bottom",
     markup: [

@@ -205,12 +205,7 @@ async function travel(way) {
 }
 
 const commands = {
-  "add-generator": () => addNode("generator"),
-  "add-evaluator": () => addNode("evaluator"),
-  "add-router": () => addNode("router"),
-  "add-approval": () => addNode("approval"),
-  "add-action": () => addNode("action"),
-  "add-block": () => addNode("block"),
+  ...Object.fromEntries([...document.querySelectorAll(".palette button")].map(({ dataset }) => [dataset.command, () => addNode(dataset.kind)])),
   "add-edge": async () => {
     const saved = await edit("add-edge", { row: panel.key });
     if (saved) openCell(saved.made[0]);

@@ -76,12 +76,10 @@ def test_it_stops_when_all_fails_and_tries_those_rows_again_when_carried_on(
     command, experiment, models
 ):
     models.script(writer=[refuse(401)])
-    done = experiment(on_topics(), topics(easy=8), "--at-once", 1)
-    assert (done.exit_code, len(models.requests), done.said["arms"]["loop"]["not_reached"]) == (
-        3,
-        10,
-        3,
-    )
+    done = experiment(on_topics(), topics(easy=13), "--at-once", 1)
+    loop = done.said["arms"]["loop"]
+    assert (done.exit_code, loop["errors"], loop["not_reached"]) == (3, 10, 3)
+    assert len(models.requests) == 10 + 9
     models.script(writer=[moody])
     done = command("experiments", "resume", done.said["experiment"], "--json")
     assert (done.exit_code, set(rates(done.said).values())) == (0, {1})

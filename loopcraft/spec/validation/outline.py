@@ -9,6 +9,7 @@ from judges.holistic import DEFAULT_ROUTES
 from judges.routes import MOST_ROUTES
 from loopcraft.spec.conditions import ALWAYS
 from loopcraft.spec.graph import ENDS, Arrow, Graph, implied_arrows
+from loopcraft.spec.nodes import KEEP_THE_DRAFT
 from loopcraft.spec.problems import Place
 
 
@@ -75,7 +76,7 @@ class Outline:
         return ((at, c) for at, c in self.criteria(node) if c.get("check") == Command.name)
 
     def asks_a_model(self, node: str) -> bool:
-        if self.kinds[node] in ("router", "approval", "action"):
+        if self.kinds[node] in KEEP_THE_DRAFT:
             return bool(self.nodes[node].get("ask"))
         if self.kinds[node] != "evaluator" or self.method(node)[0] == "holistic":
             return True

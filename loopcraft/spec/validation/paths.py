@@ -6,6 +6,7 @@ from loopcraft.spec.conditions import Outcome, readable, tree
 from loopcraft.spec.conditions.cases import Exit
 from loopcraft.spec.conditions.parser import as_written
 from loopcraft.spec.graph import ENDS, FINISH, Graph
+from loopcraft.spec.nodes import KEEP_THE_DRAFT
 from loopcraft.spec.problems import Problem
 from loopcraft.spec.validation.gating import gate_problems
 from loopcraft.spec.validation.outline import Outline
@@ -36,8 +37,8 @@ def path_problems(outline: Outline) -> Iterator[Problem]:
 
 
 def _without_a_draft(graph: Graph) -> Iterator[Problem]:
-    keep_the_text = graph.of_kind("router") | graph.approvals | graph.of_kind("action")
-    first = graph.reached_from(graph.entry, stop_at=graph.kinds.keys() - keep_the_text)
+    drafting = {node for node, kind in graph.kinds.items() if kind not in KEEP_THE_DRAFT}
+    first = graph.reached_from(graph.entry, stop_at=drafting)
     for node in sorted(first & graph.evaluators):
         message = f"“{node}” can come before any generator, so it has no draft to judge."
         yield Problem("NO_DRAFT", message, "Put a generator before it.", ("nodes", node))

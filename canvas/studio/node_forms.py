@@ -1,0 +1,176 @@
+"""All that the studio knows of each kind of node: its form, its card, its place in the palette."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from django import forms
+
+from canvas.models import Row
+from canvas.studio.fields import (
+    Choice,
+    Flag,
+    Json,
+    Line,
+    Lines,
+    Number,
+    Pairs,
+    Prompt,
+    Verbatim,
+    one_of,
+)
+from canvas.studio.row_form import RowForm
+from loopcraft.runs.registry import tools_for_actions
+from loopcraft.spec.validation.outline import Outline
+from loopcraft.words import counted
+
+
+class NodeForm(RowForm):
+    first_name: ClassVar[str]
+    shortcut: ClassVar[str]
+    # The dots that its edges are dragged from.
+    ports: ClassVar[tuple[str, ...]] = ("next",)
+    only_way: ClassVar[str] = "Otherwise"
+    without_a_model: ClassVar[str] = "no model"
+    # The field that the variables' buttons write into.
+    takes_variables: ClassVar[str] = ""
+    has_an_output: ClassVar[bool] = False
+
+    name = Line("Name")
+
+    @staticmethod
+    def summary(outline: Outline, name: str) -> str:
+        """For its card."""
+        return ""
+
+
+def _one_line(text: str | None) -> str:
+    return " ".join((text or "")[:200].split())
+
+
+class ModelForm(NodeForm):
+    model = Line("Model", help_text="A connection, a litellm name such as openai/gpt-4o, or local.")
+    model.widget.attrs["list"] = "models"
+    max_output_tokens = Number("Most tokens per reply", "automatic")
+    temperature = Number("Temperature", "automatic")
+
+
+class GeneratorForm(ModelForm):
+    title, about, first_name, shortcut = "Generator", "Writes a draft", "write", "g"
+    only_way, takes_variables, has_an_output = "Its draft goes to", "prompt", True
+    folded = (
+        *("system", "max_output_tokens", "temperature", "drafts", "plan"),
+        *("artifact", "output_schema"),
+    )
+    apart = ("allow", "exclude", "first", "max_steps", "deadline_seconds", "approve_all")
+
+    prompt = Prompt("Prompt", "What should the model write?")
+    system = Verbatim("System prompt", "none")
+    drafts = Number("Drafts a round", "1", "The evaluator keeps the best.")
+    plan = Flag("Plan before writing")
+    artifact = Line("Save the text as", "a file name, such as report.md")
+    output_schema = Json("Output contract, a JSON Schema", "none")
+    allow = Lines("Allowed", "one a line; * is all")
+    exclude = Lines("Excluded", "one a line")
+    first = Line("Must be called first", "none")
+    first.widget.attrs["list"] = "tools"
+    max_steps = Number("Most steps a round", "5")
+    deadline_seconds = Number("Seconds to approve a call", "no deadline")
+    approve_all = Flag("Even calls that only read need an approval")
+
+    @staticmethod
+    def summary(outline: Outline, name: str) -> str:
+        node = outline.nodes[name]
+        wording = node.get("system") if outline.is_imported else None
+        return _one_line(wording or node.get("prompt")) or "No prompt yet"
+
+    def main_fields(self) -> list[forms.BoundField]:
+        # A pattern's instructions are all in there.
+        return super().main_fields() + [self["system"]] * ("system" in self.initial)
+
+    def folded_fields(self) -> list[forms.BoundField]:
+        shown = self.initial.keys() & {"system"}
+        return [field for field in super().folded_fields() if field.name not in shown]
+
+
+class EvaluatorForm(ModelForm):
+    title, about, first_name, shortcut = "Evaluator", "Holds it to a rubric", "review", "e"
+    ports, without_a_model = ("passed", "failed"), "checks only"
+    folded = (
+        "max_rounds",
+        *("threshold", "min_confidence", "require_evidence", "one_call_each"),
+        *("models", "samples", "vote", "max_output_tokens", "temperature", "min_agreement"),
+    )
+
+    method = Choice("Judges by", {"": "A checklist", "holistic": "One overall verdict"})
+    instructions = Verbatim("Instructions", "What makes a draft good enough?")
+    routes = Lines("Routes, the passing one first", "accept\nrevise")
+    max_rounds = Number("Its own round cap", "the loop's")
+    threshold = Number("Score to pass, 0 to 1", "1")
+    min_confidence = Number("Least confidence, 0 to 1", "any", "It is not a probability.")
+    min_agreement = Number("Agreement to be calibrated", "0.8", "With over ten examples.")
+    require_evidence = Flag("A pass needs a quote")
+    one_call_each = Flag("One call per question")
+    models = Lines("A panel of models, in place of one", "one a line")
+    samples = Number("Samples from each model", "1")
+    vote = Choice("Vote", {"": "Majority", "unanimity": "Unanimity"})
+
+    @staticmethod
+    def summary(outline: Outline, name: str) -> str:
+        if outline.method(name)[0] != "holistic":
+            return counted(len(list(outline.criteria(name))), "criterion", "criteria")
+        routes = len(outline.routes(name))
+        return counted(routes, "route") if routes > 2 else "One overall verdict"
+
+
+class RouterForm(ModelForm):
+    title, about, first_name, shortcut = "Router", "Picks a way", "triage", "o"
+    takes_variables = "ask"
+    folded = ("max_output_tokens", "temperature")
+
+    ask = Verbatim("Question for the model", "With none, the edges test the inputs.")
+    routes = Lines("Routes that it chooses from", "one a line")
+
+    @staticmethod
+    def summary(outline: Outline, name: str) -> str:
+        return _one_line(outline.nodes[name].get("ask")) or "Goes by the inputs"
+
+
+class ApprovalForm(NodeForm):
+    title, about, first_name, shortcut = "Approval", "Waits for a person", "sign_off", "p"
+    ports = ("approved", "rejected")
+    without_a_model, takes_variables = "a person decides", "message"
+    folded = ("deadline_seconds", "max_rounds")
+
+    message = Verbatim("Question for the person", "May this go on?")
+    deadline_seconds = Number("Seconds until it is rejected", "no deadline")
+    max_rounds = Number("Most times to ask", "the loop's round cap")
+
+    @staticmethod
+    def summary(outline: Outline, name: str) -> str:
+        return _one_line(outline.nodes[name].get("message")) or "May this go on?"
+
+
+class ActionForm(NodeForm):
+    title, first_name, shortcut = "Action", "apply", "a"
+    about, without_a_model = "Calls a tool, once a person has approved", "once, if approved"
+    only_way, takes_variables, has_an_output = "Then", "arguments", True
+
+    tool = Choice("Tool", {})
+    arguments = Pairs("Arguments", "name: value, one a line")
+
+    def __init__(self, row: Row, data: Mapping[str, Any] | None = None) -> None:
+        super().__init__(row, data)
+        self.fields["tool"] = one_of("Tool", tools_for_actions(), row.values.get("tool", ""))
+
+    @staticmethod
+    def summary(outline: Outline, name: str) -> str:
+        return outline.nodes[name].get("tool") or "No tool yet"
+
+
+NODE_FORMS: dict[str, type[NodeForm]] = {
+    "generator": GeneratorForm,
+    "evaluator": EvaluatorForm,
+    "router": RouterForm,
+    "approval": ApprovalForm,
+    "action": ActionForm,
+}
