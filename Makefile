@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test test-services lint benchmark pins
+.PHONY: run test test-services lint benchmark docs promises pins
 
 run: .venv/.app
 	@$(BIN)/loopcraft serve --port $(PORT)
@@ -35,6 +35,12 @@ benchmark: .venv/.dev
 	.venv/langgraph/bin/pip install --quiet -r benchmarks/requirements.txt
 	$(BIN)/python -m benchmarks.speed .venv/langgraph/bin/python
 	$(BIN)/python -m benchmarks.faults
+
+docs: .venv/.dev
+	$(BIN)/python -m tests.manual.references
+
+promises: .venv/.dev
+	LOOPCRAFT_HOME=.venv/lint-home $(BIN)/python -m tests.promises.surface
 
 # After a change to the ranges in pyproject.toml.
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header

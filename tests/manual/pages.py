@@ -1,0 +1,17 @@
+"""The manual's pages, and the examples in them."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+_FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+
+
+def examples_in(page):
+    """Each one's language and text."""
+    return _FENCE.findall(page.read_text("utf-8"))
+
+
+def prose_of(page):
+    return _FENCE.sub("", page.read_text("utf-8"))

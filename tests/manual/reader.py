@@ -1,0 +1,124 @@
+"""Someone who types in the manual's examples, with the files that it takes for granted."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import yaml
+
+from tests.manual.pages import ROOT, examples_in
+from tests.support.loops import GOOD, PATTERN
+from tests.support.model_server import calling, prompt_of
+
+DRAFT = "Sorry for the trouble. It is mended."
+# CI runs the first two, and no container engine is to hand.
+RUN_ELSEWHERE = re.compile(r"(\w+=\S+ )*make |pip install|docker |printf .*POSTGRES_PASSWORD")
+
+
+def agreeable(request):
+    """A model that gives whatever form is asked for, and passes a draft that says sorry."""
+    if isinstance(wanted := request.get("tool_choice"), dict):
+        return calling(wanted["function"]["name"], word="tides")
+    schema = request.get("response_format", {}).get("json_schema", {}).get("schema")
+    draft = re.search(r"<draft>(.*)</draft>", prompt_of(request), re.DOTALL)
+    verdict = "pass" if not draft or "sorry" in draft[1].lower() else "fail"
+    return json.dumps(_fitting(schema, {"verdict": verdict})) if schema else DRAFT
+
+
+def _fitting(schema, chosen):
+    schema = schema.get("anyOf", [schema])[0]
+    if "properties" in schema:
+        given = {"evidence": "Sorry", "confidence": 1} | chosen
+        return {
+            key: given[key]
+            if key in given and ("enum" not in part or given[key] in part["enum"])
+            else _fitting(part, chosen)
+            for key, part in schema["properties"].items()
+        }
+    if schema.get("type") == "array":
+        ids = schema["items"].get("properties", {}).get("id", {}).get("enum", ())
+        return [_fitting(schema["items"], chosen | {"id": one}) for one in ids]
+    return schema["enum"][0] if "enum" in schema else {"string": DRAFT}.get(schema["type"], 1)
+
+
+def as_a_loop(text):
+    """A fragment goes where the manual says that it stands."""
+    part = yaml.safe_load(text)
+    if "loopcraft" in part:
+        return part
+    part = [part] if isinstance(part, dict) and "id" in part else part
+    part = {"criteria": part} if isinstance(part, list) else part
+    part = {"rubric": part} if "criteria" in part else part
+    if "rubric" in part:
+        part = {"review": {"kind": "evaluator", "rubric": {"criteria": [GOOD]} | part["rubric"]}}
+    write = {"write": {"kind": "generator", "prompt": "Write."}}
+    if "guardrails" in part:
+        part |= {"nodes": write}
+    part = part if "nodes" in part else {"nodes": write | part}
+    inputs = sorted(set(re.findall(r"{{ (\w+) }}", text)))
+    return {"loopcraft": 1, "inputs": inputs, "settings": {"max_rounds": 2}} | part
+
+
+def lay_out(folder):
+    tutorial = examples_in(ROOT / "docs" / "tutorial.md")
+    saved = [text for language, text in tutorial if language in ("yaml", "csv")]
+    server = (ROOT / "tests" / "support" / "tool_server.py").read_text()
+    files = dict(zip(("reply.yaml", "examples.csv", "tickets.csv"), saved, strict=True)) | {
+        "note.yaml": examples_in(ROOT / "docs" / "loop-file.md")[0][1],
+        "report.yaml": PATTERN.read_text(),
+        "style.md": "Be brief.",
+        "answers.md": "Refund it.",
+        "wiki_server.py": server.replace("def look", "def search").replace("def save", "def fetch"),
+        "warehouse/api.py": "def restock(part: str) -> str:\n    return part\n",
+    }
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+class Terminal:
+    """`loopcraft` is forked, which is quicker. Every other line goes to bash."""
+
+    def __init__(self, program, stand_ins):
+        self.program, self.stand_ins = program, stand_ins
+        program.environment["PATH"] = os.pathsep.join(
+            [os.path.dirname(sys.executable), os.environ["PATH"]]
+        )
+        program.environment["no_proxy"] = "127.0.0.1"
+
+    def type(self, text):
+        for line in filter(None, text.replace("\\\n", " ").splitlines()):
+            if not RUN_ELSEWHERE.match(line):
+                self._enter(self.filled(line).removeprefix(".venv/bin/"))
+
+    def filled(self, text):
+        for pattern, value in self.stand_ins.items():
+            text = re.sub(pattern, lambda _, value=value: value(), text)
+        return text
+
+    def _enter(self, line):
+        words = shlex.split(line, comments=True)
+        if words[0] == "export":
+            name = words[1].partition("=")[0]
+            self.program.environment[name] = self._bash(f'{line}\nprintf %s "${name}"')
+        elif words[0] != "loopcraft" or ">" in words:
+            self._bash(line.replace("curl ", "curl --fail-with-body "))
+        elif words[-1] == "&" or words[1] == "serve":
+            port = ["--port", "0"] * (words[1] == "serve")
+            process = self.program.start(*(w for w in words[1:] if w != "&"), *port)
+            assert "running" in process.stdout.readline(), line
+        else:
+            done = self.program(*words[1:], typed="a long enough password\n")
+            stated = re.search(r"# exits with (\d)", line)
+            assert done.returncode == int(stated[1] if stated else 0), (
+                line + done.stdout + done.stderr
+            )
+
+    def _bash(self, line):
+        done = self.program("-c", line, command=[shutil.which("bash")], stdin=subprocess.DEVNULL)
+        assert done.returncode == 0, line + done.stdout + done.stderr
+        return done.stdout

@@ -1,0 +1,137 @@
+"""Each page's examples are run in their order, in a workspace of their own."""
+
+import json
+import socket
+import sys
+import tomllib
+from collections import defaultdict
+from functools import cache
+from importlib.metadata import EntryPoint
+from types import ModuleType
+
+import pytest
+
+from benchmarks import services
+from judges.checks import registry
+from loopcraft.runs import webhooks
+from loopcraft.runs.models import Delivery
+from tests.manual.pages import PAGES, ROOT, examples_in
+from tests.manual.reader import Terminal, agreeable, as_a_loop, lay_out
+from tests.support.loops import contains, loop
+from tests.team.conftest import installed, team  # noqa: F401
+
+pytestmark = pytest.mark.sqlite
+
+
+@pytest.fixture
+def reader(program, models, transactional_db, monkeypatch):
+    lay_out(program.folder)
+    monkeypatch.chdir(program.folder)
+    monkeypatch.setattr("judges.rules._registered", {})
+    models.scripts = defaultdict(lambda: [agreeable])
+    for model in ("writer", "judge"):
+        program("price", f"openai/{model}", 1, 1)
+    program.environment |= {"WIKI_KEY": "a key", "WEB_TOKEN": "a token"}
+
+    @cache
+    def site():
+        return program.serve()[1]
+
+    def tool_server():
+        with socket.create_server(("127.0.0.1", 0)) as port:
+            script = [sys.executable, "wiki_server.py"]
+            program.start(port.fileno(), command=script, pass_fds=[port.fileno()])
+            return f"http://127.0.0.1:{port.getsockname()[1]}/mcp"
+
+    return Terminal(
+        program,
+        {
+            r"\bRUN\b": lambda: program.json("runs")[0]["run"],
+            r"\bHASH\b": lambda: program.json("audit", "verify")["head"],
+            r"http://127.0.0.1:8000": site,
+            r"https://example.com/mcp": tool_server,
+            r"(?<=-- )shellcheck": lambda: "true",
+            r"(?<==)\.\.\.": lambda: "x" * 32,
+            r"anthropic/": lambda: "openai/",
+        },
+    )
+
+
+def run_a_loop(reader, text):
+    document = as_a_loop(reader.filled(text))
+    (reader.program.folder / "example.yaml").write_text(json.dumps(document))
+    inputs = [f"--input={name}=text" for name in document["inputs"]]
+    result = reader.program.json("run", "example.yaml", *inputs)
+    assert result.get("status") in ("passed", "finished", "capped", "waiting"), (text, result)
+
+
+WITH_EXAMPLES = [page for page in PAGES if examples_in(page) and page.name != "team.md"]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_a_pages_commands_loops_and_programs_run(page, reader, monkeypatch):
+    names = {}
+    for language, text in examples_in(page):
+        if language == "sh":
+            reader.type(text)
+        elif language == "yaml":
+            run_a_loop(reader, text)
+        elif language == "python":
+            monkeypatch.setenv(
+                "LOOPCRAFT_TOKEN", reader.program.environment.get("LOOPCRAFT_TOKEN", "")
+            )
+            exec(reader.filled(text), names)
+            assert getattr(names.get("result"), "status", None) != "error", names["result"].reason
+        else:
+            assert (page.name, language) in TESTED_APART
+
+
+TESTED_APART = {
+    ("tutorial.md", "csv"),
+    ("checks.md", "toml"),
+    ("judge.md", "json"),
+    ("api.md", "json"),
+}
+
+
+def example(page, language):
+    return next(text for own, text in examples_in(ROOT / "docs" / page) if own == language)
+
+
+def test_the_check_plugs_in(run, models, monkeypatch):
+    exec(example("checks.md", "python"), vars(package := ModuleType("my_package")))
+    monkeypatch.setitem(sys.modules, "my_package", package)
+    groups = tomllib.loads(example("checks.md", "toml"))["project"]["entry-points"]
+    entries = lambda group: [EntryPoint(*named, group) for named in groups[group].items()]  # noqa: E731
+    monkeypatch.setattr(registry, "entry_points", entries)
+    monkeypatch.setattr(registry, "_plug_ins", registry._plug_ins.__wrapped__)
+    models.script(writer=["Yes!", "Yes."])
+    rounds = run(loop({"id": "calm", "check": "shouts"})).rounds
+    assert [one.passed for one in rounds] == [False, True]
+
+
+def test_the_judges_reply_is_read(run, models):
+    models.script(writer=["a quote"], judge=[example("judge.md", "json")])
+    [verdict] = run(loop({"id": "refund", "ask": "Is it refunded?"})).rounds[0].verdicts
+    assert (verdict.verdict, verdict.evidence_found, verdict.confidence) == ("pass", True, 0.9)
+
+
+def test_a_webhooks_message_has_the_fields_shown(run, models):
+    models.script(writer=["a"])
+    webhooks.add_webhook("https://hooks.invalid/")
+    run(loop(contains("a")))
+    sent, shown = json.loads(Delivery.objects.get().payload), json.loads(example("api.md", "json"))
+    assert (sent["type"], [*sent], [*sent["data"]]) == (shown["type"], [*shown], [*shown["data"]])
+
+
+def test_the_teams_commands_run(reader, team):  # noqa: F811
+    def new_database():
+        return services.new_database(team[0].url)
+
+    setting_up, _, backing_up, moving = (text for _, text in examples_in(ROOT / "docs" / "team.md"))
+    reader.stand_ins |= {r"postgresql://\S+": new_database, r"redis://\S+": lambda: team[1].url}
+    reader.stand_ins[r"pg_dump"] = lambda: str(services.program("pg_dump"))
+    reader.stand_ins[r"pg_restore"] = lambda: str(services.program("pg_restore"))
+    reader.program.environment["EMPTY_DATABASE_URL"] = new_database()
+    for commands in (moving, backing_up, setting_up):
+        reader.type(commands)

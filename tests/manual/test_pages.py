@@ -1,0 +1,51 @@
+import re
+
+import pytest
+
+from loopcraft import gallery
+from tests.manual import references
+from tests.manual.pages import PAGES, ROOT, prose_of
+from tests.promises.surface import pinned
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def in_the_source(pattern):
+    files = (
+        file
+        for folder in ("canvas", "judges", "loopcraft")
+        for file in (ROOT / folder).rglob("*.py")
+    )
+    return {found for file in files for found in re.findall(pattern, file.read_text("utf-8"))}
+
+
+@pytest.mark.parametrize("name", references.PAGES)
+def test_a_generated_reference_is_current(name):
+    assert (references.DOCS / name).read_text("utf-8") == references.up_to_date(name), "make docs"
+
+
+def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose_of(page)):
+            target = page.parent / path if path else page
+            assert target.exists() and (not anchor or anchor in anchors_of(target)), (
+                page,
+                path,
+                anchor,
+            )
+    assert not [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in prose_of(PAGES[0])]
+
+
+def test_every_code_variable_event_and_template_is_in_the_manual():
+    manual = "\n".join(page.read_text("utf-8") for page in PAGES)
+    names = {
+        *in_the_source(r"(?:Problem\(\s*|hint, )\"([A-Z_]{6,})\""),
+        *in_the_source(r"(?:environ\.get|whole_number)\(\"(LOOPCRAFT_\w+)"),
+        *(fact.partition(":")[0] for fact in pinned("events")),
+        *gallery.NAMES,
+    }
+    assert len(names) > 70
+    assert not sorted(name for name in names if f"`{name}`" not in manual)
