@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
-from judges.loose_json import split_json
+from judges.loose_json import split_json, storable
 from judges.thinking import without_thinking
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ def parse_reply(reply: str, key: str, *, cut_off: bool, judged: str = "") -> Sai
     """`key` is a pattern for the key that an answer cannot do without."""
     if cut_off:
         raise UnreadableReply("it was cut off at the token limit")
-    answer = _unwrapped(without_thinking(reply))
+    answer = storable(_unwrapped(without_thinking(reply)))
     if not answer.strip():
         raise UnreadableReply("it was empty")
     pieces = _after_thinking(list(split_json(answer)), judged)
@@ -52,7 +52,7 @@ def _unwrapped(answer: str) -> str:
     """Undoes a second layer of JSON encoding, and a word processor's quotation marks."""
     with suppress(ValueError):
         if answer.lstrip().startswith('"'):
-            return str(json.loads(answer)).encode(errors="replace").decode()
+            return str(json.loads(answer))
     return answer if '"' in answer else re.sub("[“”]", '"', answer)
 
 
@@ -132,7 +132,7 @@ def score_in(record: Record, least: float, most: float) -> float | None:
     """None also if the record gives another overall score, or another scale."""
     score = record.get("score")
     if isinstance(score, str):
-        score = re.sub(rf"\s*/\s*{most:g}\s*\Z", "", score)
+        score = re.sub(rf"/\s*{most:g}\s*\Z", "", score)
     score = number_within(score, least, most)
     rivals = {"overall_score": score, "final_score": score, "out_of": most, "max_score": most}
     if any(number_within(record[k], least, most) != rivals[k] for k in rivals.keys() & record):

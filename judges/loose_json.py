@@ -12,7 +12,8 @@ from typing import Any
 
 MAX_DEPTH = 20
 
-_GAP = r"(?:\s++|//[^\n]{0,300}+\n|/\*[^*]{0,300}+\*/)*+"
+# Few comments, since each quote in a string looks ahead through all that follow it.
+_GAP = r"\s*+(?:(?://[^\n]{0,300}+\n|/\*[^*]{0,300}+\*/)\s*+){0,20}+"
 _QUOTED_KEY = r"""(?:"((?:[^"\\\n]|\\.){0,200}+)"|'([^'"\n]{0,200}+)')\s*+:"""
 _BARE_KEY = r"([A-Za-z_]\w{0,100}+)\s*+:"
 
@@ -33,6 +34,11 @@ _AFTER_ITEM = re.compile(rf"{_GAP}[,\]]")
 
 class _Broken(Exception):
     pass
+
+
+def storable(text: str) -> str:
+    """Without half characters."""
+    return text.encode(errors="replace").decode()
 
 
 def split_json(text: str) -> Iterator[Any]:
@@ -119,5 +125,4 @@ class _Reader:
 
 
 def _unescape(match: re.Match[str]) -> str:
-    text: str = match[2] or json.loads(f'"{match[1]}"')
-    return text.encode(errors="replace").decode()
+    return storable(match[2] or json.loads(f'"{match[1]}"'))

@@ -1,6 +1,7 @@
 """Reading a judge's verdicts: all that can be read with certainty, and no guesses."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -25,7 +26,10 @@ _DECISIONS: dict[str, Decision] = {
 }
 _NAMING_KEYS = ("id", "criterion", "criterion_id")
 _SECOND_OPINIONS = ("pass", "passed", "final_verdict")
-_SAID_TO_FAIL = r"(?:[ :=*`\"'>→-]++|(?:is|should|must|be|a|actually|criterion)\b)++fail(?:s|ed)?\b"
+# Bounded, since an id may itself be one of these words.
+_SAID_TO_FAIL = (
+    r"(?:[ :=*`\"'>→-]{1,20}+|(?:is|should|must|be|a|actually|criterion)\b){1,20}+fail(?:s|ed)?\b"
+)
 
 
 def read_verdicts(
@@ -35,8 +39,8 @@ def read_verdicts(
     entries = list(_entries(said.values))
     if not entries:
         raise UnreadableReply("it held no verdicts")
-    ids = {question.id for question in questions}
-    verdicts = [_verdict_on(question, entries, ids) for question in questions]
+    by_id = _by_id(entries, {question.id for question in questions})
+    verdicts = [_verdict_on(question, by_id[question.id]) for question in questions]
     for verdict in verdicts:
         taken_back = rf"(?<![\w-]){re.escape(verdict.id)}{_SAID_TO_FAIL}"
         if verdict.verdict == "pass" and re.search(taken_back, said.prose, re.IGNORECASE):
@@ -66,21 +70,27 @@ def _flat(by_name: Record) -> Iterator[Record]:
     return ({"id": n, "verdict": v} for n, v in by_name.items() if not isinstance(v, dict))
 
 
-def _verdict_on(question: Question, entries: list[Record], ids: set[str]) -> Verdict:
-    readings = [_read(entry, question) for entry in entries if _names(entry, question.id, ids)]
+def _by_id(entries: list[Record], ids: set[str]) -> dict[str, list[Record]]:
+    """An id may be written loosely, as long as it can mean only one criterion."""
+    alike = defaultdict(list)
+    for known in ids:
+        alike[plain(known)].append(known)
+    by_id = defaultdict(list)
+    for entry in entries:
+        given = str(entry["id"])
+        if len(meant := [given] if given in ids else alike[plain(given)]) == 1:
+            by_id[meant[0]].append(entry)
+    return by_id
+
+
+def _verdict_on(question: Question, entries: list[Record]) -> Verdict:
+    readings = [_read(entry, question) for entry in entries]
     if not readings:
         raise UnreadableReply(f"it had no verdict for “{question.id}”")
     if len({(reading.verdict, reading.level) for reading in readings}) > 1:
         raise UnreadableReply(f"it had two different verdicts for “{question.id}”")
     # A verdict given twice is no surer than its less sure telling.
     return min(readings, key=lambda r: 2 if r.confidence is None else r.confidence)
-
-
-def _names(entry: Record, wanted: str, ids: set[str]) -> bool:
-    given = str(entry["id"])
-    if given in ids:
-        return given == wanted
-    return [known for known in ids if plain(known) == plain(given)] == [wanted]
 
 
 def _read(entry: Record, question: Question) -> Verdict:
