@@ -13,6 +13,7 @@ from loopcraft.tables.table import (
     MOST_ROWS,
     Row,
     Table,
+    flaw_in,
     from_grid,
     not_blank,
     plain,
@@ -116,7 +117,7 @@ def _from_objects(items: list[tuple[str, Any]], name: str) -> Table:
             if column >= MOST_COLUMNS:
                 raise too_wide(name)
             if column in cells:
-                raise UsageError(f"{name}, {place}: “{headers[column]}” is given twice.")
+                raise UsageError(f"{name}, {place}: “{headers[column][:60]}” is given twice.")
             cells[column] = _text(value, name, place)
         rows.append(Row(place, [cells.get(n, "") for n in range(max(cells, default=0) + 1)]))
     return table_of(name, headers, not_blank(rows))
@@ -124,8 +125,8 @@ def _from_objects(items: list[tuple[str, Any]], name: str) -> Table:
 
 def _text(value: Any, name: str, place: str) -> str:
     text = "" if value is None else value if isinstance(value, str) else _as_json(value)
-    if re.search("[\ud800-\udfff]", text):
-        raise UsageError(f"{name}, {place}: an escape there is half of a character.")
+    if flaw := flaw_in(text):
+        raise UsageError(f"{name}, {place}: an escape there is {flaw[1]}.")
     return unix_newlines(text)
 
 

@@ -17,6 +17,7 @@ MOST_ROWS = 50_000
 MOST_COLUMNS = 200
 # The header is among this many rows that are not blank.
 FIRST_ROWS = 30
+_LONGEST_HEADER = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,9 @@ class Table:
 
 def plain(header: str) -> str:
     """“ Order_ID” and “order id” are one header."""
+    if len(header) > _LONGEST_HEADER:
+        # Normalizing a run of accents takes quadratic time.
+        return header
     folded = unicodedata.normalize("NFKC", as_read(header)).casefold()
     return re.sub(" ?: ?", ":", " ".join(re.sub(r"[_-]", " ", folded).split()))
 
@@ -59,7 +63,7 @@ def not_blank(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def matches(row: Row, wanted: set[str]) -> int:
-    return len(wanted.intersection(plain(cell) for cell in row.cells if len(cell) < 500))
+    return len(wanted.intersection(map(plain, row.cells)))
 
 
 def header_among(first: Sequence[Row], wanted: set[str]) -> int:
@@ -96,6 +100,13 @@ def table_of(name: str, headers: Sequence[str], rows: Iterable[Row]) -> Table:
 
 def too_wide(name: str) -> UsageError:
     return UsageError(f"{name} has more than {MOST_COLUMNS} columns. Remove those not needed.")
+
+
+def flaw_in(text: str) -> tuple[int, str] | None:
+    """The place of the first thing that cannot be stored, and what it is."""
+    if found := re.search("[\0\ud800-\udfff]", text):
+        return found.start(), "a NUL" if found[0] == "\0" else "half of a character"
+    return None
 
 
 def unix_newlines(text: str) -> str:

@@ -1,11 +1,12 @@
 """From a table's bytes to its text."""
 
+import codecs
 import json
 
 import chardet
 
 from loopcraft.errors import UsageError
-from loopcraft.tables.table import unix_newlines
+from loopcraft.tables.table import flaw_in, unix_newlines
 
 # What spreadsheets write, by the language of the system.
 ENCODINGS = {
@@ -25,6 +26,8 @@ ENCODINGS = {
 }
 # A few accents look alike in these and in Windows-1252, which is far more common.
 _LOOK_WESTERN, _SURE = ("mac-roman", "cp1250", "cp1254", "cp1257"), 0.25
+# Python's codecs for host names, which take quadratic time on a file.
+_NOT_FOR_FILES = ("idna", "punycode")
 
 
 def decoded(content: bytes, name: str, encoding: str) -> tuple[str, str]:
@@ -34,6 +37,8 @@ def decoded(content: bytes, name: str, encoding: str) -> tuple[str, str]:
         chosen = _guess(content)
         note = f"It is not UTF-8, and was read as {ENCODINGS[chosen]}. Check its accents."
     try:
+        if codecs.lookup(chosen).name in _NOT_FOR_FILES:
+            raise LookupError
         text = content.decode(chosen)
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
@@ -42,9 +47,9 @@ def decoded(content: bytes, name: str, encoding: str) -> tuple[str, str]:
         ) from None
     except (LookupError, ValueError):
         raise UsageError(f"There is no encoding “{encoding}”. Try cp1252 or utf-8.") from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise UsageError(f"{name}, line {line}: there is a NUL byte, which no table of text has.")
+    if flaw := flaw_in(text):
+        line = text.count("\n", 0, flaw[0]) + 1
+        raise UsageError(f"{name}, line {line}: there is {flaw[1]}, which no table of text has.")
     return _unfenced(unix_newlines(text.lstrip("\ufeff").removesuffix("\x1a"))), note
 
 
