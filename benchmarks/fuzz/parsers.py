@@ -1,0 +1,99 @@
+"""Each parser on one damaged input. It gives a value that can be stored, or our own error."""
+
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from random import Random
+
+from benchmarks.fuzz import samples
+from benchmarks.fuzz.damage import ENCODINGS, damaged, encoded, flipped, zipped
+from judges.answers import UnreadableReply
+from judges.criteria import Question
+from judges.rating import BEST, WORST, read_rating
+from judges.replies import read_verdicts
+from loopcraft.errors import UsageError
+from loopcraft.spec import templates
+from loopcraft.spec.conditions import BrokenCondition, Outcome, parse_condition
+from loopcraft.spec.conditions.cases import Exit, fates
+from loopcraft.tables import delimited, read_table, records, text, workbook
+
+# Imported before the first input, so that none is charged for them.
+_READERS = (delimited, records, text, workbook)
+_QUESTIONS = (Question(id="a", ask="?"), Question(id="tone", ask="?", scale=("bad", "good")))
+
+
+def _condition(random: Random, size: int) -> None:
+    when = damaged(random.choice(samples.CONDITIONS), random, random.choice((200, 900, size)))
+    given = damaged("0.5", random, size)
+    parse_condition(when).truth({"inputs.a": given, "inputs.b": given, "round": Decimal(1)})
+    fates((when,), (Exit(Outcome.FAILED),))
+
+
+def _template(random: Random, size: int) -> None:
+    template = damaged(random.choice(samples.TEMPLATES), random, size)
+    templates.only_variable(template)
+    templates.fixed_parts(template, {"topic": "{{ a }}"})
+    assert templates.renamed(template, {}) == templates.with_known(template, {}) == template
+    assert templates.render(templates.literal(template), {}) == template
+
+
+def _reply(among: tuple[str, ...], random: Random, size: int) -> tuple[str, str]:
+    """A reply, and the text that it judges."""
+    reply, judged = (damaged(random.choice(among), random, size) for _ in range(2))
+    return reply, random.choice(("", judged))
+
+
+def _verdicts(random: Random, size: int) -> None:
+    reply, judged = _reply(samples.VERDICTS, random, size)
+    for verdict in read_verdicts(reply, _QUESTIONS, cut_off=False, judged=judged):
+        assert 0 <= verdict.score <= 1 and 0 <= (verdict.confidence or 0) <= 1
+        f"{verdict.reason}{verdict.evidence}{verdict.section}".encode()
+
+
+def _rating(random: Random, size: int) -> None:
+    reply, judged = _reply(samples.RATINGS, random, size)
+    rating = read_rating(reply, ["tone"], cut_off=False, judged=judged)
+    assert all(WORST <= score <= BEST for score in (rating.score, *rating.dimensions.values()))
+    "".join((rating.reason, *rating.suggestions)).encode()
+
+
+def _table(random: Random, size: int) -> None:
+    content = encoded(damaged(random.choice(samples.TABLES), random, size), random)
+    named = random.choice((*ENCODINGS, "unicode_escape", "punycode", "idna", "hex", "\0"))
+    _read(content, named if random.random() < 0.2 else "")
+
+
+def _workbook(random: Random, size: int) -> None:
+    if random.random() < 0.2:
+        return _read(flipped(zipped(samples.WORKBOOK), random))
+    [name] = random.choices(list(samples.WORKBOOK), map(len, samples.WORKBOOK.values()))
+    return _read(zipped(samples.WORKBOOK | {name: damaged(samples.WORKBOOK[name], random, size)}))
+
+
+def _read(content: bytes, encoding: str = "") -> None:
+    table = read_table(content, "t", ("output", "label"), encoding)
+    table.columns("output")
+    lines: Iterable[Iterable[str]] = (table.headers, *(row.cells for row in table.rows))
+    assert not any(b"\0" in "".join(cells).encode() for cells in lines), "a NUL"
+
+
+PARSERS: dict[str, tuple[Callable[[Random, int], None], tuple[type[Exception], ...]]] = {
+    "conditions": (_condition, (BrokenCondition,)),
+    "templates": (_template, ()),
+    "verdicts": (_verdicts, (UnreadableReply,)),
+    "ratings": (_rating, (UnreadableReply,)),
+    "tables": (_table, (UsageError,)),
+    "workbooks": (_workbook, (UsageError,)),
+}
+
+
+def is_read(parser: str, seed: int, number: int, size: int) -> bool:
+    """False if that input is refused as it should be. Whatever this raises is a fault."""
+    attempt, refusals = PARSERS[parser]
+    try:
+        attempt(Random(f"{parser} {seed} {number}"), size)
+    except refusals as refusal:
+        # A reader that catches everything would pass the cap on memory off as a damaged file.
+        if isinstance(refusal.__context__, MemoryError):
+            raise refusal.__context__ from None
+        return False
+    return True

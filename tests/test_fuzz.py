@@ -1,0 +1,124 @@
+"""A few of the fuzzer's inputs, and those that once took quadratic time or endless memory.
+
+The long ones would outlast the suite's limit on a test, so none needs a clock.
+"""
+
+import json
+import struct
+import tracemalloc
+from io import BytesIO
+from zipfile import ZIP_BZIP2, ZipFile
+
+import pytest
+
+from benchmarks.fuzz.damage import zipped
+from benchmarks.fuzz.parsers import PARSERS, is_read
+from benchmarks.fuzz.samples import WORKBOOK
+from judges.answers import UnreadableReply
+from judges.criteria import Question
+from judges.rating import read_rating
+from judges.replies import read_verdicts
+from loopcraft.errors import UsageError
+from loopcraft.tables import archive, read_table
+
+PASS = '{"id": "a", "verdict": "pass", "reason": "REASON"}'
+SHEET, STRINGS, STYLES = "xl/sheet.xml", "xl/strings.xml", "xl/styles.xml"
+SAME_SHEET = '<sheet name="Again" sheetId="2" r:id="a"/>'
+
+
+@pytest.mark.parametrize("parser", PARSERS)
+def test_damaged_input_gives_a_value_or_our_own_error(parser):
+    assert sum(is_read(parser, 0, number, 1000) for number in range(60))
+
+
+def verdict_in(reply):
+    return read_verdicts(reply, [Question(id="a", ask="?")], cut_off=False)[0]
+
+
+def test_a_reply_that_repeats_itself_is_read_in_linear_time():
+    assert verdict_in(PASS.replace("REASON", '/*"*/' * 100_000 + "x")).verdict == "pass"
+    assert verdict_in(PASS + " a" * 100_000).verdict == "pass"
+    with pytest.raises(UnreadableReply):
+        read_rating(json.dumps({"score": f"7{' ' * 600_000}x"}), [], cut_off=False, judged="")
+
+
+@pytest.mark.parametrize("half", ["\ud83d", "\\ud83d"])
+def test_half_a_character_in_a_reply_is_replaced(half):
+    assert verdict_in(PASS.replace("REASON", half)).reason == "?"
+
+
+def read(content, encoding=""):
+    return read_table(content, "t", ["output", "label"], encoding)
+
+
+def changed(part, old, new, parts=WORKBOOK):
+    assert old in parts[part]
+    return parts | {part: parts[part].replace(old, new)}
+
+
+def test_a_table_that_repeats_itself_is_read_in_linear_time():
+    accents = "\u0301" * 400_000 + "\u0316" * 400_000
+    assert read(f'{{"output": 1, "{accents}": 2}}'.encode()).columns("output") == [0]
+    assert len(read(zipped(changed(SHEET, '<c r="A9"', '<c r="A9"' * 100_000))).rows) == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding", "cause"),
+    [
+        (b'{"output": "\\u0000"}', "", "line 1: an escape there is a NUL"),
+        (zipped(changed(STRINGS, "_x000D_", "_x0000_")), "", "cell A2: an escape there is a NUL"),
+        (b"output\n+2D0-", "utf-7", "line 2: there is half of a character"),
+        (b"output\na-", "Punycode", "no encoding"),
+        (zipped(changed(STYLES, "0.00%", "[" * 501)), "", "damaged"),
+        (
+            zipped(changed("xl/workbook.xml", "<sheets>", "<sheets>" + SAME_SHEET * 9)),
+            "",
+            "damaged",
+        ),
+    ],
+    ids=["NUL in JSON", "NUL in XLSX", "half", "host names", "long format", "one part many times"],
+)
+def test_what_cannot_be_stored_or_would_never_end_is_refused(content, encoding, cause):
+    with pytest.raises(UsageError, match=cause):
+        read(content, encoding)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        changed(STRINGS, "Café", "x" * 3000),
+        changed(SHEET, "B2:B3", "B1:B3", changed(STRINGS, "label", "x" * 3000)),
+        changed(SHEET, 'row r="3"', 'row r="1000"'),
+    ],
+    ids=["shared", "merged", "left out"],
+)
+def test_a_workbook_counts_for_all_that_it_shows(parts, monkeypatch):
+    monkeypatch.setattr(archive, "MOST_UNPACKED_BYTES", 10_000)
+    assert read(zipped(WORKBOOK)).rows
+    with pytest.raises(UsageError, match="unpacks to more"):
+        read(zipped(parts))
+
+
+def test_no_part_is_unpacked_past_its_stated_size():
+    size = 20_000_000
+    content = zipped(WORKBOOK | {STYLES: " " * size})
+    content = content.replace(struct.pack("<I", size), struct.pack("<I", 10))
+    tracemalloc.start()
+    try:
+        with pytest.raises(UsageError, match="damaged"):
+            read(content)
+        assert tracemalloc.get_traced_memory()[1] < size
+    finally:
+        tracemalloc.stop()
+
+    with ZipFile(file := BytesIO(), "w", ZIP_BZIP2) as unbounded:
+        for name, text in WORKBOOK.items():
+            unbounded.writestr(name, text)
+    with pytest.raises(UsageError, match="damaged"):
+        read(file.getvalue())
+
+
+def test_a_long_number_in_a_sheet_keeps_every_digit():
+    digits = "-" + "1234567890" * 4
+    content = zipped(changed(SHEET, 's="2"><v>46000', f"><v>{digits}"))
+    assert read(content).rows[1].cell(0) == digits
