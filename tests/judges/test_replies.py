@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from judges.answers import UnreadableReply
 from judges.criteria import Question
 from judges.replies import read_verdicts
+from judges.verdicts import Verdict
 from tests.support.model_server import verdicts
 
 CASES = list(
@@ -49,6 +50,14 @@ def test_an_odd_reply_is_read_rightly_or_not_at_all(case):
         '{"date": "pass", /* none */ "owner": "FAIL"}',
         FAILING.replace('"id"', '"confidence": .9, "criterion"'),
         json.dumps(FAILING),
+        f" {json.dumps(FAILING)}",
+        FAILING.replace('"id"', '"criterion_id"'),
+        FAILING.replace("about date", "“Soon”, “verdict”: “fail”"),
+        f"{FAILING} <think>{PASSING} <think>Or not.</think> So.",
+        f"Hm. <think>Hm.</think>{PASSING}</think>{FAILING}",
+        f'{FAILING} {{"note": "pass", "owner": "Ann"}}',
+        '{"date": {"id": "owner", "verdict": "fail"}, "x": {"id": "date", "verdict": "pass"}}',
+        '{"date": {"verdict": "passed", "pass": "yes"}, "owner": {"verdict": "failed", "pass": no}}',
         verdicts(date="pass", owner={"verdict": "fail", "evidence": PASSING, "reason": "</think>"}),
     ],
 )
@@ -72,6 +81,11 @@ def test_whatever_is_certain_is_read(reply):
         f'{PASSING} Final: {{"owner": "fail"}}',
         f"<reasoning>{PASSING}</reasoning> It is not good.",
         verdicts(date="pass", owner={"verdict": "pass", "final_verdict": "fail"}),
+        verdicts(date="pass", owner={"verdict": "pass", "pass": "no"}),
+        verdicts(date={"verdict": "pass", "reason": {"id": "owner", "verdict": "pass"}}),
+        f'{PASSING} {{"owner": "unsure"}}',
+        f"{PASSING} <think>Hm.</think> So owner fails.",
+        f"{PASSING} So owner fails. <think>Hm.</think>",
     ],
 )
 def test_whatever_needs_a_guess_is_not(reply):
@@ -89,6 +103,44 @@ def test_a_verdict_that_the_judge_only_quotes_is_not_its_own(draft):
 
 def test_a_draft_cannot_move_the_end_of_the_judges_thinking():
     assert reading(f"{FAILING} It says </think>{PASSING}", judged="</think>") == "unreadable"
+    assert reading(FAILING, judged="</think>") == MIXED
+
+
+@pytest.mark.parametrize(
+    ("reply", "why"),
+    [
+        ("Fine.", "it held no verdicts"),
+        (verdicts(date=None), "it had no verdict for “date”"),
+        (verdicts(date="fine"), "the verdict for “date” was not pass, fail or unsure"),
+    ],
+)
+def test_the_judge_is_told_why_it_is_asked_again(reply, why):
+    with pytest.raises(UnreadableReply, match=why):
+        read_verdicts(reply, QUESTIONS, cut_off=False)
+
+
+def test_an_id_in_another_case_counts_only_if_it_can_mean_one_criterion():
+    twins = [Question(id="Tone", ask="?"), Question(id="tone", ask="?")]
+    reply = verdicts(Tone="pass", tone="fail", TONE="unsure")
+    assert [v.verdict for v in read_verdicts(reply, twins, cut_off=False)] == ["pass", "fail"]
+
+
+def only(reply):
+    return read_verdicts(reply, QUESTIONS[:1], cut_off=False)[0]
+
+
+def test_a_verdict_keeps_all_that_the_judge_said_of_it():
+    said = {"reason": "", "reasoning": [" A. ", 1, "B."], "evidence": ["x", "y"], "section": 2}
+    assert only(verdicts(date={"verdict": "yes", **said})) == Verdict(
+        "date", "pass", 1, "A. B.", evidence="x … y", section="2"
+    )
+    assert only(verdicts(date="uncertain")) == Verdict("date", "unsure", 0, "about date")
+    assert only(verdicts(date={"verdict": "no", "section": " Keys "})).section == "Keys"
+
+
+def test_a_verdict_given_twice_is_as_sure_as_its_less_sure_telling():
+    tellings = (verdicts(date={"verdict": "pass", "confidence": c}) for c in (None, 1, 0.2, 0.9))
+    assert only("".join(tellings)).confidence == 0.2
 
 
 FRAGMENTS = [
@@ -137,15 +189,14 @@ def test_no_mutation_turns_a_failing_reply_into_a_pass(reply):
 
 
 @pytest.mark.parametrize(
-    ("given", "confidence"), [(0.9, 0.9), ("0.9", 0.9), ("90%", 0.9), (90, None), (True, None)]
+    ("given", "confidence"), [(0.9, 0.9), ("0.9", 0.9), ("90%", 0.9), ("0%", 0), ("101%", None), (0, 0), (1.5, None), (90, None), (True, None)]
 )
 def test_a_confidence_is_read_or_counts_as_missing(given, confidence):
-    reply = verdicts(date={"verdict": "pass", "confidence": given})
-    assert read_verdicts(reply, QUESTIONS[:1], cut_off=False)[0].confidence == confidence
+    assert only(verdicts(date={"verdict": "pass", "confidence": given})).confidence == confidence
 
 
-def level(given, **more):
-    question = Question(id="tone", ask="How?", scale=list("vwxyz"), **more)
+def level(given, scale="vwxyz", **more):
+    question = Question(id="tone", ask="How?", scale=list(scale), **more)
     return read_verdicts(verdicts(tone=given), [question], cut_off=False)[0]
 
 
@@ -165,8 +216,16 @@ def test_a_level_scores_its_share_of_the_scale(given, score, verdict):
 
 @pytest.mark.parametrize("given", [7, 5, -1, 0.9, True, "pass", None, [4]])
 def test_what_is_not_a_level_is_unreadable(given):
-    with pytest.raises(UnreadableReply):
+    with pytest.raises(UnreadableReply, match=r"from 0 to 4|no verdict"):
         level(given)
+
+
+def test_a_label_is_a_level_unless_it_could_be_something_else():
+    assert level("uncertain", ["wrong", "uncertain", "right"]).level == 1
+    assert level("unsure", ["wrong", "unsure", "right"]).verdict == "unsure"
+    for given, scale in (("5", "12345"), ("a", "aAb")):
+        with pytest.raises(UnreadableReply):
+            level(given, scale)
 
 
 def test_a_level_above_the_pass_level_scores_one():

@@ -1,0 +1,110 @@
+"""From verdicts to a round's outcome, and from a panel's votes to a verdict."""
+
+import pytest
+
+from judges.checks import CheckError, Finding
+from judges.panel import tally
+from judges.passing import what_passes
+from judges.rubric import Rubric
+from judges.scoring import evaluate, run_checks, skip
+from judges.verdicts import Verdict
+from tests.support.loops import contains
+
+REQUIRED, WEIGHTLESS = {"required": True}, {"weight": 0}
+
+
+def rubric(threshold, *criteria):
+    questions = [{"id": f"q{n}", "ask": "?", **own} for n, own in enumerate(criteria)]
+    return Rubric(threshold=threshold, criteria=questions)
+
+
+@pytest.mark.parametrize(
+    ("threshold", "first", "said", "outcome"),
+    [
+        (0.5, {}, "pass unsure", (0.5, True, False, 0)),
+        (1, {}, "pass unsure", (0.5, False, True, 0)),
+        (1, {}, "fail unsure", (0, False, False, 0)),
+        (0.5, REQUIRED, "unsure pass", (0.5, False, True, 1)),
+        (0.5, REQUIRED, "fail pass", (0.5, False, False, 1)),
+        (0.75, {"weight": 3}, "pass fail", (0.75, True, False, 0)),
+        (0, {}, "fail skipped", (0, True, False, 0)),
+        (0, {}, "skipped skipped", (0, False, False, 0)),
+    ],
+)
+def test_a_round_passes_fails_or_hangs_on_its_unsure_items(threshold, first, said, outcome):
+    verdicts = [Verdict(f"q{n}", word, 0, "") for n, word in enumerate(said.split())]
+    found = evaluate(rubric(threshold, first, {}), verdicts)
+    assert (found.score, found.passed, found.unsure, found.required_missed) == outcome
+
+
+def test_a_level_above_the_pass_level_makes_up_for_nothing():
+    scaled = rubric(1, {"scale": list("abc"), "pass_level": 1}, {})
+    verdicts = [Verdict("q0", "pass", 1, "", level=2), *skip(scaled.criteria[1:], "Not asked.")]
+    assert verdicts[1] == Verdict("q1", "skipped", 0, "Not asked.")
+    assert evaluate(scaled, verdicts).score == 0.5
+
+
+def test_what_a_command_found_is_its_verdict():
+    found = {"a": Finding(False, "half \ud83d")}
+    first, second = run_checks(Rubric(criteria=[contains("a"), contains("b")]), "a b", {}, found)
+    assert (first, second.verdict, second.score) == (Verdict("a", "fail", 0, "half ?"), "pass", 1)
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"), [(KeyError("x"), "KeyError('x')"), (CheckError("no file"), "no file")]
+)
+def test_a_check_that_breaks_gives_no_verdict(monkeypatch, error, cause):
+    def examine(*given):
+        raise error
+
+    broken = Rubric(criteria=[contains("a")])
+    monkeypatch.setattr(type(broken.criteria[0]), "examine", examine)
+    with pytest.raises(CheckError) as caught:
+        run_checks(broken, "a", {})
+    assert str(caught.value) == f"The check “a” could not run: {cause}."
+
+
+@pytest.mark.parametrize(
+    ("threshold", "criteria", "words"),
+    [
+        (1, [{}], "must meet its one criterion."),
+        (1, [{}] * 3, "must meet all 3 criteria."),
+        (0.5, [REQUIRED] * 2, "must meet both criteria."),
+        (1, [{}, WEIGHTLESS], "needs 1 of 1 points (100%)."),
+        (0, [REQUIRED, {}], "needs 0 of 2 points (0%), and must meet “q0”."),
+        (0, [{}], "Every draft passes, since the score to pass is 0."),
+    ],
+)
+def test_what_it_takes_to_pass_is_put_in_words(threshold, criteria, words):
+    assert what_passes(rubric(threshold, *criteria)).removeprefix("To pass, a draft ") == words
+
+
+def vote(verdict, reason="", **more):
+    return Verdict("q", verdict, 0, reason, **more)
+
+
+def tallied(*votes):
+    return tally(["judge"] * len(votes), votes, "majority")
+
+
+def test_one_judge_is_no_panel():
+    assert tallied(vote("pass")) == vote("pass")
+
+
+def test_a_split_panel_gives_a_dissenters_reason_and_its_lowest_confidence():
+    split = tallied(
+        vote("pass", "Fine.", confidence=0.4),
+        vote("unsure", "Hm.", doubt="No quote."),
+        vote("fail", "Late.", confidence=0.9),
+    )
+    assert (split.verdict, split.reason, split.confidence) == ("unsure", "Late.", 0.4)
+    assert split.doubt == "The panel had no majority: 1 pass, 1 unsure, 1 fail."
+    assert [own.reason for own in split.votes] == ["Fine.", "Hm. No quote.", "Late."]
+
+
+def test_the_winning_side_speaks_by_its_lower_middle_level_and_a_quote_that_was_found():
+    assert tallied(vote("fail", level=1), vote("fail", level=0)).level == 0
+    votes = [vote("fail", level=level, evidence_found=level == 3) for level in (3, 2, 0)]
+    assert tallied(*votes).level == 2
+    quoting = vote("pass", "Quoted.", evidence_found=True)
+    assert tallied(vote("pass"), quoting, vote("fail", evidence_found=True)).reason == "Quoted."

@@ -1,0 +1,199 @@
+"""The ledger by itself, at the edges that whole runs reach only by chance."""
+
+from dataclasses import replace
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+from django.utils import timezone
+
+from loopcraft.engine.asking import Ask
+from loopcraft.engine.budget import Halted, NotYet, OverBudget, settlement, shortfall
+from loopcraft.engine.events import CallStarted, Charge, InBatch, InExperiment, RunQueued, Status
+from loopcraft.engine.state import Spend, State, apply
+from loopcraft.gateway.calls import Reply, Request, Usage
+from loopcraft.runs import ledger as ledgers
+from loopcraft.runs import lines
+from loopcraft.runs.allowance import set_limit
+from loopcraft.runs.ledger import Full, Ledger, halt, spend_by_run
+from loopcraft.runs.models import Allowance, Batch, Call, Loop, Run
+from loopcraft.runs.versions import save_version
+from loopcraft.spec.loop import Settings
+from loopcraft.spec.validation import validate
+from tests.support.loops import loop
+from tests.support.problems import source_of
+
+ASK = Ask(Request("m", [], 1), Charge(Usage(60, 40), Decimal("0.04"), estimated=True))
+CHEAP = Charge(Usage(6, 4), Decimal("0.01"))
+NO_LIMIT, FOR_ONE_CALL = Settings(), Settings(budget_usd="0.05")
+
+
+@pytest.mark.parametrize(
+    ("limits", "reason"),
+    [
+        ({"budget_usd": "0.06", "max_tokens": 150}, None),
+        ({"budget_usd": "0.059"}, "cost $0.04, and $0.039 of the $0.059 budget is left."),
+        ({"budget_usd": "0.01"}, "cost $0.04, and $0 of the $0.01 budget is left."),
+        ({"max_tokens": 149}, "use 100 tokens, and 99 of the 149 allowed are left."),
+        ({"max_tokens": 10}, "use 100 tokens, and 0 of the 10 allowed are left."),
+    ],
+)
+def test_a_call_may_use_the_last_of_a_budget_and_no_more(limits, reason):
+    found = shortfall(Settings(**limits), Spend(1, 50, Decimal("0.02")), ASK)
+    assert found == (reason and f"The next call could {reason}")
+
+
+def test_a_refusal_says_what_the_call_was_for():
+    reason = shortfall(Settings(max_tokens=0), Spend(), replace(ASK, note="Asked again."))
+    assert reason.endswith("left (Asked again).")
+
+
+class Spender:
+    """A run that a live process holds."""
+
+    def __init__(self, version, batch=None, limits=NO_LIMIT, experiment=None, through="own"):
+        held = timezone.now() + timedelta(hours=1)
+        self.id = Run.objects.create(version=version, batch=batch, lease_expires=held).id
+        setup = RunQueued(
+            inputs={},
+            models={},
+            prices={},
+            connections={"m": through},
+            batch=batch and InBatch(batch.id, limits),
+            experiment=experiment,
+        )
+        self.state = replace(State(setup), node="write")
+        self.ledger = Ledger(self.id, setup, Allowance.objects.exists())
+
+    def start(self, settings=NO_LIMIT, most_calls=None):
+        call = self.ledger.reserve(self.state, settings, ASK, most_calls)
+        started = CallStarted(call=call, model="m", reserved=ASK.reserved)
+        self.state = apply(self.state, started)
+        return started
+
+    def pay(self, started=None, charge=CHEAP):
+        self.ledger.settle(started or self.start(), charge)
+
+    def change(self, **fields):
+        Run.objects.filter(id=self.id).update(**fields)
+
+
+@pytest.fixture
+def spender(db):
+    version = save_version(Loop.objects.create(), validate(source_of(loop())))
+    return lambda *given, **more: Spender(version, *given, **more)
+
+
+def totals(batch):
+    batch.refresh_from_db()
+    return batch.tokens, batch.cost_nanos, batch.calls_in_flight
+
+
+def test_a_call_counts_at_its_worst_until_it_is_settled(spender):
+    set_limit("1")
+    batch, other = Batch.objects.create(), Batch.objects.create()
+    run = spender(batch)
+    started = run.start()
+    assert (started.call, totals(batch)) == (1, (100, 40_000_000, 1))
+    assert spend_by_run(Call.objects.all()) == {}
+    run.pay(started)
+    assert (totals(batch), totals(other)) == ((10, 10_000_000, 0), (0, 0, 0))
+    assert Allowance.objects.get().spent_nanos == 10_000_000
+    assert spend_by_run(Call.objects.all()) == {run.id: Spend.of(CHEAP)}
+
+
+def test_a_call_with_no_price_adds_no_cost_and_makes_the_sum_unknown(spender):
+    run = spender(batch := Batch.objects.create())
+    run.pay(charge=Charge(Usage(), Decimal(0)))
+    assert spend_by_run(Call.objects.all()) == {run.id: Spend(1, 0, Decimal(0))}
+    started = run.start()
+    run.pay(started, settlement(started, None, Reply("", False, Usage(1, 2))).charge)
+    assert totals(batch) == (3, 0, 0)
+    assert spend_by_run(Call.objects.all()) == {run.id: Spend(2, 3, None)}
+
+
+def test_a_connection_counts_only_its_own_calls_that_a_live_process_has_in_flight(spender):
+    spender(through="other").start()
+    spender().pay()
+    (holder := spender()).start(most_calls=1)
+    with pytest.raises(Full):
+        spender().start(most_calls=1)
+    holder.change(lease_expires=timezone.now() - timedelta(seconds=1))
+    spender().start(most_calls=1)
+
+
+def test_a_call_that_ends_wakes_whoever_waits_for_its_connection(
+    spender, monkeypatch, django_capture_on_commit_callbacks
+):
+    monkeypatch.setattr(lines, "call_the_first", (woken := []).append)
+    with django_capture_on_commit_callbacks(execute=True):
+        spender().pay()
+    assert woken == ["own"]
+
+
+def test_a_batch_waits_for_its_calls_in_flight_before_it_gives_up(spender):
+    batch = Batch.objects.create()
+    first, second, third = (spender(batch, FOR_ONE_CALL) for _ in range(3))
+    started = first.start()
+    with pytest.raises(NotYet):
+        second.start()
+    first.pay(started)
+    second.pay()
+    with pytest.raises(OverBudget):
+        third.start()
+
+
+@pytest.mark.parametrize("change", [{"status": "error"}, {"lease_expires": None}, {"batch": None}])
+def test_a_batchs_budget_goes_first_to_an_earlier_run_that_can_still_use_it(spender, change):
+    batch = Batch.objects.create()
+    earlier, later = spender(batch, FOR_ONE_CALL), spender(batch, FOR_ONE_CALL)
+    with pytest.raises(NotYet):
+        later.start()
+    spender(batch).pay()
+    earlier.change(**change)
+    later.start()
+
+
+def row_of(spender, batch):
+    return spender(batch, experiment=InExperiment("{}"))
+
+
+def test_an_experiment_keeps_to_its_lanes_and_a_row_to_its_own_budget(spender):
+    row = row_of(spender, Batch.objects.create(lanes=2))
+    row.start()
+    with pytest.raises(OverBudget):
+        row.start(FOR_ONE_CALL)
+    row.start()
+    with pytest.raises(NotYet):
+        row.start()
+
+
+@pytest.mark.parametrize("spent", ["allowed are left", "monthly limit"])
+def test_a_shared_budget_that_is_spent_halts_that_experiment_alone(spender, spent):
+    set_limit("0.04" if spent == "monthly limit" else "")
+    limits = Settings(max_tokens=1000 if spent == "monthly limit" else 100).model_dump_json()
+    batch, other = (Batch.objects.create(lanes=1, limits=limits) for _ in range(2))
+    row_of(spender, batch).pay()
+    with pytest.raises(Halted):
+        row_of(spender, batch).start()
+    halt(batch.id, Status.CANCELLED, "Later.")
+    batch.refresh_from_db()
+    assert batch.halt == "out_of_budget" and spent in batch.halt_reason
+    assert Batch.objects.get(pk=other.pk).halt == ""
+
+
+def test_a_halted_experiment_starts_no_call_that_it_could_afford(spender):
+    with pytest.raises(Halted):
+        row_of(spender, Batch.objects.create(lanes=1, halt="cancelled")).start()
+
+
+@pytest.mark.parametrize(
+    ("shared", "turns"), [("nothing", 0), ("connection", 1), ("batch", 2), ("month", 2)]
+)
+def test_only_what_runs_share_takes_a_turn(spender, monkeypatch, shared, turns):
+    """On SQLite a turn does nothing, so no other test here would miss it."""
+    monkeypatch.setattr(ledgers, "take_a_turn", lambda: taken.append(1))
+    set_limit("1" if shared == "month" else "")
+    run, taken = spender(Batch.objects.create() if shared == "batch" else None), []
+    run.pay(run.start(most_calls=1 if shared == "connection" else None))
+    assert len(taken) == turns
