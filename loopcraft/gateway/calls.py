@@ -1,6 +1,7 @@
 """What goes to a model, and what comes back."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,6 +10,10 @@ TOKENS_PER_MESSAGE = 8
 TOKENS_PER_REQUEST = 64
 # And its own instructions on calling tools.
 TOKENS_FOR_TOOLS = 700
+# Some models bring a longer prompt of their own. litellm's table has the counts.
+TOKENS_BY_NAME = {"grok": 1200, "kimi": 64, "deepseek": 64}
+# Grok's thinking is billed outside the limit on its reply, and nothing else bounds it.
+TOKENS_FOR_THOUGHT = 32_000
 
 
 @dataclass(frozen=True)
@@ -37,14 +42,23 @@ class Request:
     tools: tuple[dict[str, Any], ...] = ()
     tool_choice: Literal["auto", "required", "none"] = "auto"
 
+    @property
+    def schema_may_be_a_tool(self) -> bool:
+        """For some of these models, litellm sends a schema as a tool that must be called."""
+        return self.schema is not None and bool(re.search("claude|^bedrock|^groq", self.model))
+
     def worst_usage(self) -> Usage:
-        """No tokenizer makes more than one token of a byte, so this holds for every model."""
+        """No tokenizer makes more than one token of a byte."""
         size = sum(len(m["content"].encode()) + TOKENS_PER_MESSAGE for m in self.messages)
         size += len(json.dumps(self.schema, separators=(",", ":"))) if self.schema else 0
         if self.tools:
             calls = [(m.get("tool_calls"), m.get("tool_call_id")) for m in self.messages]
             size += len(json.dumps([self.tools, calls])) + TOKENS_FOR_TOOLS
-        return Usage(size + TOKENS_PER_REQUEST, self.max_output_tokens)
+        name = self.model.lower()
+        size += TOKENS_FOR_TOOLS * self.schema_may_be_a_tool
+        size += sum(tokens for word, tokens in TOKENS_BY_NAME.items() if word in name)
+        thought = TOKENS_FOR_THOUGHT * ("grok" in name and "non-reasoning" not in name)
+        return Usage(size + TOKENS_PER_REQUEST, self.max_output_tokens + thought)
 
 
 @dataclass(frozen=True)

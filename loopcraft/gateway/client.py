@@ -147,6 +147,10 @@ def _streamed(request: Request, stream: Any, on_text: Callable[[str], None]) -> 
         return Failure("unsupported", message, maybe_billed=True, parameter="stream")
     if finish_reason is None:
         return broke_off(request.model)
+    for chunk in getattr(stream, "chunks", ())[-2:]:
+        # litellm adds the total up again. The provider's own is in the chunks that it keeps.
+        if usage and (own := getattr(chunk, "usage", None)):
+            usage.total_tokens = max(usage.total_tokens or 0, own.total_tokens or 0)
     return _reply(request, text, finish_reason, usage, _tool_calls((p.index, p) for p in pieces))
 
 
@@ -181,9 +185,11 @@ def _usage(usage: Any, *, wrote: bool) -> Usage | None:
     """litellm reports missing usage as zeros, and no real call reads nothing."""
     if usage is None or (usage.prompt_tokens or 0) <= 0 or (usage.completion_tokens or 0) < wrote:
         return None
+    # Grok and Gemini bill their thinking as output, but count it only in the total.
+    rest = (usage.total_tokens or 0) - usage.prompt_tokens
     return Usage(
         input_tokens=usage.prompt_tokens,
-        output_tokens=usage.completion_tokens or 0,
+        output_tokens=max(usage.completion_tokens or 0, rest),
         cached_tokens=getattr(usage.prompt_tokens_details, "cached_tokens", None) or 0,
-        cache_write_tokens=getattr(usage, "cache_creation_input_tokens", None) or 0,
+        cache_write_tokens=getattr(usage.prompt_tokens_details, "cache_write_tokens", None) or 0,
     )

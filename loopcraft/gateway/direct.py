@@ -59,11 +59,13 @@ class _Choice(_Part):
 
 class _Details(_Part):
     cached_tokens: int | None = Field(None, ge=0)
+    cache_write_tokens: int | None = Field(None, ge=0)
 
 
 class _Usage(_Part):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    total_tokens: int | None = None
     prompt_tokens_details: _Details | None = None
 
 

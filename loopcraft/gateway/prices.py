@@ -1,6 +1,7 @@
 """What a call costs. Prices come from litellm's table, read as a file: importing it is slow."""
 
 import json
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from loopcraft.gateway.names import local_source
 from loopcraft.money import dollars, round_up
 
 MILLION = 1_000_000
+# These also bill for each search, or for the model that they pick, so their rates bound nothing.
+_NOT_BY_THE_TOKEN = re.compile(r"\bsearch\b|deep-research|sonar|online$|model.router")
 
 
 @dataclass(frozen=True)
@@ -79,20 +82,29 @@ FREE = Price((Rates(Decimal(0), Decimal(0)),))
 def listed_price(model: str) -> Price | None:
     if local_source(model):
         return FREE
-    table = _table()
-    entry = table.get(model)
-    if entry is None:
-        # The table lists OpenAI's, Anthropic's and some others' models without their provider.
-        provider, _, name = model.partition("/")
-        entry = table.get(name)
-        if entry is None or not entry.get("litellm_provider", "").startswith(provider):
-            return None
-    tiers = [_rates(tier, "", int(tier["range"][0])) for tier in entry.get("tiered_pricing", [])]
+    if _NOT_BY_THE_TOKEN.search(model) or (entry := _entry(model)) is None:
+        return None
+    tiers = [
+        _rates(tier, "", int(Decimal(tier["range"][0]))) for tier in entry.get("tiered_pricing", [])
+    ]
     if not tiers:
         steps = re.findall(r"\binput_cost_per_token(_above_(\d+)k_tokens)\b", " ".join(entry))
         tiers = [_rates(entry, "", 0), *(_rates(entry, key, int(k) * 1000) for key, k in steps)]
     known = sorted(filter(None, tiers), key=lambda rates: rates.above)
     return Price(tuple(known)) if tiers[0] else None
+
+
+def _entry(model: str) -> dict[str, Any] | None:
+    table, (provider, _, name) = _table(), model.partition("/")
+    region = os.environ.get("AWS_REGION_NAME") or os.environ.get("AWS_REGION")
+    regional = [f"bedrock/{region}/{name}"] if provider == "bedrock" else []
+    for key in (*regional, model, name):
+        if (entry := table.get(key)) is not None:
+            entry = table.get(entry.get("alias_of", key), {})
+            # The table lists OpenAI's, Anthropic's and some others' models without their provider.
+            is_theirs = key != name or entry.get("litellm_provider", "").startswith(provider)
+            return entry if is_theirs else None
+    return None
 
 
 def _table() -> dict[str, dict[str, Any]]:
@@ -106,13 +118,18 @@ def _prices_only(entry: dict[str, Any]) -> dict[str, Any]:
     """Drops the rest of an entry as it is parsed, since freed memory is seldom given back."""
     if "litellm_provider" not in entry:
         return entry
-    return {key: value for key, value in entry.items() if re.search("cost|pricing|provider", key)}
+    kept = re.compile("cost|pricing|provider|uplift")
+    return {key: value for key, value in entry.items() if kept.search(key)}
 
 
 def _rates(entry: dict[str, Any], suffix: str, above: int) -> Rates | None:
+    # Vertex AI charges more at a region's endpoint, which is where litellm goes unless told.
+    is_global = os.environ.get("VERTEXAI_LOCATION") == "global"
+    uplift = Decimal(1 if is_global else entry.get("regional_endpoint_uplift_multiplier", 1))
+
     def rate(key: str) -> Decimal | None:
         value = entry.get(key + suffix, entry.get(key))
-        return None if value is None else Decimal(value) * MILLION
+        return None if value is None else Decimal(value) * MILLION * uplift
 
     reading, writing = rate("input_cost_per_token"), rate("output_cost_per_token")
     if reading is None or writing is None:

@@ -19,11 +19,6 @@ from tests.support.model_server import HANG_UP, KEY, Raw, Say, refuse, verdicts
 PASS = verdicts(good="pass")
 
 
-@pytest.fixture(params=["litellm", "direct"])
-def endpoint(request, models):
-    return Endpoint("other", models.address, KEY) if request.param == "direct" else None
-
-
 @pytest.fixture
 def run(run, endpoint):
     """Each way in turn: a connection called “openai” takes that provider's place."""
