@@ -10,6 +10,8 @@ app = Celery(
     "loopcraft",
     set_as_current=False,
     fixups=[],
+    # Else it would load the one in another program's CELERY_RESULT_BACKEND.
+    backend="disabled",
     include=["loopcraft.runs.tasks", "loopcraft.lab.tasks", "loopcraft.experiments.tasks"],
 )
 app.conf.update(

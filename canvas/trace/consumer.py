@@ -27,6 +27,8 @@ class _Hello(BaseModel):
 
 
 class TraceConsumer(AsyncWebsocketConsumer):
+    # No layer has this name. A channel of its own would fail every socket while Redis is down.
+    channel_layer_alias = "none"
     pump: asyncio.Task[None] | None = None
     feed: Feed | None = None
 

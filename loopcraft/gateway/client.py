@@ -7,9 +7,10 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
+from loopcraft.gateway import dialects
 from loopcraft.gateway.calls import Failure, Reply, Request, ToolCall, Usage
 from loopcraft.gateway.connections import Endpoint
-from loopcraft.gateway.failures import broke_off, failure_of
+from loopcraft.gateway.failures import broke_off, failure_of, ran_out_of_room
 from loopcraft.gateway.local import tool_calls
 from loopcraft.gateway.local.progress import Report
 from loopcraft.gateway.local.server import running_server, start_server
@@ -54,7 +55,9 @@ def send(
 ) -> Reply | Failure:
     """With `on_text` the reply is streamed, and it is given the text so far."""
     if not (request.tools and local_source(request.model)):
-        return _send(request, timeout, on_text, endpoint)
+        answer = _send(request, timeout, on_text, endpoint)
+        used = answer.usage if isinstance(answer, Reply) else None
+        return (used and dialects.unread_prompt(request, endpoint, used)) or answer
     answer = _send(tool_calls.in_text(request), timeout, on_text, endpoint)
     may_call = request.tool_choice != "none"
     return tool_calls.from_text(answer) if may_call and isinstance(answer, Reply) else answer
@@ -68,7 +71,7 @@ def _send(
 ) -> Reply | Failure:
     if on_text is None:
         request = replace(request, without=(*request.without, "stream"))
-    arguments = _arguments(request) | {"timeout": timeout}
+    arguments = _arguments(request, endpoint) | {"timeout": timeout}
     if endpoint:
         arguments |= endpoint.arguments(request.model)
     elif source := local_source(request.model):
@@ -89,14 +92,16 @@ def _send(
         stream = completion(**arguments, stream=True, stream_options=options)
         return _streamed(request, stream, on_text)
     except Exception as error:
+        if ran_out_of_room(error):
+            return Reply("", cut_off=True, usage=None)
         return failure_of(error, request, timeout)
 
 
-def _arguments(request: Request) -> dict[str, Any]:
+def _arguments(request: Request, endpoint: Endpoint | None) -> dict[str, Any]:
     limit = "max_completion_tokens" if "max_tokens" in request.without else "max_tokens"
     arguments: dict[str, Any] = {
         "model": request.model,
-        "messages": [dict(message) for message in request.messages],
+        "messages": dialects.messages_of(request, endpoint),
         limit: request.max_output_tokens,
     }
     if request.temperature is not None:
@@ -122,7 +127,7 @@ def _whole(request: Request, response: Any) -> Reply | Failure:
         text = text.lstrip()
     calls = _tool_calls(enumerate((choice and choice.message.tool_calls) or ()))
     usage = getattr(response, "usage", None)
-    return _reply(request, text, choice and choice.finish_reason, usage, calls)
+    return _reply(request, text, choice and dialects.finish_of(choice), usage, calls)
 
 
 def _streamed(request: Request, stream: Any, on_text: Callable[[str], None]) -> Reply | Failure:
@@ -134,7 +139,7 @@ def _streamed(request: Request, stream: Any, on_text: Callable[[str], None]) -> 
             for choice in (chunk.choices or ())[:1]:
                 text += choice.delta.content or ""
                 pieces += choice.delta.tool_calls or ()
-                finish_reason = choice.finish_reason or finish_reason
+                finish_reason = dialects.finish_of(choice) or finish_reason
             on_text(text)
     except Exception as error:
         if text or pieces or failure_of(error, request, 0) != broke_off(request.model):
@@ -174,9 +179,10 @@ def _reply(
     if finish_reason == "content_filter":
         message = f"{request.model} stopped its reply with a content filter"
         return Failure("refused", message, maybe_billed=True)
+    if finish_reason in dialects.GAVE_UP:
+        return broke_off(request.model)
     used, cut_off = _usage(usage, wrote=bool(text)), finish_reason == "length"
-    if request.model.startswith("ollama/") and used:
-        # On this route litellm reports every reply as complete.
+    if used and dialects.may_hide_a_cut(request):
         cut_off |= used.output_tokens >= request.max_output_tokens
     return Reply(storable(text), cut_off, used, calls if request.tools else ())
 

@@ -14,8 +14,10 @@ os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
 os.environ.setdefault("EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER", "True")
 
 import litellm
+from litellm.litellm_core_utils import core_helpers
 from litellm.llms.custom_httpx.http_handler import HTTPHandler
 
+from loopcraft.gateway.dialects import GAVE_UP
 from loopcraft.gateway.wire import Shelf
 
 litellm.suppress_debug_info = True
@@ -23,6 +25,8 @@ litellm.disable_streaming_logging = True
 litellm.disable_hf_tokenizer_download = True
 # Else it passes off its own count as the provider's when a stream reports no usage.
 litellm.disable_token_counter = True
+# Else a stream that the provider gave up on ends in “stop”, and half a draft could pass.
+getattr(core_helpers, "_FINISH_REASON_MAP", {}).update(dict.fromkeys(GAVE_UP, "length"))
 # Its log lines can hold a key.
 logging.getLogger("LiteLLM").disabled = True
 

@@ -6,14 +6,14 @@ import logging
 import os
 import tempfile
 import threading
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import CancelledError, Future
 from contextlib import AsyncExitStack, suppress
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from loopcraft.gateway.secrets import keep_secret, scrub_error
 from loopcraft.tools.source import ToolSource
-from loopcraft.tools.tool import NoAnswer, Returned, ToolsDown
+from loopcraft.tools.tool import GATEWAY_GAVE_UP, NoAnswer, Returned, ToolsDown
 
 if TYPE_CHECKING:
     # The SDK takes seconds to import, and most runs need none of it.
@@ -31,6 +31,11 @@ class Session:
 
     def __init__(self, server: ToolSource) -> None:
         self.server = server
+        self._open()
+
+    def _open(self) -> None:
+        # Of the last request over HTTP. The SDK words all that are no success alike.
+        self._status = 0
         self._loop = asyncio.new_event_loop()
         self._client: Future[Client] = Future()
         self._trouble = "it closed the connection"
@@ -47,26 +52,26 @@ class Session:
     def listed(self) -> dict[str, tuple[str, dict[str, Any]]]:
         self.wait_until_open()
         found: dict[str, tuple[str, dict[str, Any]]] = {}
-        cursor = None
+        cursor, followed = None, set[str]()
         try:
             for _ in range(MOST_TOOLS):
                 page = self._wait_for(self._client.result().list_tools(cursor=cursor))
                 found |= {t.name: (t.description or "", t.input_schema) for t in page.tools}
-                if not (cursor := page.next_cursor):
+                # An empty cursor is a cursor, but some servers end every list with one.
+                if (cursor := page.next_cursor) is None or cursor in followed:
                     break
+                followed.add(cursor)
         except Exception as error:
-            raise self._down(f"it did not list its tools ({_cause(error)})") from None
+            raise self._down(f"it did not list its tools ({self._why(error)})") from None
         return found
 
     def call(self, name: str, arguments: dict[str, Any], key: str | None) -> Returned:
         """`key` is for idempotency. Raises TimeoutError too."""
         from mcp.shared.exceptions import MCPError
-        from mcp.types import CONNECTION_CLOSED
+        from mcp.types import CONNECTION_CLOSED, PARSE_ERROR
 
-        self.wait_until_open()
         try:
-            meta: Any = key and {"loopcraft/idempotency-key": key}
-            result = self._wait_for(self._client.result().call_tool(name, arguments, meta=meta))
+            result = self._result(name, arguments, key and {"loopcraft/idempotency-key": key})
         except (TimeoutError, ToolsDown):
             raise
         except Exception as error:
@@ -75,14 +80,36 @@ class Session:
             ) or self._has_ended():
                 self.close()
                 raise self._down(self._trouble) from None
-            if key and not isinstance(error, MCPError):
-                # Such as a result that could not be read, after the tool had done its work.
-                raise NoAnswer(_cause(error)) from None
-            return Returned(_cause(error), failed=True)
+            is_unread = not isinstance(error, MCPError) or error.code == PARSE_ERROR
+            if key and (is_unread or self._status in GATEWAY_GAVE_UP):
+                # The tool may have done its work.
+                raise NoAnswer(self._why(error)) from None
+            return Returned(self._why(error), failed=True)
         text = "\n".join(map(_text_of, result.content))
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content, ensure_ascii=False)
         return Returned(text, bool(result.is_error))
+
+    def _result(self, name: str, arguments: dict[str, Any], meta: Any) -> Any:
+        from mcp.shared.exceptions import SessionNotFoundError
+
+        def once() -> Any:
+            self.wait_until_open()
+            return self._wait_for(self._client.result().call_tool(name, arguments, meta=meta))
+
+        with suppress(SessionNotFoundError):
+            return once()
+        # The server has forgotten the session, so it did not run the call.
+        self.close()
+        self._open()
+        return once()
+
+    def _why(self, error: BaseException) -> str:
+        return f"HTTP {self._status}: {_cause(error)}" if self._status >= 400 else _cause(error)
+
+    async def _note(self, response: Any) -> None:
+        if response.request.method == "POST":
+            self._status = response.status_code
 
     def close(self) -> None:
         with suppress(RuntimeError):
@@ -124,17 +151,19 @@ class Session:
         with tempfile.TemporaryFile("w+", errors="replace") as log:
             try:
                 async with AsyncExitStack() as stack:
-                    self._client.set_result(await _connect(self.server, log, stack))
+                    self._client.set_result(await _connect(self.server, log, stack, self._note))
                     await asyncio.Future()
             except Exception as error:
-                self._trouble = _cause(error)
+                self._trouble = self._why(error)
             finally:
                 log.seek(max(log.seek(0, os.SEEK_END) - 2000, 0))
                 if last_words := log.read().strip().splitlines()[-1:]:
                     self._trouble += f" (it last wrote “{last_words[0].strip()[:200]}”)"
 
 
-async def _connect(server: ToolSource, log: IO[str], stack: AsyncExitStack) -> "Client":
+async def _connect(
+    server: ToolSource, log: IO[str], stack: AsyncExitStack, note: Callable[[Any], Awaitable[None]]
+) -> "Client":
     import httpx2
     from mcp import Client
     from mcp.client.stdio import StdioServerParameters, stdio_client
@@ -147,6 +176,7 @@ async def _connect(server: ToolSource, log: IO[str], stack: AsyncExitStack) -> "
         token = server.token_variable and _variable(server.token_variable)
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=None))
+        http.event_hooks["response"].append(note)
         transport = streamable_http_client(server.url, http_client=http)
     else:
         program = StdioServerParameters(
@@ -156,7 +186,8 @@ async def _connect(server: ToolSource, log: IO[str], stack: AsyncExitStack) -> "
             cwd=server.folder or None,
         )
         transport = stdio_client(program, errlog=log)  # type: ignore[arg-type]
-    return await stack.enter_async_context(Client(transport))
+    # To check a result it would list the tools, and a failure there would look like the call's.
+    return await stack.enter_async_context(Client(transport, validate_tool_results=False))
 
 
 def _variable(name: str) -> str:

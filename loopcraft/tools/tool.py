@@ -10,6 +10,8 @@ from loopcraft.errors import LoopCraftError
 TIMEOUT_SECONDS = 30.0
 MAX_BYTES = 8000
 KEY_PARAMETER = "idempotency_key"
+# After these HTTP statuses, the server behind the gateway may still have done the work.
+GATEWAY_GAVE_UP = (502, 504, 524)
 
 
 class ToolsDown(LoopCraftError):

@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 
 from loopcraft.gateway.secrets import scrub_error
-from loopcraft.tools.tool import NoAnswer, Returned
+from loopcraft.tools.tool import GATEWAY_GAVE_UP, NoAnswer, Returned
 
 MOST_READ = 1_000_000
 
@@ -38,7 +38,7 @@ def send(url: str, secret: bytes, key: str, payload: Mapping[str, Any], timeout:
         return Returned(f"It could not be reached: {scrub_error(str(error))}", failed=True)
     except httpx.HTTPError as error:
         raise NoAnswer(scrub_error(str(error)) or type(error).__name__) from None
-    if response.status_code in (502, 504):
+    if response.status_code in GATEWAY_GAVE_UP:
         raise NoAnswer(f"a gateway before it answered HTTP {response.status_code}")
     if response.is_success:
         return Returned(said)

@@ -1,0 +1,79 @@
+"""An MCP server over HTTP that fails in the ways that real ones do."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from loopcraft.tools.servers import Session
+from loopcraft.tools.source import ToolSource
+from loopcraft.tools.tool import NoAnswer, Returned
+
+SAVED = {"content": [{"type": "text", "text": "saved"}]}
+HELLO = {
+    "protocolVersion": "2025-06-18",
+    "capabilities": {"tools": {}},
+    "serverInfo": {"name": "shelf", "version": "1"},
+}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.heard.append(asked["method"])
+        if asked["method"].startswith("tools/"):
+            answer = self.server.answers.pop(0)
+        else:
+            answer = {"initialize": HELLO, "server/discover": 400}.get(asked["method"], 202)
+        body = answer if isinstance(answer, str) else ""
+        if isinstance(answer, dict):
+            body = json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": answer})
+        self.send_response(answer if isinstance(answer, int) else 200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Mcp-Session-Id", "1")
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.heard = []
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def session(server):
+    session = Session(ToolSource("shelf", url=f"http://127.0.0.1:{server.server_port}/mcp"))
+    yield session
+    session.close()
+
+
+def test_a_write_whose_answer_is_lost_has_no_known_outcome(server, session):
+    server.answers = [504, "{oops", 504, 401]
+    for _ in range(2):
+        with pytest.raises(NoAnswer):
+            session.call("save", {}, "key")
+    assert session.call("look", {}, None).failed
+    refused = session.call("save", {}, "key")
+    assert refused.failed and "HTTP 401" in refused.text
+
+
+def test_a_forgotten_session_is_opened_again_and_the_call_is_all_that_is_asked(server, session):
+    server.answers = [404, SAVED]
+    assert session.call("save", {}, "key") == Returned("saved")
+    assert (server.heard.count("initialize"), server.heard[-1]) == (2, "tools/call")
+
+
+def test_an_empty_cursor_is_followed_once(server, session):
+    server.answers = [
+        {"tools": [{"name": name, "inputSchema": {"type": "object"}}], "nextCursor": ""}
+        for name in "abc"
+    ]
+    assert list(session.listed()) == ["a", "b"]
