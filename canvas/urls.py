@@ -5,7 +5,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from canvas.access import views as access
 from canvas.api import chat, manual, rest, snippets
-from canvas.experiments import datasets, optimizations, reports
+from canvas.experiments import comparing, datasets, optimizations, reports
 from canvas.experiments import starting as experimenting
 from canvas.lab import adding, jobs, labelling, starting
 from canvas.lab import overview as calibration
@@ -119,6 +119,7 @@ _experiments = [
     path("<int:experiment_id>/cancel/", reports.cancel, name="cancel-experiment"),
     path("<int:experiment_id>/carry-on/", reports.carry_on, name="resume-experiment"),
     path("<int:experiment_id>/rows/", reports.every_row, name="experiment-rows"),
+    path("<int:experiment_id>/compare/", comparing.page, name="compare-experiments"),
     path("<int:experiment_id>/prefer/", reports.prefer, name="prefer"),
     path("<int:experiment_id>/export.<slug:form>", reports.export, name="export-experiment"),
     path("datasets/<int:dataset_id>/", datasets.page, name="dataset"),

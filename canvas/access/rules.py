@@ -30,7 +30,8 @@ RULES = {
         Rule(Right.READ, Right.EDIT),
         "home schema loops templates studio panel overview runs versions export-loop documents "
         "document calibration evaluator example queue job run artifact artifacts experiments "
-        "experiment experiment-of experiment-rows export-experiment dataset optimization use",
+        "experiment experiment-of experiment-rows export-experiment dataset optimization use "
+        "compare-experiments",
     ),
     **_each(
         Rule(Right.READ, Right.EDIT, shows_drafts=True),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -13,11 +13,19 @@ from canvas.lab.subjects import current_loop
 from canvas.models import Board
 from canvas.studio.boards import open_board
 from canvas.uploads import uploaded
+from judges.checks.base import quoted
 from loopcraft.errors import UsageError
 from loopcraft.experiments.control import experiments
-from loopcraft.experiments.datasets import DatasetColumns, past_inputs, remove_dataset, save_dataset
-from loopcraft.experiments.models import Dataset, Optimization
-from loopcraft.lab.matching import first_faults
+from loopcraft.experiments.datasets import (
+    DatasetColumns,
+    Placed,
+    past_inputs,
+    remove_dataset,
+    save_dataset,
+)
+from loopcraft.experiments.design import LOOP
+from loopcraft.experiments.models import Dataset, Optimization, Outcome
+from loopcraft.lab.matching import Matching, first_faults
 from loopcraft.spec.loop import Loop
 
 PER_PAGE = 50
@@ -33,11 +41,17 @@ def index(request: HttpRequest, loop_id: int) -> HttpResponse:
     board = open_board(loop_id)
     own = experiments().filter(version__loop=loop_id).defer("design_json")
     tried = Optimization.objects.filter(version__loop=loop_id).select_related("version", "dataset")
+    some = Paginator(own, PER_PAGE).get_page(request.GET.get("page"))
+    passes = Outcome.objects.filter(
+        experiment__in=[one.pk for one in some], state=Outcome.PASSED, arm=LOOP, is_held_out=False
+    )
+    passed = dict(passes.values_list("experiment").annotate(Count("pk")))
     context = {
         "loop": board.loop,
         "board": board,
         "datasets": datasets_of(loop_id),
-        "page": Paginator(own, PER_PAGE).get_page(request.GET.get("page")),
+        "page": some,
+        "experiments": [(one, passed.get(one.pk, 0)) for one in some],
         "optimizations": tried.defer("brief", "attempts").order_by("-pk")[:MOST_OPTIMIZATIONS],
     }
     return render(request, "experiments/index.html", context)
@@ -52,13 +66,17 @@ def upload(request: HttpRequest, loop_id: int) -> HttpResponse:
         return render(request, "experiments/_upload.html")
     context: dict[str, Any] = {}
     try:
-        rows, faults = columns.read(*uploaded(request, columns, context))
+        table, matching = uploaded(request, columns, context)
+        if columns.loop.inputs and all(column is None for column in matching.values()):
+            raise UsageError(f"Choose the column that holds {quoted(columns.loop.inputs, ' or ')}.")
+        rows, faults = columns.read(table, matching)
         if not rows:
             raise UsageError(first_faults(faults))
         if "add" in request.POST:
             save_dataset(board.loop, context["file_name"], rows)
             return HttpResponse(headers={"HX-Redirect": reverse("experiments", args=[loop_id])})
         context |= {"good": len(rows), "bad": len(faults), "faults": first_faults(faults)}
+        context["blanks"] = _blanks(columns.loop, matching, rows)
     except UsageError as error:
         context["fault"] = str(error)
     return render(request, "experiments/_table.html", context)
@@ -94,6 +112,16 @@ def remove(request: HttpRequest, dataset_id: int) -> HttpResponse:
     dataset = get_object_or_404(Dataset, pk=dataset_id)
     remove_dataset(dataset)
     return redirect("experiments", dataset.loop_id)
+
+
+def _blanks(loop: Loop, matching: Matching, rows: list[Placed]) -> list[tuple[str, list[str]]]:
+    """Each input that has a column, with the places where an empty cell gives it its default."""
+    found = [
+        (name, [place for place, case in rows if name not in case.inputs])
+        for name in loop.inputs
+        if matching[f"input:{name}"] is not None
+    ]
+    return [(name, places) for name, places in found if places]
 
 
 def _loop_of(board: Board) -> Loop:

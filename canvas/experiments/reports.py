@@ -1,5 +1,7 @@
 """An experiment's pages: its progress and its report, its rows, and the blind comparison."""
 
+from collections.abc import Callable
+
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_list_or_404, get_object_or_404, redirect, render
@@ -10,16 +12,21 @@ from canvas.access.visitors import visitor_of
 from canvas.downloads import download
 from canvas.launching import BUDGETS, typed_limits
 from loopcraft.experiments import control, preferences, rows
+from loopcraft.experiments.design import LOOP
 from loopcraft.experiments.exports import EXPORTS
 from loopcraft.experiments.lanes import open_outcomes
 from loopcraft.experiments.models import DONE, Experiment, Outcome
 from loopcraft.experiments.page import report_context
 from loopcraft.experiments.report import Report
-from loopcraft.experiments.tallies import by_row
+from loopcraft.experiments.tallies import RowOutcomes, by_row
 from loopcraft.experiments.tasks import send_lanes
 
 PER_PAGE = 50
-_FILTERS = {"worse": "got_worse", "errors": "has_an_error"}
+_FILTERS: dict[str, Callable[[RowOutcomes], bool]] = {
+    "failed": lambda row: LOOP in row.own and not row.own[LOOP].passed,
+    "worse": lambda row: row.got_worse,
+    "errors": lambda row: row.has_an_error,
+}
 
 
 def _find(experiment_id: int) -> Experiment:
@@ -84,7 +91,7 @@ def every_row(request: HttpRequest, experiment_id: int) -> HttpResponse:
     numbers = rows.numbers_of(experiment)
     if only in _FILTERS:
         found = by_row(experiment.outcomes.defer("output", "met", "spent_by_round"))
-        numbers = [row.number for row in found if getattr(row, _FILTERS[only])]
+        numbers = [row.number for row in found if _FILTERS[only](row)]
     some = Paginator(numbers, PER_PAGE).get_page(request.GET.get("page"))
     titles = ["one pass", *(arm.title for arm in experiment.design.arms.values())]
     context = {

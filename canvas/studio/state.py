@@ -1,6 +1,7 @@
 """Telling the page where a board stands: its drawing, and each problem with its field."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from canvas.drawing import drawing
@@ -8,6 +9,7 @@ from canvas.models import Board, Criterion, Edge, Node, Reference, Row, Rule
 from canvas.studio import snapshots
 from canvas.studio.converter import UNAPPLIED, Document, to_document
 from canvas.studio.forms import form_class
+from canvas.studio.unseen import blind_generator
 from canvas.studio.ways import as_rows, ways_of
 from judges.passing import what_passes
 from judges.rubric import Rubric
@@ -37,13 +39,14 @@ def board_state(board: Board) -> dict[str, Any]:
     except InvalidLoopError as error:
         loop = read_schema(document.source.data)[0]
         problems = sorted(error.problems, key=lambda problem: problem.code != UNAPPLIED)
+    warnings = [*blind_generator(outline), *warnings_here(document.source)]
     return {
         "revision": board.revision,
         "snapshot": snapshots.sealed(snapshots.take(board)),
         "name": board.name,
         "drawing": drawing(outline, models, _standings(board, loop), keys),
-        "problems": [_placed(problem, document) for problem in problems],
-        "warnings": [_placed(warning, document) for warning in warnings_here(document.source)],
+        "problems": [_placed(_guiding(problem, outline), document) for problem in problems],
+        "warnings": [_placed(warning, document) for warning in warnings],
         "ways": {
             keys["nodes", node]: [
                 way | {"edge": keys.get(("edges", way["edge"]))}
@@ -71,12 +74,26 @@ def _passing(outline: Outline, node: str) -> str:
     return ""
 
 
+def _guiding(problem: Problem, outline: Outline) -> Problem:
+    """A lone generator is a loop half drawn, which an edge to the end would not complete."""
+    if problem.code == "DEAD_END" and list(outline.kinds.values()) == ["generator"]:
+        return replace(problem, hint="Add an Evaluator, and the two are wired for you.")
+    return problem
+
+
 def _by_label(message: str, row: Row, key: str) -> str:
     """The validator speaks of a file's keys, and the page of labels."""
     field = form_class(row).base_fields.get(key)
     if field and message.startswith(f"“{key}” "):
         return message.replace(key, str(field.label), 1)
     return message
+
+
+def _bounds_by_label(hint: str, row: Row) -> str:
+    fields = form_class(row).base_fields
+    for key in fields.keys() & {"min", "max"}:
+        hint = hint.replace(f"“{key}”", f"“{fields[key].label}”")
+    return hint
 
 
 def _placed(problem: Problem, document: Document) -> dict[str, str]:
@@ -101,6 +118,7 @@ def _placed(problem: Problem, document: Document) -> dict[str, str]:
     return {
         **problem.to_dict(),
         "message": _by_label(problem.message, row, field),
+        "hint": _bounds_by_label(problem.hint, row),
         "excerpt": problem.excerpt,
         "label": label,
         "panel": owner.key if isinstance(owner, Node | Edge) else document.rows[()].key,

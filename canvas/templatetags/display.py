@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from datetime import datetime
+from decimal import Decimal
 
 import regex
 from django import template
@@ -96,6 +97,12 @@ def badge(word: str, label: str = "") -> str:
     return format_html(
         '<span class="badge tone-{}">{}{}</span>', tone(word), icon(tone(word)), label
     )
+
+
+@register.filter
+def cost(usd: Decimal | None) -> str:
+    """Under a heading that already says “cost”."""
+    return "Unknown" if usd is None else dollars(usd)
 
 
 @register.filter

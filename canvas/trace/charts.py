@@ -27,6 +27,11 @@ class Slot:
     is_labelled: bool
 
     @property
+    def label(self) -> str:
+        """What follows the last round that there can be is no round."""
+        return "after" if self.view and self.view.is_an_epilogue else str(self.number)
+
+    @property
     def centre(self) -> float:
         return self.left + self.width / 2
 

@@ -118,6 +118,8 @@ class Trace:
         self.rounds: dict[int, RoundView] = {}
         self.state: State
         self.warnings: list[str] = []
+        # Each reference's text as a judge read it.
+        self.editions: dict[events.Edition, str] = {}
         self.seq = 0
         self.catch_up()
 
@@ -130,6 +132,8 @@ class Trace:
                 self.state = apply(self.state, event)
             if isinstance(event, events.Warned) and event.code == "FLAWED_DRAFT":
                 self.warnings.append(event.message)
+            if isinstance(event, events.ReferencesRead):
+                self.editions |= {one: event.texts.get(one.path, "") for one in event.editions}
             if event.round is not None:
                 self._add(self._view(event.round), row)
 

@@ -1,5 +1,6 @@
 """The audit's pages."""
 
+import json
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -37,14 +38,17 @@ def _gist(entry: dict[str, Any]) -> str:
 def entry(request: HttpRequest, seq: int) -> HttpResponse:
     row = get_object_or_404(reading.matching(), seq=seq)
     whole = reading.opened(row)
+    story = AuditEntry.objects.filter(run=row.run).order_by("seq")
     context = {
         "row": row,
         "entry": whole,
         "texts": [
-            (name, whole["texts"].get(name), hashed) for name, hashed in whole["hashes"].items()
+            (name, whole["texts"].get(name), hashed)
+            for name, hashed in whole["hashes"].items()
+            if name != "comment" or not whole["texts"].get(name)
         ],
         "judged": [(one, list(one["verdicts"].items())) for one in whole.get("judged", ())],
-        "story": AuditEntry.objects.filter(run=row.run).order_by("seq").defer("body"),
+        "story": [(one, json.loads(one.body)) for one in story],
         "has_a_run": Run.objects.filter(id=row.run).exists(),
     }
     return render(request, "audit/entry.html", context)

@@ -73,6 +73,7 @@ def _form(request: HttpRequest, connection: Connection) -> HttpResponse:
             # A new one may have been saved, and then rolled back.
             fault, connection.pk = str(error), stored_as
     context = {
+        **(_next_steps(connection) if "saved" in request.GET and connection.model else {}),
         "connection": connection,
         "provider": PROVIDERS[connection.provider],
         "fault": fault,
@@ -83,6 +84,18 @@ def _form(request: HttpRequest, connection: Connection) -> HttpResponse:
         ],
     }
     return render(request, "settings/connection.html", context, status=400 if fault else 200)
+
+
+def _next_steps(connection: Connection) -> dict[str, object]:
+    """What still stands between a saved connection and a run on it."""
+    roster = read_roster()
+    model = roster.resolve(connection.name, judge=False)
+    writer, judge = (roster.resolve(None, judge=is_judge) for is_judge in (False, True))
+    return {
+        "is_unpriced": roster.price(model) is None,
+        "is_unused": connection.name not in map(roster.connection_of, (writer, judge)),
+        "writer": writer,
+    }
 
 
 @require_POST

@@ -75,7 +75,11 @@ def _context(request: HttpRequest, run: Run) -> dict[str, Any]:
         return {"run": run}
     trace = Trace(run)
     rounds = [trace.rounds[judged.number] for judged in waiting.grounds]
+    notes = (note for view in trace.rounds.values() for note in (*view.notes, *view.later_notes))
+    read = dict.fromkeys(one for judged in waiting.grounds for one in judged.judgement.references)
     return {
+        "decisions": [note for note in notes if note.kind in ("approved", "rejected")],
+        "references": [(one.path, trace.editions[one]) for one in read if trace.editions.get(one)],
         "run": run,
         "waiting": waiting,
         "trace": trace,

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST, require_safe
 from canvas import launching
 from canvas.models import Board
 from canvas.studio.converter import to_document
+from canvas.studio.unseen import blind_generator
 from canvas.views.edits import STALE
 from canvas.views.errors import error_page
 from loopcraft.runs.preflight import runnable, with_notices
@@ -14,6 +15,7 @@ from loopcraft.runs.standings import refuse_uncalibrated, standings
 from loopcraft.runs.starting import run_setup
 from loopcraft.runs.versions import save_version
 from loopcraft.spec.loop import Loop
+from loopcraft.spec.validation.outline import Outline
 
 
 @require_safe
@@ -21,7 +23,8 @@ def dialog(request: HttpRequest, loop_id: int) -> HttpResponse:
     board, loop = _runnable(loop_id)
     setup = run_setup(loop, launching.suggested_inputs(board.loop, loop.inputs))
     refuse_uncalibrated(loop, standings(loop_id, loop))
-    return render(request, "runs/_launch.html", launching.dialog_context(loop, setup))
+    advice = {"advice": list(blind_generator(Outline(loop.document())))}
+    return render(request, "runs/_launch.html", launching.dialog_context(loop, setup) | advice)
 
 
 @require_POST

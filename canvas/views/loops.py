@@ -10,7 +10,8 @@ from django.views.decorators.http import require_POST, require_safe
 from canvas.studio.boards import new_board
 from loopcraft import gallery
 from loopcraft.lab.adopting import adopt
-from loopcraft.runs.models import Loop, Run
+from loopcraft.runs.history import newest_runs
+from loopcraft.runs.models import Loop
 from loopcraft.runs.writing import writing
 from loopcraft.spec.nodes import Evaluator
 
@@ -24,7 +25,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
-    latest = Run.objects.filter(version__loop=OuterRef("pk"), is_trial=False).order_by("-created")
+    latest = newest_runs().filter(version__loop=OuterRef("pk"), is_trial=False)
     loops = Loop.objects.order_by("-changed").annotate(
         run_count=Count("versions__runs", filter=Q(versions__runs__batch=None)),
         last_status=Subquery(latest.values("status")[:1]),

@@ -19,7 +19,7 @@ def page(request: HttpRequest, loop_id: int) -> HttpResponse:
         versions = versions.filter(number=int(chosen))
     latest = versions.first()
     cap = latest.spec.settings.max_rounds if latest else None
-    figures = overview(Run.objects.filter(version__in=versions), cap)
+    figures = overview(Run.objects.filter(version__in=versions, batch=None), cap)
     nodes = latest.spec.nodes if latest else {}
     wording = {name: demands(node) for name, node in nodes.items() if isinstance(node, Evaluator)}
     failures = [

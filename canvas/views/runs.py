@@ -16,7 +16,7 @@ from canvas.views.files import download
 from loopcraft.engine.result import result_of
 from loopcraft.runs import control
 from loopcraft.runs.history import as_json, events_after
-from loopcraft.runs.models import Run
+from loopcraft.runs.models import AuditEntry, Run
 from loopcraft.spec.validation.outline import Outline
 
 
@@ -48,6 +48,7 @@ def page(request: HttpRequest, run_id: str) -> HttpResponse:
     context = {
         "drawing": picture,
         "inputs": list(setup.inputs.items()),
+        "is_audited": AuditEntry.objects.filter(run=run_id).exists(),
         "later": trace.run.carried_on_by.order_by("created"),
     }
     return render(request, "runs/page.html", context | live_context(trace))

@@ -22,6 +22,7 @@ from judges.checks import catalogue
 from judges.checks.manual import summary
 from loopcraft.gateway.names import short_name
 from loopcraft.runs.connections import model_names
+from loopcraft.runs.models import Run
 from loopcraft.runs.registry import registered_tools
 from loopcraft.runs.roster import read_roster
 from loopcraft.spec.graph import ENDS
@@ -67,7 +68,11 @@ def _contents(board: Board, key: str) -> tuple[str, dict[str, Any]]:
         return "edge", _edge(board, row)
     if isinstance(row, Node):
         return "node", _node(board, row)
-    return "loop", {"form": form_of(board), "items": list(map(form_of, board.inputs.all()))}
+    return "loop", {
+        "form": form_of(board),
+        "items": list(map(form_of, board.inputs.all())),
+        "has_run": Run.objects.filter(version__loop=board.pk).exists(),
+    }
 
 
 def _edge(board: Board, edge: Edge) -> dict[str, Any]:

@@ -43,8 +43,26 @@ from loopcraft.cli.terminal import BROKEN, INTERRUPTED, WRONG_CALL, print_json, 
 from loopcraft.errors import LoopCraftError, UsageError
 from loopcraft.logs import start_logging
 
+_SECTIONS = {
+    "Start here": "serve new run",
+    "Loop files": "validate compile import checks schema",
+    "Runs": "runs events artifacts resume cancel",
+    "Measuring": "judge calibrate experiment experiments optimize",
+    "Approvals": "inbox approve reject audit",
+}
+
 
 class _Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """By what they are for, and each with its whole first sentence."""
+        sections = {title: names.split() for title, names in _SECTIONS.items()}
+        rest = sorted(set(self.commands).difference(*sections.values()))
+        for title, names in (sections | {"The workspace": rest}).items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{name:<11}", self.commands[name].get_short_help_str(200)) for name in names]
+                )
+
     def invoke(self, ctx: click.Context) -> Any:
         wants_json = "--json" in ctx.args
         try:

@@ -68,6 +68,8 @@ def add(
     from loopcraft.sandbox.running import run_program
 
     COMMANDS.check_name(name)
+    # Given no tests, pytest exits with 5.
+    expected = (0, 5) if name == "pytest" and not argv else (0,)
     if not (argv := argv or PRESETS.get(name, ())):
         raise UsageError(f"Give its program after “--”. Only {' and '.join(PRESETS)} need none.")
     argv, mounts = (_path_of(argv[0]), *argv[1:]), tuple(map(os.path.abspath, mount))
@@ -78,7 +80,7 @@ def add(
         raise UsageError(f"“{name}” was not registered. It could not start: {error}.") from None
     COMMANDS.save(program)
     _print(program)
-    if ran and ran.status != 0:
+    if ran and ran.status not in expected:
         ending = f"was stopped: {ran.stopped}" if ran.stopped else f"exited with {ran.status}"
         say(f"Tried on an empty file, it {ending}. Check that this is what you expect:")
         say(ran.tail or "(It wrote nothing.)")

@@ -73,7 +73,7 @@ def print_and_exit(
         print_text("\n".join(_lines(report)))
     status, share = report.experiment.status, report.arms[LOOP].pass_rate.value
     if is_too_low := min_pass_rate is not None and share < min_pass_rate:
-        say(f"The loop's pass rate, {share:.4g}, is under {min_pass_rate:g}.", "red")
+        say(f"The loop's pass rate, {share * 100:.4g}%, is under {min_pass_rate * 100:g}%.", "red")
     is_broken = status == Status.ERROR or (report.error_count and not report.has_verdicts)
     click.get_current_context().exit(
         BROKEN if is_broken else NOT_PASSED * (is_too_low or status != DONE)
@@ -92,7 +92,9 @@ def _write(report: Report, form: str, path: Path) -> None:
 def _lines(report: Report) -> Iterator[str]:
     in_dollars, held_out = report.is_in_dollars, report.design.held_out
     yield wording.summary(report) + "\n"
-    table = [["", "passed", "in all", "for each pass", "judge", *["held out"] * bool(held_out)]]
+    table = [
+        ["", "passed", "cost in all", "for each pass", "judge", *["held out"] * bool(held_out)]
+    ]
     for arm in report.arms.values():
         table.append(
             [
@@ -110,11 +112,11 @@ def _lines(report: Report) -> Iterator[str]:
             cell.ljust(width) for cell, width in zip(row, widths, strict=True)
         ).rstrip()
     loop = report.arms[LOOP]
-    yield "\nThe loop by its cap: " + ", ".join(
-        f"{at.cap}: {at.pass_rate.value:.0%}" for at in loop.by_cap
+    yield "\nRows passed within " + ", ".join(
+        f"{counted(at.cap, 'round')}: {at.pass_rate.value:.0%}" for at in loop.by_cap
     )
     weakest = sorted(loop.by_criterion.items(), key=lambda pair: pair[1])[:5]
-    yield "Its weakest criteria: " + ", ".join(
+    yield "Rows that meet its weakest criteria: " + ", ".join(
         f"{one_line(key)} {share:.0%}" for key, share in weakest
     )
     for worse, shown in zip(report.worse, listed(report.experiment, report.worse), strict=True):

@@ -13,6 +13,7 @@ from loopcraft.errors import UsageError
 def command(template: str | None, file: Path | None) -> None:
     """Write a template to FILE, by default TEMPLATE.yaml. With no TEMPLATE, list them."""
     from loopcraft import gallery
+    from loopcraft.spec.validation.outline import Outline
 
     if template is None:
         for name in gallery.NAMES:
@@ -30,6 +31,9 @@ def command(template: str | None, file: Path | None) -> None:
         path = file.parent / name
         print_text(f"Kept {path}, which is there already." if path.exists() else _write(path, text))
     print_text(f"{_write(file, chosen.text)} Run it: loopcraft run {shlex.quote(str(file))}")
+    outline = Outline(chosen.loop.document())
+    for name in {own["command"]: None for n in outline.nodes for _, own in outline.commands(n)}:
+        print_text(f"It needs {name}, registered once: loopcraft commands add {name}")
 
 
 def _write(path: Path, text: str) -> str:

@@ -2,6 +2,10 @@
 
 import { byId } from "./page.js";
 
+// What stands between backticks is set as code.
+const withCode = (text) =>
+  text.split(/`([^`]+)`/).map((piece, n) => (n % 2 ? Object.assign(document.createElement("code"), { textContent: piece }) : piece));
+
 export function listProblems(problems, onChosen) {
   const tray = byId("problems");
   tray.hidden = problems.length === 0;
@@ -10,7 +14,7 @@ export function listProblems(problems, onChosen) {
   const items = problems.map((problem) => {
     const item = byId("problem").content.firstElementChild.cloneNode(true);
     item.querySelector("strong").textContent = problem.label;
-    item.querySelector("span").textContent = `${problem.message} ${problem.hint}`;
+    item.querySelector("span").append(...withCode(`${problem.message} ${problem.hint}`));
     item.onclick = () => onChosen(problem);
     return item;
   });
@@ -34,8 +38,8 @@ export function markFields(problems, warnings) {
 export const excerptOf = ({ excerpt }) => (excerpt ? [Object.assign(document.createElement("code"), { className: "caret", textContent: excerpt })] : []);
 
 function annotate({ message, hint, excerpt, field, row }, className) {
-  const note = Object.assign(document.createElement("p"), { className, textContent: `${message} ${hint}` });
-  note.prepend(...excerptOf({ excerpt }));
+  const note = Object.assign(document.createElement("p"), { className });
+  note.append(...excerptOf({ excerpt }), ...withCode(`${message} ${hint}`));
   const form = byId(row);
   (byId(field)?.closest(".fields > .field") ?? form?.querySelector(".fields") ?? form)?.append(note);
 }

@@ -124,7 +124,12 @@ async function press(button) {
   const { edit: action, key = "", into = "items" } = button.dataset;
   if (action === "delete") return remove([key]);
   button.closest("[data-menu]")?.removeAttribute("open");
-  const added = await addTo(byId(into), action, { row: key, kind: button.value });
+  const adding = addTo(byId(into), action, { row: key, kind: button.value });
+  // Someone who types before a slow save is back would press the button again with each space.
+  const hold = (event) => event.key === " " && event.preventDefault();
+  for (const type of ["keydown", "keyup"]) button.addEventListener(type, hold);
+  const added = await adding;
+  for (const type of ["keydown", "keyup"]) button.removeEventListener(type, hold);
   if (action === "make-entry") reloadPanel();
   added?.querySelector("input, textarea, select").focus();
 }

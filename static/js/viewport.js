@@ -5,6 +5,8 @@ import { byId } from "./page.js";
 const ZOOM_STEP = 1.25;
 // Below this a card cannot be read.
 const READABLE = 0.5;
+// So small a loop needs no minimap while all of it is in view.
+const FEW_NODES = 3;
 
 export function fit(graph, padding) {
   graph.zoomToFit({ padding, maxScale: 1, useCellGeometry: false });
@@ -47,7 +49,9 @@ export function minimap(graph) {
   const [cards, frame] = map.children;
   const place = (rect, box) => Object.entries(box.toJSON()).forEach(([name, value]) => rect.setAttribute(name, value));
   const showView = () => {
-    place(frame, graph.getGraphArea());
+    const [view, nodes] = [graph.getGraphArea(), graph.getNodes()];
+    place(frame, view);
+    map.classList.toggle("is-idle", nodes.length <= FEW_NODES && nodes.every((node) => view.containsRect(node.getBBox())));
     byId("zoom").textContent = `${Math.round(graph.zoom() * 100)}%`;
   };
   for (const change of ["scale", "translate", "resize"]) graph.on(change, showView);

@@ -32,7 +32,13 @@ def test_every_page_is_accessible_fits_a_phone_and_shows_markup_as_text(page, pr
     image = "![a](http://127.0.0.1:1/a.png)"
     models.script(writer=[Say(f"{MARKUP} 1", gate=gate), f"{image} {MARKUP}"], judge=[reply])
     models.script(**{MARKUP: []})
-    for path in ("/runs/", "/documents/", "/loops/1/overview/", "/loops/templates/"):
+    for path in (
+        "/runs/",
+        "/documents/",
+        "/loops/1/overview/",
+        "/loops/templates/",
+        "/api/v1/docs",
+    ):
         page.goto(path)
         check("main", "")
 
@@ -49,6 +55,9 @@ def test_every_page_is_accessible_fits_a_phone_and_shows_markup_as_text(page, pr
     expect(page.locator("#price-fault")).to_contain_text("“x”")
     page.fill("#price-out", "2")
     press("Set the price")
+    page.get_by_label("Token's name").fill("app")
+    press("Make a token")
+    expect(page.locator("#tokens")).to_contain_text("It is never shown again")
     check("#roster table")
 
     document = loop({"id": MARKUP, "ask": MARKUP}, prompt=MARKUP, max_rounds=2)
@@ -61,6 +70,13 @@ def test_every_page_is_accessible_fits_a_phone_and_shows_markup_as_text(page, pr
     check("main", "is not a loop file")
     page.go_back()
     check_dialog("Keyboard shortcuts", "Undo")
+    press("Use it")
+    check("dialog[open]")
+    page.keyboard.press("Escape")
+    page.set_viewport_size({"width": 390, "height": 800})
+    for row in (".toolbar > button", ".tabs a"):
+        assert len({one.bounding_box()["y"] for one in page.locator(row).all()}) == 1
+    page.set_viewport_size({"width": 1280, "height": 800})
     press("YAML")
     check("#yaml", "made")
     open_node(page, "write")
@@ -75,6 +91,7 @@ def test_every_page_is_accessible_fits_a_phone_and_shows_markup_as_text(page, pr
     check_dialog("Try it")
     check_dialog("Draft a checklist", "")
     page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.locator("dialog")).to_contain_text("“write” never sees the input “a”")
     check("dialog textarea")
     press("Start the run")
 

@@ -31,6 +31,7 @@ def test_a_table_becomes_a_report_a_blind_choice_and_a_better_prompt(page, progr
     press("Upload a table")
     rows = [{"subject": f"taught {n} {MARKUP}", "note": "x"} for n in range(3)] + [{"note": "x"}]
     page.locator("#file").set_input_files(dataset(program.folder, rows))
+    sees("#table", "Choose a column for")
     page.get_by_label("The input “topic”").select_option(label="subject")
     sees("#table", "4: the input “topic” is empty")
     press("Add the other 3 rows")

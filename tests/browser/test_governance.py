@@ -36,10 +36,14 @@ def test_a_doubted_verdict_is_reviewed_a_fix_is_edited_and_the_audit_shows_who(
     press("Compliance check", "link")
     expect(page.locator("main")).to_contain_text("The judge was unsure")
     expect(page.locator(".items")).to_contain_text("Checked against 1. Encryption")
+    expect(page.locator(".reference")).to_contain_text("Encryption")
+    page.get_by_label("Comment").fill("It is no loan.")
     page.get_by_role("button", name="Approve", exact=True).dblclick()
 
     press("Review it", "link")
     expect(page.locator("#deeds")).to_contain_text(f"Fix {MARKUP}")
+    expect(page.locator("#decided")).to_contain_text("approved by ann. It is no loan.")
+    page.get_by_label("Comment").fill("Agreed with IT.")
     assert (faults_of(page), fixes(folder=program.home)) == ([], [])
     page.get_by_label("Edit it").check()
     page.get_by_label("Your text").fill("Turn encryption on.")
@@ -47,12 +51,15 @@ def test_a_doubted_verdict_is_reviewed_a_fix_is_edited_and_the_audit_shows_who(
     expect(page.locator("#output")).to_contain_text("Turn encryption on.")
     assert fixes(folder=program.home) == ["Turn encryption on."]
 
+    press("Audit entries", "link")
+    expect(page.locator("tbody tr")).to_have_count(7)
     page.goto("/audit/?q=encryption+on.&kind=approved")
     with page.expect_download() as download:
         press("CSV", "link")
     assert "Turn encryption on." in download.value.path().read_text()
     page.get_by_role("link", name="sign_off").click()
     expect(page.locator("h1")).to_have_text("Approved by ann")
+    expect(page.locator("#why")).to_contain_text("Agreed with IT.")
     assert faults_of(page) == []
     assert program.json("audit", "verify")["entries"] == 7
     with pytest.raises(sqlite3.IntegrityError, match="append-only"):

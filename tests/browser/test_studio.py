@@ -157,6 +157,8 @@ def test_the_view_is_panned_zoomed_and_fitted(page):
     assert centre(node(page, "write")) == pytest.approx((x - 40, y + 20), abs=1)
     page.mouse.wheel(0, 100)
     expect(page.locator("#zoom")).to_have_text(re.compile(r"^\d\d%"))
+    expect(page.locator("#minimap")).to_be_hidden()
+    drag(page, (x + 280, y + 60), (x + 280, y - 190))
     page.locator("#minimap").click(position={"x": 10, "y": 10})
     assert centre(node(page, "write"))[0] > x + 100
     page.get_by_role("button", name="Fit the loop in view").click()

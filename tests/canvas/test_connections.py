@@ -41,6 +41,13 @@ def test_a_form_never_drops_a_key_unnoticed(connect):
     assert Connection.objects.get().sealed_key
 
 
+def test_a_saved_connection_says_what_still_keeps_a_loop_from_it(connect, client):
+    said = client.get(connect().url).text
+    assert "Loops still run on" in said and "has no known price" in said
+    said = client.get(connect(name="ready", writer="on", is_free="on").url).text
+    assert "Loops still run on" not in said and "has no known price" not in said
+
+
 def test_the_default_writer_and_judge_run_on_their_connections_at_their_prices(
     connect, server, client, run
 ):

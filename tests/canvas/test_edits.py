@@ -25,6 +25,17 @@ def test_an_invalid_edit_is_saved_and_its_problem_names_the_field(board, edit, c
     assert client.post(f"/loops/{board.pk}/launch/start/").status_code == 400
 
 
+def test_a_prompt_that_uses_no_input_gets_advice(board_of, edit):
+    board = board_of(loop(inputs=["topic", "answer"]))
+    key = board.nodes.first().key
+
+    def advised(prompt):
+        warnings = edit(board, "change", row=key, prompt=prompt).json()["warnings"]
+        return [one["field"] for one in warnings if one["code"] == "UNUSED_INPUT"]
+
+    assert (advised("Write."), advised("Write on {{ topic }}.")) == ([f"{key}-prompt"], [])
+
+
 def test_a_stale_edit_is_refused(board, edit):
     stale = board.revision
     edit(board, "add-input")

@@ -1,0 +1,20 @@
+"""Inputs that Run asks for and no generator is given: a newcomer's commonest slip."""
+
+from collections.abc import Iterator
+
+from loopcraft.spec.problems import Problem
+from loopcraft.spec.templates import variables
+from loopcraft.spec.validation.outline import Outline
+
+
+def blind_generator(outline: Outline) -> Iterator[Problem]:
+    """Only if no prompt uses any input, since some may be meant for a judge or a router."""
+    generators = {name: n for name, n in outline.nodes.items() if n.get("kind") == "generator"}
+    texts = [str(node.get(key, "")) for node in generators.values() for key in ("prompt", "system")]
+    used = {name for text in texts for name in variables(text)}
+    first = next((name for name, node in generators.items() if node.get("prompt")), None)
+    if first and outline.inputs and used.isdisjoint(outline.inputs):
+        name = outline.inputs[0]
+        message = f"“{first}” never sees the input “{name}”."
+        hint = f"Put `{{{{ {name} }}}}` in its prompt."
+        yield Problem("UNUSED_INPUT", message, hint, ("nodes", first, "prompt"))
