@@ -65,7 +65,7 @@ def _table(random: Random, size: int) -> None:
 def _workbook(random: Random, size: int) -> None:
     if random.random() < 0.2:
         return _read(flipped(zipped(samples.WORKBOOK), random))
-    [name] = random.choices(list(samples.WORKBOOK), map(len, samples.WORKBOOK.values()))
+    [name] = random.choices(list(samples.WORKBOOK), [*map(len, samples.WORKBOOK.values())])
     return _read(zipped(samples.WORKBOOK | {name: damaged(samples.WORKBOOK[name], random, size)}))
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from canvas.trace.highlights import Piece, highlighted
 from canvas.trace.work import CallView, CommandView, ScoringView, ToolView, Work, stage_of
 from judges.criteria import Criterion, Question
+from judges.references import Edition
 from judges.routes import Choice
 from judges.verdicts import Verdict
 from loopcraft.engine import events
@@ -119,7 +120,7 @@ class Trace:
         self.state: State
         self.warnings: list[str] = []
         # Each reference's text as a judge read it.
-        self.editions: dict[events.Edition, str] = {}
+        self.editions: dict[Edition, str] = {}
         self.seq = 0
         self.catch_up()
 

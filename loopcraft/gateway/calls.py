@@ -14,6 +14,8 @@ TOKENS_FOR_TOOLS = 700
 TOKENS_BY_NAME = {"grok": 1200, "kimi": 64, "deepseek": 64}
 # Grok's thinking is billed outside the limit on its reply, and nothing else bounds it.
 TOKENS_FOR_THOUGHT = 32_000
+# A refusal of this is mended by sending the field. DeepSeek and Kimi demand it after a tool's call.
+NO_THOUGHTS = "null reasoning_content"
 
 
 @dataclass(frozen=True)

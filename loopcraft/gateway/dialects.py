@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from loopcraft.gateway.calls import Failure, Request, Usage
+from loopcraft.gateway.calls import NO_THOUGHTS, Failure, Request, Usage
 from loopcraft.gateway.connections import Endpoint
 
-# A refusal of this is mended by sending the field. DeepSeek and Kimi demand it after a tool's call.
-NO_THOUGHTS = "null reasoning_content"
 # Finish reasons of a reply that the provider gave up on, though it answered 200.
 GAVE_UP = (
     "error",

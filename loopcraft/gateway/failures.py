@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
-from loopcraft.gateway.calls import Failure, Request
-from loopcraft.gateway.dialects import NO_THOUGHTS
+from loopcraft.gateway.calls import NO_THOUGHTS, Failure, Request
 from loopcraft.gateway.secrets import scrub_error
 
 _MOST_READ = 20_000

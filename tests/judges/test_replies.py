@@ -57,7 +57,7 @@ def test_an_odd_reply_is_read_rightly_or_not_at_all(case):
         f"Hm. <think>Hm.</think>{PASSING}</think>{FAILING}",
         f'{FAILING} {{"note": "pass", "owner": "Ann"}}',
         '{"date": {"id": "owner", "verdict": "fail"}, "x": {"id": "date", "verdict": "pass"}}',
-        '{"date": {"verdict": "passed", "pass": "yes"}, "owner": {"verdict": "failed", "pass": no}}',
+        '{"date": {"verdict": "passed", "pass": "yes"}, "owner": {"verdict": "fail", "pass": no}}',
         verdicts(date="pass", owner={"verdict": "fail", "evidence": PASSING, "reason": "</think>"}),
     ],
 )
@@ -189,7 +189,18 @@ def test_no_mutation_turns_a_failing_reply_into_a_pass(reply):
 
 
 @pytest.mark.parametrize(
-    ("given", "confidence"), [(0.9, 0.9), ("0.9", 0.9), ("90%", 0.9), ("0%", 0), ("101%", None), (0, 0), (1.5, None), (90, None), (True, None)]
+    ("given", "confidence"),
+    [
+        (0.9, 0.9),
+        ("0.9", 0.9),
+        ("90%", 0.9),
+        ("0%", 0),
+        ("101%", None),
+        (0, 0),
+        (1.5, None),
+        (90, None),
+        (True, None),
+    ],
 )
 def test_a_confidence_is_read_or_counts_as_missing(given, confidence):
     assert only(verdicts(date={"verdict": "pass", "confidence": given})).confidence == confidence
@@ -223,9 +234,9 @@ def test_what_is_not_a_level_is_unreadable(given):
 def test_a_label_is_a_level_unless_it_could_be_something_else():
     assert level("uncertain", ["wrong", "uncertain", "right"]).level == 1
     assert level("unsure", ["wrong", "unsure", "right"]).verdict == "unsure"
-    for given, scale in (("5", "12345"), ("a", "aAb")):
+    for label, scale in (("5", "12345"), ("a", "aAb")):
         with pytest.raises(UnreadableReply):
-            level(given, scale)
+            level(label, scale)
 
 
 def test_a_level_above_the_pass_level_scores_one():

@@ -21,8 +21,8 @@ RUN_ELSEWHERE = re.compile(r"(\w+=\S+ )*make |pip install|docker |printf .*POSTG
 
 def agreeable(request):
     """A model that gives whatever form is asked for, and passes a draft that says sorry."""
-    if isinstance(wanted := request.get("tool_choice"), dict):
-        return calling(wanted["function"]["name"], word="tides")
+    if request.get("tool_choice") == "required":
+        return calling(request["tools"][0]["function"]["name"], word="tides")
     schema = request.get("response_format", {}).get("json_schema", {}).get("schema")
     draft = re.search(r"<draft>(.*)</draft>", prompt_of(request), re.DOTALL)
     verdict = "pass" if not draft or "sorry" in draft[1].lower() else "fail"
@@ -59,7 +59,7 @@ def as_a_loop(text):
     if "guardrails" in part:
         part |= {"nodes": write}
     part = part if "nodes" in part else {"nodes": write | part}
-    inputs = sorted(set(re.findall(r"{{ (\w+) }}", text)))
+    inputs = sorted(set(re.findall(r"{{ (\w+) }}", text))) or ["task"]
     return {"loopcraft": 1, "inputs": inputs, "settings": {"max_rounds": 2}} | part
 
 
