@@ -53,7 +53,13 @@ def search(words: tuple[str, ...], kind: str) -> None:
 @command.command("export")
 @click.argument("words", nargs=-1)
 @_kind
-@click.option("--format", "form", type=click.Choice(["jsonl", "csv"]), default="jsonl")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["jsonl", "csv"]),
+    default="jsonl",
+    help="The default is jsonl.",
+)
 def export(words: tuple[str, ...], kind: str, form: str) -> None:
     """Print the entries that have every word, whole."""
     from loopcraft.cli.terminal import inert

@@ -8,40 +8,51 @@ from typing import TYPE_CHECKING
 
 import click
 
-from loopcraft.cli.terminal import json_option, print_json, print_text, say
+from loopcraft.cli.listing import listing, print_list
+from loopcraft.cli.terminal import print_text, say
 from loopcraft.errors import UsageError
 
 if TYPE_CHECKING:
     from loopcraft.sandbox.program import Program
 
 
-@click.group("commands", invoke_without_command=True)
-@json_option
-@click.pass_context
-def command(context: click.Context, as_json: bool) -> None:
+@listing("commands")
+def command(as_json: bool) -> None:
     """List the programs that a `command` check can run, or register one."""
-    from loopcraft.workspace import open_workspace
-
-    open_workspace()
     from loopcraft.runs.registry import COMMANDS
 
-    if context.invoked_subcommand:
-        return
     programs = COMMANDS.all().values()
-    if as_json:
-        print_json(list(map(asdict, programs)))
-    elif not programs:
-        say("No commands yet. Register one with `loopcraft commands add`.")
-    for program in () if as_json else programs:
-        _print(program)
+    hint = "No commands yet. Register one with `loopcraft commands add`."
+    print_list([*map(asdict, programs)], [*map(_described, programs)], as_json, if_none=hint)
 
 
 @command.command("add")
 @click.argument("name")
 @click.argument("argv", nargs=-1, metavar="[-- PROGRAM ...]")
-@click.option("--timeout", type=click.FloatRange(0.1, 3600), default=60, help="In seconds.")
-@click.option("--memory", type=click.IntRange(16, 10**6), default=1024, help="In MB.")
-@click.option("--max-output", type=click.IntRange(1), default=1_000_000, help="In bytes.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0.1, 3600),
+    default=60,
+    show_default=True,
+    metavar="SECONDS",
+    help="For each run.",
+)
+@click.option(
+    "--memory",
+    type=click.IntRange(16, 10**6),
+    default=1024,
+    show_default=True,
+    metavar="MB",
+    help="The most that it may use.",
+)
+@click.option(
+    "--max-output",
+    type=click.IntRange(1),
+    default=1_000_000,
+    show_default=True,
+    metavar="BYTES",
+    help="The most that it may write.",
+)
 @click.option(
     "--mount",
     multiple=True,
@@ -79,7 +90,7 @@ def add(
     except CannotStart as error:
         raise UsageError(f"“{name}” was not registered. It could not start: {error}.") from None
     COMMANDS.save(program)
-    _print(program)
+    print_text(_described(program))
     if ran and ran.status not in expected:
         ending = f"was stopped: {ran.stopped}" if ran.stopped else f"exited with {ran.status}"
         say(f"Tried on an empty file, it {ending}. Check that this is what you expect:")
@@ -105,7 +116,7 @@ def _path_of(program: str) -> str:
     return os.path.abspath(path)
 
 
-def _print(program: "Program") -> None:
+def _described(program: "Program") -> str:
     apart = "isolated" if program.isolated else "NOT isolated: a draft's code runs as you"
     limits = f"{program.timeout_seconds:g} s, {program.memory_mb:,} MB, {apart}"
-    print_text(f"{program.name}: {shlex.join(program.argv)} ({limits})")
+    return f"{program.name}: {shlex.join(program.argv)} ({limits})"

@@ -4,20 +4,15 @@ import click
 
 from loopcraft.cli.experiment import budget_options, report_options
 from loopcraft.cli.inputs import budgets_of
-from loopcraft.cli.terminal import json_option, one_line, print_json, print_text, say
-from loopcraft.workspace import open_workspace
+from loopcraft.cli.listing import listing, print_list
+from loopcraft.cli.terminal import one_line, say
 
 _number = click.argument("number", type=click.IntRange(1))
 
 
-@click.group("experiments", invoke_without_command=True)
-@json_option
-@click.pass_context
-def command(context: click.Context, as_json: bool) -> None:
+@listing("experiments")
+def command(as_json: bool) -> None:
     """List experiments, or show, cancel or carry on one."""
-    open_workspace()
-    if context.invoked_subcommand:
-        return
     from loopcraft.experiments.control import experiments
 
     found = [
@@ -30,12 +25,9 @@ def command(context: click.Context, as_json: bool) -> None:
         }
         for e in experiments().defer("design_json")
     ]
-    if as_json:
-        print_json(found)
-    elif not found:
-        say("No experiments yet. Start one with `loopcraft experiment FILE DATASET`.")
-    for own in () if as_json else found:
-        print_text(one_line("{experiment}: {status}, {loop} on {dataset}".format_map(own)))
+    lines = [one_line("{experiment}: {status}, {loop} on {dataset}".format_map(e)) for e in found]
+    hint = "No experiments yet. Start one with `loopcraft experiment FILE DATASET`."
+    print_list(found, lines, as_json, if_none=hint)
 
 
 @command.command()

@@ -12,7 +12,14 @@ from loopcraft.errors import UsageError
 @click.option(
     "--host", default="127.0.0.1", show_default=True, help="Any but loopback needs sign-in."
 )
-@click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
+@click.option(
+    "--port",
+    default=8000,
+    show_default=True,
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="0 takes a free one.",
+)
 @click.option(
     "--worker/--no-worker", default=True, help="Without, `loopcraft worker` runs the loops."
 )

@@ -1,28 +1,18 @@
 import click
 
-from loopcraft.cli.terminal import json_option, print_json, print_text, say
-from loopcraft.cli.users import role_option
+from loopcraft.cli.listing import listing, print_list
+from loopcraft.cli.terminal import print_text, say
+from loopcraft.cli.users import NAME_AND_ROLE, role_option
 
 
-@click.group("tokens", invoke_without_command=True)
-@json_option
-@click.pass_context
-def command(context: click.Context, as_json: bool) -> None:
+@listing("tokens")
+def command(as_json: bool) -> None:
     """List the API's tokens, or change them. Once there is one, every request needs one."""
-    from loopcraft.workspace import open_workspace
-
-    open_workspace()
     from loopcraft.tokens import live_tokens
 
-    if context.invoked_subcommand:
-        return
     found = list(live_tokens().values("name", "role"))
-    if as_json:
-        print_json(found)
-    elif found:
-        print_text("\n".join("{name:<24} {role}".format(**token) for token in found))
-    else:
-        say("No tokens. Make one with `loopcraft tokens add NAME --role editor`.")
+    hint = "No tokens. Make one with `loopcraft tokens add NAME --role editor`."
+    print_list(found, [*map(NAME_AND_ROLE.format_map, found)], as_json, if_none=hint)
 
 
 @command.command("add")

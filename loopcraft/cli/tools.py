@@ -7,46 +7,55 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from loopcraft.cli.terminal import json_option, one_line, print_json, print_text, say
+from loopcraft.cli.listing import listing, print_list
+from loopcraft.cli.terminal import one_line, print_text
 from loopcraft.errors import UsageError
 
 if TYPE_CHECKING:
     from loopcraft.tools.source import ToolSource
 
 
-@click.group("tools", invoke_without_command=True)
-@json_option
-@click.pass_context
-def command(context: click.Context, as_json: bool) -> None:
+@listing("tools")
+def command(as_json: bool) -> None:
     """List the tools that generators and actions can call, or register some."""
-    from loopcraft.workspace import open_workspace
-
-    open_workspace()
     from loopcraft.runs.registry import SOURCES
 
-    if context.invoked_subcommand:
-        return
-    servers = SOURCES.all().values()
-    if as_json:
-        keys = ("name", "description", "only_reads", "parameters")
-        print_json([{key: getattr(t, key) for key in keys} for s in servers for t in s.tools()])
-    elif not servers:
-        say("No tools yet. Register a server with `loopcraft tools add`.")
-    for server in () if as_json else servers:
-        _print(server)
+    sources = SOURCES.all().values()
+    keys = ("name", "description", "only_reads", "parameters")
+    found = [{key: getattr(t, key) for key in keys} for s in sources for t in s.tools()]
+    hint = "No tools yet. Register a server with `loopcraft tools add`."
+    print_list(found, [*map(_described, sources)], as_json, if_none=hint)
 
 
 @command.command("add")
 @click.argument("name")
 @click.argument("program", nargs=-1)
-@click.option("--url", default="", help="The address of an MCP server that speaks HTTP.")
+@click.option(
+    "--url", default="", metavar="URL", help="The address of an MCP server that speaks HTTP."
+)
 @click.option("--function", default="", metavar="MODULE:NAME", help="A Python function.")
 @click.option("--webhook", default="", metavar="URL", help="An address to POST to, signed.")
 @click.option("--read-only", multiple=True, metavar="TOOL", help="A tool that changes nothing.")
-@click.option("--env", multiple=True, metavar="VARIABLE", help="One of ours to pass to PROGRAM.")
+@click.option(
+    "--env", multiple=True, metavar="VARIABLE", help="An environment variable to pass to PROGRAM."
+)
 @click.option("--token-env", default="", metavar="VARIABLE", help="It holds the bearer token.")
-@click.option("--timeout", type=click.FloatRange(0.1, 3600), default=30, help="Seconds a call.")
-@click.option("--max-bytes", type=click.IntRange(100, 10**6), default=8000, help="Of a result.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0.1, 3600),
+    default=30,
+    show_default=True,
+    metavar="SECONDS",
+    help="For each call.",
+)
+@click.option(
+    "--max-bytes",
+    type=click.IntRange(100, 10**6),
+    default=8000,
+    show_default=True,
+    metavar="BYTES",
+    help="A longer result is cut.",
+)
 def add(name: str, program: tuple[str, ...], read_only: tuple[str, ...], **given: Any) -> None:
     """Register an MCP server (`-- PROGRAM ...` or --url), a --function or a --webhook.
 
@@ -101,8 +110,8 @@ def refresh(name: str) -> None:
     """Ask a server for its tools again. A new one counts as writing."""
     from loopcraft.runs.registry import SOURCES
 
-    server = _listed(SOURCES.get(name))
-    _save(replace(server, only_read=tuple(t for t in server.only_read if t in server.listed)))
+    source = _listed(SOURCES.get(name))
+    _save(replace(source, only_read=tuple(t for t in source.only_read if t in source.listed)))
 
 
 @command.command("remove")
@@ -115,36 +124,37 @@ def remove(name: str) -> None:
     print_text(f"Removed “{name}”.")
 
 
-def _listed(server: "ToolSource") -> "ToolSource":
+def _listed(source: "ToolSource") -> "ToolSource":
     from loopcraft.tools import functions
     from loopcraft.tools.servers import Session
     from loopcraft.tools.source import ITSELF
 
-    if server.function:
-        tool = functions.describe(server.name, functions.load(server.function, server.folder))
-        return replace(server, listed={ITSELF: (tool.description, tool.parameters)})
-    if server.webhook:
-        return replace(server, listed={ITSELF: ("Sends its arguments to a webhook.", {})})
-    session = Session(server)
+    if source.function:
+        tool = functions.describe(source.name, functions.load(source.function, source.folder))
+        return replace(source, listed={ITSELF: (tool.description, tool.parameters)})
+    if source.webhook:
+        return replace(source, listed={ITSELF: ("Sends its arguments to a webhook.", {})})
+    session = Session(source)
     try:
-        return replace(server, listed=session.listed())
+        return replace(source, listed=session.listed())
     finally:
         session.close()
 
 
-def _save(server: "ToolSource") -> None:
+def _save(source: "ToolSource") -> None:
     from loopcraft.runs.registry import SOURCES, webhook_secret
     from loopcraft.tools.webhooks import as_typed
 
-    SOURCES.save(server)
-    _print(server)
-    if server.webhook:
-        print_text(f"The receiver checks signatures with: {as_typed(webhook_secret(server))}")
+    SOURCES.save(source)
+    print_text(_described(source))
+    if source.webhook:
+        print_text(f"The receiver checks signatures with: {as_typed(webhook_secret(source))}")
 
 
-def _print(server: "ToolSource") -> None:
-    where = server.url or server.function or server.webhook or shlex.join(server.argv)
-    print_text(f"{server.name}: {where}")
-    for tool in server.tools():
+def _described(source: "ToolSource") -> str:
+    where = source.url or source.function or source.webhook or shlex.join(source.argv)
+    lines = [f"{source.name}: {where}"]
+    for tool in source.tools():
         access = "reads" if tool.only_reads else "writes"
-        print_text(f"  {one_line(tool.name):<28} {access:<7} {one_line(tool.description)[:60]}")
+        lines.append(f"  {one_line(tool.name):<28} {access:<7} {one_line(tool.description)[:60]}")
+    return "\n".join(lines)

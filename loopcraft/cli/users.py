@@ -2,10 +2,16 @@ import sys
 
 import click
 
-from loopcraft.cli.terminal import json_option, print_json, print_text, say
+from loopcraft.cli.listing import listing, print_list
+from loopcraft.cli.terminal import print_text
+
+NAME_AND_ROLE = "{name:<24} {role}"
 
 role_option = click.option(
-    "--role", required=True, help="One of viewer, editor, approver or administrator."
+    "--role",
+    required=True,
+    metavar="ROLE",
+    help="One of viewer, editor, approver or administrator.",
 )
 
 
@@ -16,25 +22,14 @@ def typed_password(*, is_new: bool) -> str:
     return str(click.prompt("Password", hide_input=True, confirmation_prompt=is_new, err=True))
 
 
-@click.group("users", invoke_without_command=True)
-@json_option
-@click.pass_context
-def command(context: click.Context, as_json: bool) -> None:
+@listing("users")
+def command(as_json: bool) -> None:
     """List the accounts, or change them. Once there is one, everybody must sign in."""
-    from loopcraft.workspace import open_workspace
-
-    open_workspace()
     from loopcraft.accounts import people, role_of
 
-    if context.invoked_subcommand:
-        return
     found = [{"name": user.username, "role": role_of(user)} for user in people()]
-    if as_json:
-        print_json(found)
-    elif found:
-        print_text("\n".join("{name:<24} {role}".format(**user) for user in found))
-    else:
-        say("No accounts yet. Make one with `loopcraft users add NAME --role administrator`.")
+    hint = "No accounts yet. Make one with `loopcraft users add NAME --role administrator`."
+    print_list(found, [*map(NAME_AND_ROLE.format_map, found)], as_json, if_none=hint)
 
 
 @command.command("add")

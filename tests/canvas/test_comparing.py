@@ -1,16 +1,21 @@
+import json
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from loopcraft.experiments.models import Experiment
-from tests.experiments.conftest import command, experiment  # noqa: F401
+from tests.experiments.conftest import command  # noqa: F401
 from tests.support.loops import contains, loop
-from tests.support.topics import on_topics, topics
+from tests.support.topics import dataset, on_topics, topics
 
 
 @pytest.fixture
-def page_of(experiment):  # noqa: F811
+def page_of(command, tmp_path):  # noqa: F811
+    file, rows = tmp_path / "loop.json", dataset(tmp_path, topics(easy=1, taught=2, hard=1))
+
     def run(document):
-        experiment(document, topics(easy=1, taught=2, hard=1), "--no-best-of-n")
+        file.write_text(json.dumps(document))
+        command("experiment", file, rows, "--no-best-of-n")
         return f"/experiments/{Experiment.objects.latest('pk').pk}/"
 
     return run
@@ -38,7 +43,7 @@ def test_two_experiments_are_compared_by_row_and_another_rubric_is_pointed_out(p
 
 
 def test_an_upload_asks_for_a_column_and_names_the_rows_that_take_a_default(board_of, client):
-    board = board_of(loop(prompt="{{ topic }}", inputs={"topic": {"default": "a sample"}}))
+    board = board_of(loop(prompt="{{ topic }}") | {"inputs": {"topic": {"default": "a sample"}}})
 
     def upload(text):
         file = SimpleUploadedFile("a.csv", text)

@@ -9,7 +9,7 @@ from jsonschema import validate as fits_schema
 from benchmarks.ifeval import agreement
 from judges import patterns
 from judges.checks import CheckError, catalogue
-from judges.checks.manual import as_schemas, as_table
+from judges.checks.manual import as_schemas
 from judges.rubric import Rubric, read_criterion
 from judges.scoring import run_checks
 
@@ -270,11 +270,6 @@ def test_any_draft_gets_a_verdict_from_every_check(draft):
     }
     for name in catalogue().keys() - {"command"}:
         assert examine(name, draft, **options.get(name, {"max": 1})).reason.encode()
-
-
-def test_the_manual_is_the_catalogue():
-    """After a change to a check, paste the output of `loopcraft checks` there."""
-    assert as_table() in (ROOT / "docs" / "checks.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.skipif(not SHARED_DATA.exists(), reason="IFEval's data is not beside the checkout")

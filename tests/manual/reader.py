@@ -29,13 +29,17 @@ def agreeable(request):
     return json.dumps(_fitting(schema, {"verdict": verdict})) if schema else DRAFT
 
 
+def _allows(schema, value):
+    return value in schema.get("anyOf", [schema])[0].get("enum", [value])
+
+
 def _fitting(schema, chosen):
     schema = schema.get("anyOf", [schema])[0]
     if "properties" in schema:
         given = {"evidence": "Sorry", "confidence": 1} | chosen
         return {
             key: given[key]
-            if key in given and ("enum" not in part or given[key] in part["enum"])
+            if key in given and _allows(part, given[key])
             else _fitting(part, chosen)
             for key, part in schema["properties"].items()
         }
