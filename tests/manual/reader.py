@@ -26,26 +26,25 @@ def agreeable(request):
     schema = request.get("response_format", {}).get("json_schema", {}).get("schema")
     draft = re.search(r"<draft>(.*)</draft>", prompt_of(request), re.DOTALL)
     verdict = "pass" if not draft or "sorry" in draft[1].lower() else "fail"
-    return json.dumps(_fitting(schema, {"verdict": verdict})) if schema else DRAFT
+    scales = re.findall(r'- id "(.+?)": .* Levels: ', prompt_of(request))
+
+    def answer(criterion):
+        return {"id": criterion, "verdict": 0 if criterion in scales else verdict}
+
+    return json.dumps(_fitting(schema, {"verdict": verdict}, answer)) if schema else DRAFT
 
 
-def _allows(schema, value):
-    return value in schema.get("anyOf", [schema])[0].get("enum", [value])
-
-
-def _fitting(schema, chosen):
+def _fitting(schema, chosen, answer):
     schema = schema.get("anyOf", [schema])[0]
     if "properties" in schema:
         given = {"evidence": "Sorry", "confidence": 1} | chosen
         return {
-            key: given[key]
-            if key in given and _allows(part, given[key])
-            else _fitting(part, chosen)
+            key: given[key] if key in given else _fitting(part, chosen, answer)
             for key, part in schema["properties"].items()
         }
     if schema.get("type") == "array":
         ids = schema["items"].get("properties", {}).get("id", {}).get("enum", ())
-        return [_fitting(schema["items"], chosen | {"id": one}) for one in ids]
+        return [_fitting(schema["items"], answer(one), answer) for one in ids]
     return schema["enum"][0] if "enum" in schema else {"string": DRAFT}.get(schema["type"], 1)
 
 
