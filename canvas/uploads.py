@@ -25,7 +25,8 @@ def uploaded(
     matching = _matching(request, columns, table)
     context |= _preview(columns, table, matching) | {"file_name": file.name}
     if unmatched := [f.title for f in columns.fields if f.is_needed and matching[f.key] is None]:
-        raise UsageError(f"Choose a column for: {'; '.join(unmatched)}.")
+        named = " and ".join(title[0].lower() + title[1:] for title in unmatched)
+        raise UsageError(f"Choose a column for {named}.")
     return table, matching
 
 

@@ -71,7 +71,7 @@ def test_a_newcomer_is_led_to_five_examples(client, at):
 def test_a_table_is_previewed_and_matched_before_anything_is_added(upload):
     text = as_csv(FIVE, "Reply,Rating")
     preview = upload(text, add="")
-    assert "Choose a column for: The text" in preview.text and "Ann ships" in preview.text
+    assert "Choose a column for the text." in preview.text and "Ann ships" in preview.text
     chosen = {"headers": preview.context["signature"], "column-0": "0", "column-1": "1"}
     assert "Add 5 examples" in upload(text, **chosen).text and not Example.objects.exists()
     assert upload(text, add="", **chosen)["HX-Redirect"].endswith("added=5&known=0")
