@@ -97,7 +97,9 @@ def test_the_snippets_work_as_they_are_pasted(served, program, models):
     document = on_a_topic() | {"inputs": {"topic": {"default": 'it\'s "$(odd)" \\ 😀'}, "tone": {}}}
     page = served.base_url.join(f"/loops/{new_loop(served, document)}/use/")
     token = program("tokens", "add", "app", "--role", "editor").stdout.strip()
-    found = re.findall(r'(?s)class="snippet"[^>]*>(.*?)</pre>', httpx.get(page, trust_env=False).text)
+    found = re.findall(
+        r'(?s)class="snippet"[^>]*>(.*?)</pre>', httpx.get(page, trust_env=False).text
+    )
     env = program.environment | {"LOOPCRAFT_TOKEN": token, "no_proxy": "127.0.0.1"}
     for runner, code in zip(("sh", sys.executable, sys.executable), found, strict=True):
         said = subprocess.run(
