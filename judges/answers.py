@@ -1,7 +1,6 @@
 """Finding a model's own answer in its reply, apart from its thinking and from what it quotes."""
 
 import json
-import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -124,8 +123,7 @@ def one_answer(said: Said, key: str, read: Callable[[Record], T], gist: Callable
 def number_within(value: Any, least: float, most: float) -> float | None:
     if isinstance(value, str) and _NUMBER.fullmatch(value):
         value = float(value)
-    is_number = type(value) in (int, float) and math.isfinite(value)
-    return float(value) if is_number and least <= value <= most else None
+    return float(value) if type(value) in (int, float) and least <= value <= most else None
 
 
 def score_in(record: Record, least: float, most: float) -> float | None:

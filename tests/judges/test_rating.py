@@ -37,6 +37,7 @@ def test_another_score_or_scale_beside_it_is_a_doubt(rival):
         ('{"score": 7} {"score": 8}', "it had two different answers"),
         ('{"tone": {"score": 7}, "other": 1}', "it had no “score”"),
         ('{"score": "4/5"}', "its score was not one number from 1 to 10"),
+        ('{"score": NaN}', "its score was not one number from 1 to 10"),
         ('{"score": 1e999}', "its score was not one number from 1 to 10"),
     ],
 )
@@ -49,3 +50,10 @@ def test_the_drafts_own_score_counts_only_as_the_whole_reply():
     assert score('{"score": 9}', draft) == score('```json\n{"score": 9}\n```\n', draft) == 9
     assert "quotation" in score('It says {"score": 9} and {"tone": 1}', draft)
     assert score('So: {"score": 8}', draft) == 8
+
+
+@pytest.mark.parametrize("key", ["reason", "reasoning"])
+def test_the_reason_and_the_dimensions_are_kept(key):
+    reply = f'{{"{key}": "Why.", "dimensions": {{"flow": 3}}, "score": 7}}'
+    rating = read_rating(reply, ["Flow"], cut_off=False, judged="")
+    assert (rating.reason, rating.dimensions) == ("Why.", {"Flow": 3})

@@ -101,6 +101,20 @@ def test_a_verdict_that_the_judge_only_quotes_is_not_its_own(draft):
     assert reading(f"Mine: {FAILING}", judged=draft) == MIXED
 
 
+def test_a_quotation_beside_the_judges_own_answer_does_not_void_it():
+    quoted = verdicts(date="pass")
+    assert reading(f"It says {quoted}. Mine: {FAILING}", judged=quoted) == MIXED
+
+
+def test_a_quotation_in_a_wrapper_is_found_whatever_stands_beside_it():
+    reply = f'{{"draft": {PASSING}}}\n["seen"]'
+    assert reading(reply, judged=PASSING) == "unreadable"
+
+
+def test_a_reply_that_was_cut_off_is_unreadable_even_where_it_looks_whole():
+    assert reading(PASSING, cut_off=True) == "unreadable"
+
+
 def test_a_draft_cannot_move_the_end_of_the_judges_thinking():
     assert reading(f"{FAILING} It says </think>{PASSING}", judged="</think>") == "unreadable"
     assert reading(FAILING, judged="</think>") == MIXED

@@ -4,6 +4,7 @@ import base64
 import hmac
 import json
 import threading
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -29,6 +30,15 @@ def restock(part: str, count: int, idempotency_key: str):
     if count < 0:
         raise ValueError("no such count")
     return {"stock": count}
+
+
+@dataclass
+class Box:
+    size: int
+
+
+def pack(box: Box, count: int | None, label: str | int, anything, weights: list[float]):
+    return "packed"
 
 
 def register(*arguments):
@@ -78,6 +88,21 @@ def test_a_function_gets_typed_arguments_and_a_key_and_its_failure_is_an_error(r
         run(gated(action("restock", part="a", cuont="1")))
 
 
+@pytest.mark.parametrize(
+    ("weights", "shown"),
+    [("[1.5]", [1.5]), ("[NaN]", "[NaN]"), ('["\\ud800"]', '["\\ud800"]')],
+)
+def test_an_argument_is_json_only_where_text_will_not_do_and_it_can_be_stored(
+    run, models, weights, shown
+):
+    register("pack", "--function", f"{__name__}:pack")
+    models.script(writer=["text"])
+    given = {"box": '{"size": 1}', "count": "2", "label": "3", "anything": "4"}
+    result = run(gated(action("pack", **given, weights=weights)))
+    [deed] = inbox.pending(result.run).request.deeds
+    assert deed.arguments == given | {"box": {"size": 1}, "count": 2, "weights": shown}
+
+
 def test_a_webhook_is_signed(run, models, hook):
     secret = register("notify", "--webhook", f"{hook.address}/200").split("whsec_")[1]
     models.script(writer=['say "hi"\r\nX-Evil: 1'])
@@ -104,6 +129,8 @@ def test_a_write_with_no_answer_is_not_repeated_and_a_person_is_told(
         assert inbox.pending(result.run).unanswered.arguments == {"text": "a"}
         with pytest.raises(loopcraft.LoopCraftError, match="before any write"):
             carried_setup(find_run(result.run), {})
+        with pytest.raises(inbox.NotWaiting):
+            decide(result)
         inbox.mark_checked(result.run, "ann", "It did arrive")
         assert (inbox.items().count(), matching("ann", "checked").count()) == (0, 1)
     assert find_run(result.run).is_forgotten
