@@ -107,8 +107,8 @@ def test_a_quotation_beside_the_judges_own_answer_does_not_void_it():
 
 
 def test_a_quotation_in_a_wrapper_is_found_whatever_stands_beside_it():
-    reply = f'{{"draft": {PASSING}}}\n["seen"]'
-    assert reading(reply, judged=PASSING) == "unreadable"
+    reply = f'{{"draft": {PASSING}}}\n{verdicts(date="pass")}'
+    assert reading(reply, judged=reply) == "unreadable"
 
 
 def test_a_reply_that_was_cut_off_is_unreadable_even_where_it_looks_whole():
@@ -233,6 +233,7 @@ def level(given, scale="vwxyz", **more):
         ("2", 0.5, "fail"),
         ("Z", 1.0, "pass"),
         ("unsure", 0, "unsure"),
+        ("uncertain", 0, "unsure"),
     ],
 )
 def test_a_level_scores_its_share_of_the_scale(given, score, verdict):

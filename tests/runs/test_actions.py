@@ -14,7 +14,7 @@ from click.testing import CliRunner
 import loopcraft
 from loopcraft.cli import tools
 from loopcraft.runs import inbox
-from loopcraft.runs.audit.reading import matching
+from loopcraft.runs.audit.reading import matching, opened
 from loopcraft.runs.carrying import carried_setup
 from loopcraft.runs.history import find_run, setup_of
 from tests.support.deciding import decide
@@ -132,7 +132,8 @@ def test_a_write_with_no_answer_is_not_repeated_and_a_person_is_told(
         with pytest.raises(inbox.NotWaiting):
             decide(result)
         inbox.mark_checked(result.run, "ann", "It did arrive")
-        assert (inbox.items().count(), matching("ann", "checked").count()) == (0, 1)
+        assert inbox.items().count() == 0
+        assert opened(matching("ann", "checked").get())["hashes"]["comment"]
     assert find_run(result.run).is_forgotten
 
 
