@@ -126,7 +126,6 @@ def remove(name: str) -> None:
 
 def _listed(source: "ToolSource") -> "ToolSource":
     from loopcraft.tools import functions
-    from loopcraft.tools.servers import Session
     from loopcraft.tools.source import ITSELF
 
     if source.function:
@@ -134,6 +133,8 @@ def _listed(source: "ToolSource") -> "ToolSource":
         return replace(source, listed={ITSELF: (tool.description, tool.parameters)})
     if source.webhook:
         return replace(source, listed={ITSELF: ("Sends its arguments to a webhook.", {})})
+    from loopcraft.tools.servers import Session
+
     session = Session(source)
     try:
         return replace(source, listed=session.listed())

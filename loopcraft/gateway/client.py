@@ -1,6 +1,7 @@
 """Sending one request to one model, once."""
 
 import re
+import threading
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import replace
@@ -23,6 +24,8 @@ LOCAL_TIMEOUT = 1800
 # Each is imported when it is first needed.
 _DIRECT, _LITELLM = "loopcraft.gateway.direct", "loopcraft.gateway.providers"
 _loaded: dict[str, Any] = {}
+# Two threads that import libraries with parts in common can each wait for the other.
+SLOW_IMPORTS = threading.Lock()
 
 
 def _way_to(model: str, endpoint: Endpoint | None) -> str:
@@ -40,7 +43,8 @@ def prepare(model: str, report: Report, endpoint: Endpoint | None = None) -> Non
     if source := local_source(model):
         start_server(source, report)
     way = _way_to(model, endpoint)
-    _loaded[way] = import_module(way).completion
+    with SLOW_IMPORTS:
+        _loaded[way] = import_module(way).completion
 
 
 def default_timeout(model: str) -> float:

@@ -5,13 +5,14 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from judges.references import Edition
 from loopcraft.engine import events
 from loopcraft.engine.events import Event, RunEnded, Status
 from loopcraft.engine.steps import Outside, Read, RunCommand, UseTool
 from loopcraft.errors import UsageError
+from loopcraft.gateway.client import SLOW_IMPORTS
 from loopcraft.gateway.errand import Errand
 from loopcraft.gateway.secrets import storable
 from loopcraft.runs.journal import Journal
@@ -21,8 +22,11 @@ from loopcraft.runs.writing import rest
 from loopcraft.sandbox.program import CannotStart
 from loopcraft.sandbox.running import run_program
 from loopcraft.tools import functions, webhooks
-from loopcraft.tools.servers import Session
+from loopcraft.tools.source import ToolSource
 from loopcraft.tools.tool import KEY_PARAMETER, NoAnswer, Returned, Tool, ToolsDown
+
+if TYPE_CHECKING:
+    from loopcraft.tools.servers import Session
 
 T = TypeVar("T")
 
@@ -145,7 +149,7 @@ class OutsideWork:
             signed = (source.webhook, webhook_secret(source), key, payload, tool.timeout_seconds)
             return partial(webhooks.send, *signed), only_reads
         if source.name not in self._sessions:
-            self._sessions[source.name] = Session(source)
+            self._sessions[source.name] = _session_with(source)
         session = self._sessions[source.name]
         self._wait_for(session.wait_until_open, math.inf)
         return partial(session.call, name, arguments, None if only_reads else key), only_reads
@@ -160,3 +164,9 @@ class OutsideWork:
             if time.monotonic() > deadline:
                 raise TimeoutError
         return errand.result()
+
+
+def _session_with(source: ToolSource) -> "Session":
+    with SLOW_IMPORTS:
+        from loopcraft.tools.servers import Session
+    return Session(source)

@@ -1,4 +1,7 @@
-"""Talking to an MCP server, over stdio or HTTP, from code that is not async."""
+"""Talking to an MCP server, over stdio or HTTP, from code that is not async.
+
+The SDK takes seconds to import and most runs need none of it, so import this when it is needed.
+"""
 
 import asyncio
 import json
@@ -9,15 +12,18 @@ import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import CancelledError, Future
 from contextlib import AsyncExitStack, suppress
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, Any, TypeVar
+
+import httpx2
+from mcp import Client
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import MCPError, SessionNotFoundError
+from mcp.types import CONNECTION_CLOSED, PARSE_ERROR
 
 from loopcraft.gateway.secrets import keep_secret, scrub_error
 from loopcraft.tools.source import ToolSource
 from loopcraft.tools.tool import GATEWAY_GAVE_UP, NoAnswer, Returned, ToolsDown
-
-if TYPE_CHECKING:
-    # The SDK takes seconds to import, and most runs need none of it.
-    from mcp import Client
 
 T = TypeVar("T")
 
@@ -67,9 +73,6 @@ class Session:
 
     def call(self, name: str, arguments: dict[str, Any], key: str | None) -> Returned:
         """`key` is for idempotency. Raises TimeoutError too."""
-        from mcp.shared.exceptions import MCPError
-        from mcp.types import CONNECTION_CLOSED, PARSE_ERROR
-
         try:
             result = self._result(name, arguments, key and {"loopcraft/idempotency-key": key})
         except (TimeoutError, ToolsDown):
@@ -91,8 +94,6 @@ class Session:
         return Returned(text, bool(result.is_error))
 
     def _result(self, name: str, arguments: dict[str, Any], meta: Any) -> Any:
-        from mcp.shared.exceptions import SessionNotFoundError
-
         def once() -> Any:
             self.wait_until_open()
             return self._wait_for(self._client.result().call_tool(name, arguments, meta=meta))
@@ -163,12 +164,7 @@ class Session:
 
 async def _connect(
     server: ToolSource, log: IO[str], stack: AsyncExitStack, note: Callable[[Any], Awaitable[None]]
-) -> "Client":
-    import httpx2
-    from mcp import Client
-    from mcp.client.stdio import StdioServerParameters, stdio_client
-    from mcp.client.streamable_http import streamable_http_client
-
+) -> Client:
     # Its failures reach us as errors, and it would also log each with a traceback.
     for name in ("mcp", "client"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
