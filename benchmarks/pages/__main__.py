@@ -1,6 +1,4 @@
 import json
-import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -10,7 +8,7 @@ from contextlib import ExitStack
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.pages.fill import NODES, ROUNDS, RUNS
-from benchmarks.processes import fresh_environment, running, scripted_models
+from benchmarks.processes import chromium, fresh_environment, running, scripted_models
 
 SCALES = (1, 10)
 REPEATS = 7
@@ -45,8 +43,7 @@ def main() -> None:
             filled[scale] = json.loads(subprocess.check_output(fill, env=env))
             _, line = stack.enter_context(running("loopcraft", "serve", "--port", "0", env=env))
             servers[scale] = line.split()[-1].rstrip("/")
-        chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
-        browser = stack.enter_context(sync_playwright()).chromium.launch(executable_path=chromium)
+        browser = stack.enter_context(sync_playwright()).chromium.launch(executable_path=chromium())
         page = browser.new_page(viewport={"width": 1280, "height": 800})
         print("| page | small | ten times the size | ratio | queries |\n|---|---|---|---|---|")
         for name, (size, unit, elements) in PAGES.items():

@@ -1,11 +1,10 @@
-import os
 import re
-import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "chrome")
+from benchmarks.processes import chromium
+
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -19,8 +18,7 @@ expect.set_options(timeout=45_000)
 @pytest.fixture(scope="package")
 def browser(unavailable):
     """Not for the whole session: Django refuses its database beside Playwright's event loop."""
-    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
-    if path is None:
+    if (path := chromium()) is None:
         unavailable("Chromium is not on PATH, nor named in CHROMIUM.")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)

@@ -66,6 +66,35 @@ def test_a_connections_limit_holds_across_workers(on_a_team, models):
         assert stopped.returncode == 0 and "passed" in stopped.stderr
 
 
+WAITING_IN_LINE = """
+import threading, time
+from django.db import connection, connections
+
+def wait(number):
+    connection.ensure_connection()
+    print(number)
+    connection.close()
+
+connection.close()
+holders = [connections.create_connection("default") for _ in range(6)]
+for holder in holders:
+    holder.ensure_connection()
+waiters = [threading.Thread(target=wait, args=[number]) for number in range(5)]
+for waiter in waiters:
+    waiter.start()
+    time.sleep(0.3)
+holders[0].close()
+for waiter in waiters:
+    waiter.join()
+"""
+
+
+def test_who_waited_longest_for_the_database_is_served_first(on_a_team):
+    on_a_team.environment["LOOPCRAFT_DATABASE_CONNECTIONS"] = "6"
+    shown = on_a_team("manage", "shell", "--no-imports", "-c", WAITING_IN_LINE)
+    assert shown.stdout.split() == list("01234"), shown.stderr
+
+
 def test_runs_outlive_redis_and_postgresql_and_the_doctor_says_what_is_wrong(
     on_a_team, team, models
 ):

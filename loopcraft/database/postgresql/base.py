@@ -1,15 +1,19 @@
 """Django's backend for PostgreSQL, made to take any text and to get over a restart quickly."""
 
 import select
+import threading
 import time
 from typing import Any
 
 import psycopg
 from django.db.backends.postgresql import base
 from psycopg.types.string import StrDumperUnknown
-from psycopg_pool import PoolTimeout
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 _LOOK_SECONDS = 0.5
+
+# Threads wait here. In the pool's own line, each would lose its place whenever it looked again.
+_line = threading.Lock()
 
 
 class _WithoutNul(StrDumperUnknown):
@@ -30,18 +34,24 @@ class DatabaseWrapper(base.DatabaseWrapper):
             return super().get_new_connection(conn_params)
         pool.open()
         deadline = time.monotonic() + pool.timeout
-        while time.monotonic() < deadline:
-            try:
-                # Each new wait makes the pool try to connect again.
-                found = pool.getconn(_LOOK_SECONDS)
-            except PoolTimeout:
-                continue
-            if not _was_dropped(found):
-                self.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
-                return found
-            found.close()
-            pool.putconn(found)
-        raise psycopg.OperationalError("it does not answer, or all its connections are in use")
+        with _line:
+            found = _live_connection(pool, deadline)
+        self.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+        return found
+
+
+def _live_connection(pool: ConnectionPool, deadline: float) -> psycopg.Connection[Any]:
+    while (left := deadline - time.monotonic()) > 0:
+        try:
+            # Each new wait makes the pool try to connect again.
+            found = pool.getconn(min(left, _LOOK_SECONDS))
+        except PoolTimeout:
+            continue
+        if not _was_dropped(found):
+            return found
+        found.close()
+        pool.putconn(found)
+    raise psycopg.OperationalError("it does not answer, or all its connections are in use")
 
 
 def _was_dropped(idle: psycopg.Connection[Any]) -> bool:
