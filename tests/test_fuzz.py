@@ -62,6 +62,11 @@ def test_a_table_that_repeats_itself_is_read_in_linear_time():
     assert len(read(zipped(changed(SHEET, '<c r="A9"', '<c r="A9"' * 100_000))).rows) == 3
 
 
+def test_millions_of_blank_rows_are_passed_over_and_counted():
+    [row] = read(b"output,label\n" + b"\n" * 19_000_000 + b" ,\n,bad").rows
+    assert (row.place, row.cells) == ("row 19000003", ["", "bad"])
+
+
 @pytest.mark.parametrize(
     ("content", "encoding", "cause"),
     [

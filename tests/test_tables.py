@@ -146,6 +146,7 @@ def packed(size):
 
 REFUSED = {
     r"row 3 \(line 4\): it has 3 cells.*comma": lambda: 'output,label\n"a\nb",good\nHi, you,bad',
+    r"row 6 \(line 7\): it has 3": lambda: '\noutput,label\n"a\nb",good\n , \n\n,you,bad',
     "row 2: it has one cell": lambda: "output,label\nDear Ann\nIt ships,good",
     "row 2: it has 3 cells": lambda: "label,output,\ngood,Hi Ann, it ships",
     "row 2: the quotes": lambda: 'output,label\n"open,good\n"next",bad',

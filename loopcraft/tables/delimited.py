@@ -71,13 +71,16 @@ def _fit(
 
 def _rows(text: str, name: str, separator: str) -> Iterator[Row]:
     end, space = re.escape(separator), "[ \xa0]*+" if separator == "\t" else "[ \t\xa0]*+"
-    cell = re.compile(
-        rf'(?:{space}"([^"]*+(?:""[^"]*+)*+)"{space}(?=[{end}\n]|\Z)|([^{end}\n]*+))([{end}\n]?)'
-    )
+    # A spreadsheet may write a million blank rows, so one match passes over them all.
+    blanks = rf"(?<![^\n])[\s{end}]*\n"
+    in_quotes = rf'{space}"([^"]*+(?:""[^"]*+)*+)"{space}(?=[{end}\n]|\Z)'
+    cell = re.compile(rf"({blanks}|)(?:{in_quotes}|([^{end}\n]*+))([{end}\n]?)")
     cells: list[str] = []
     row = line = 1
     for match in cell.finditer(text):
-        quoted, bare, after = match.groups()
+        passed, quoted, bare, after = match.groups()
+        if passed:
+            row, line = row + passed.count("\n"), line + passed.count("\n")
         cells.append(_Quoted(quoted.replace('""', '"')) if bare is None else bare)
         if bare and _is_misquoted(bare.strip()):
             raise UsageError(
