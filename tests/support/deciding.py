@@ -17,6 +17,8 @@ def decide(result, approved=True, person="ann", **more):
 
 
 def fixes(result=None, folder=None):
+    """Of one run, or of all in a test's own folder: the usual workspace outlives a test."""
+    assert result or folder
     path = (folder or home()) / FILE_NAME
     if not path.exists():
         return []
