@@ -1,6 +1,5 @@
 import json
 import re
-from types import SimpleNamespace
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -170,7 +169,7 @@ def test_an_approval_counts_once_for_what_was_seen_and_a_viewer_sees_no_draft(ap
     assert api.json("POST", path, decision)["status"] == "finished"
     again = api("POST", path, decision)
     assert again.status_code == 409 and "token:officer" in again.text
-    assert fixes(SimpleNamespace(run=run["run"])) == ["the secret fix"]
+    assert fixes(read_result(run["run"])) == ["the secret fix"]
 
 
 def test_a_dataset_comes_as_rows_or_as_a_file_and_a_bad_row_stores_nothing(api):
