@@ -9,7 +9,7 @@ from canvas import health
 from canvas.access import views as access
 from canvas.api import chat, reference, rest, snippets
 from canvas.audit import views as audit
-from canvas.calibration import add_examples, jobs, labelling, start_dialog
+from canvas.calibration import add_examples, alignment, jobs, labelling, start_dialog
 from canvas.calibration import overview as calibration
 from canvas.documents import views as documents
 from canvas.experiments import compare, datasets, optimizations, reports
@@ -51,6 +51,7 @@ _evaluator: list[Any] = [
     path(
         "calibrate/", include(_steps(start_dialog.dialog, "calibrate")), {"kind": Job.CALIBRATION}
     ),
+    path("align/", include(_steps(start_dialog.dialog, "align")), {"kind": Job.ALIGNMENT}),
     path("rejudge/", include(_steps(start_dialog.dialog, "rejudge")), {"kind": Job.REJUDGING}),
 ]
 _loop: list[Any] = [
@@ -102,6 +103,7 @@ _run: list[Any] = [
     path("rounds/<int:number>/keep/", add_examples.keep_round, name="keep-round"),
     path("experiment/", reports.experiment_of_run, name="experiment-of"),
     path("compare/", trace.compare, name="compare"),
+    path("rounds/<int:number>/explain/", trace.explain, name="explain"),
     path("export/", trace.export, name="export-run"),
     path("artifacts.zip", artifacts.download_all, name="artifacts"),
     path("artifacts/<path:name>", artifacts.download_one, name="artifact"),
@@ -169,6 +171,7 @@ urlpatterns = [
     path("runs/", run_list.index, name="runs"),
     path("runs/<slug:run_id>/", include(_run)),
     path("jobs/<int:job_id>/", jobs.page, name="job"),
+    path("jobs/<int:job_id>/accept/", alignment.accept, name="accept-alignment"),
     path("jobs/<int:job_id>/cancel/", jobs.cancel, name="cancel-job"),
     path("jobs/<int:job_id>/resume/", jobs.resume, name="resume-job"),
     path("experiments/", include(_experiments)),

@@ -46,6 +46,12 @@ Amount = Annotated[
     Field(ge=0, le=1_000_000, decimal_places=18),
     PlainSerializer(plain_number, when_used="json"),
 ]
+Share = Annotated[Amount, Field(le=1)]
+
+
+def as_list(value: Any) -> Any:
+    """Accept a lone string where a list of strings is expected."""
+    return [value] if isinstance(value, str) else value
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The verdict on one criterion, and the panel votes behind it."""
+"""The verdict on one criterion, and the panel votes and claims behind it."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -13,6 +13,17 @@ class Vote:
     model: str
     verdict: Decision
     reason: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A passage of the draft, and whether the sources support it."""
+
+    text: str
+    supported: bool
+    # The passage of a source that supports it. A greeting, for example, needs none.
+    source: str | None = None
+    probability: float | None = None
 
 
 @dataclass(frozen=True)
@@ -31,7 +42,31 @@ class Verdict:
     # Why the verdict was changed to `unsure`, if the judge did not say so itself.
     doubt: str | None = None
     votes: tuple[Vote, ...] = ()
+    # The probability that the judge answers Yes. If `escalated`, it is the first judge's.
+    probability: float | None = None
+    # Whether the second model gave this verdict.
+    escalated: bool = False
+    claims: tuple[Claim, ...] = ()
 
     @property
     def is_split(self) -> bool:
         return len({vote.verdict for vote in self.votes}) > 1
+
+    @property
+    def lacks_a_written_reason(self) -> bool:
+        """Return whether the reason only states the probability."""
+        probability = self.probability
+        return probability is not None and self.reason == describe_probability(probability)
+
+
+def format_probability(probability: float) -> str:
+    """Format a probability without rounding it to a certainty."""
+    if probability < 0.001:
+        return "under 0.1%"
+    if probability > 0.999:
+        return "over 99.9%"
+    return f"{probability:.0%}" if 0.1 <= probability <= 0.9 else f"{probability:.1%}"
+
+
+def describe_probability(probability: float) -> str:
+    return f"The probability of Yes is {format_probability(probability)}."

@@ -76,6 +76,7 @@ SERIALIZATION_MODULES = {"jsonl": "loopcraft.database.dumps"}
 # The class that supplies the items of each kind of batch. It is imported when it is first needed.
 LOOPCRAFT_BATCH_KINDS = {
     "job": "loopcraft.calibration.work.JobWork",
+    "alignment": "loopcraft.calibration.alignment.work.AlignmentWork",
     "experiment": "loopcraft.experiments.work.ExperimentWork",
     "optimization": "loopcraft.experiments.optimizer.work.OptimizationWork",
 }

@@ -27,7 +27,7 @@ def _example_is_guarded(example_id: int, **other_parameters: object) -> bool:
     return bool(withheld_ids(Example.objects.filter(pk=example_id)))
 
 
-def _job_is_guarded(job_id: int) -> bool:
+def job_is_guarded(job_id: int) -> bool:
     return bool(withheld_ids(Case.objects.filter(job__pk=job_id)))
 
 
@@ -55,7 +55,7 @@ RULES = {
         "updates call trial-outcome compare export-run socket",
     ),
     "example": Rule(Right.READ, Right.EDIT, _example_is_guarded),
-    "job": Rule(Right.READ, Right.EDIT, _job_is_guarded),
+    "job": Rule(Right.READ, Right.EDIT, job_is_guarded),
     **_for_routes(
         Rule(Right.EDIT, Right.EDIT),
         "new-loop import-loop edit conflict trial start-trial checklist draft-checklist rubrics "
@@ -64,9 +64,9 @@ RULES = {
         "take-drafts teach unteach delete-example upload-dataset collect-dataset remove-dataset "
         "cancel-experiment resume-experiment prefer cancel-optimization accept-prompt "
         "resume-job resume-optimization "
-        "models choose-model "
+        "models choose-model explain accept-alignment "
         + _with_steps("launch", "again", "higher-budget", "carry-on")
-        + _with_steps("calibrate", "rejudge", "new-experiment", "optimize"),
+        + _with_steps("calibrate", "rejudge", "align", "new-experiment", "optimize"),
     ),
     **_for_routes(Rule(Right.INSPECT, Right.DECIDE), "inbox inbox-count review"),
     **_for_routes(Rule(Right.AUDIT, Right.AUDIT), "audit audit-entry export-audit verify-audit"),

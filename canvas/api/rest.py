@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from canvas.api import (
+    alignments,
     approvals,
     calibrations,
     datasets,
@@ -28,7 +29,17 @@ DESCRIPTION = (
 )
 
 api = new_api("rest", title="LoopCraft", version="1", description=DESCRIPTION, openapi_url=None)
-_MODULES = (loops, runs, approvals, calibrations, datasets, experiments, optimizations, webhooks)
+_MODULES = (
+    loops,
+    runs,
+    approvals,
+    calibrations,
+    alignments,
+    datasets,
+    experiments,
+    optimizations,
+    webhooks,
+)
 for _module in _MODULES:
     api.add_router("", _module.router)
 

@@ -22,6 +22,7 @@ from canvas.api.schemas import MAX_ID, Body, Id, IdempotencyKey, Page, Paging
 from canvas.api.streams import event_stream, format_event
 from loopcraft.engine import events
 from loopcraft.engine.result import Result, as_number
+from loopcraft.errors import JudgeError
 from loopcraft.runs import models
 from loopcraft.runs.execution import control
 from loopcraft.runs.queries.history import (
@@ -31,6 +32,7 @@ from loopcraft.runs.queries.history import (
     read_result,
     with_spend,
 )
+from loopcraft.sdk.explain import explain_verdict
 
 MAX_WAIT_SECONDS = 300
 
@@ -148,6 +150,26 @@ def cancel_run(request: HttpRequest, run_id: str, wait: Wait = 0) -> Run:
     if waiting.resumed_run(request) is None:
         control.cancel(find_run_or_404(run_id).id)
     return serialise_run(request, run_id, wait)
+
+
+class VerdictToExplain(Body):
+    criterion: str
+    round: Id | None = Field(None, description="By default, the last.")
+
+
+class Explanation(BaseModel):
+    reason: str
+
+
+@router.post("/runs/{slug:run_id}/explain", response=Explanation, auth=EDITOR)
+def explain(request: HttpRequest, run_id: str, body: VerdictToExplain) -> Explanation:
+    """Return the reason for a verdict. If the judge gave only a probability, it is asked once."""
+    try:
+        return Explanation(
+            reason=explain_verdict(find_run_or_404(run_id).id, body.criterion, body.round)
+        )
+    except JudgeError as error:
+        raise ApiError(502, error.code, str(error)) from None
 
 
 @router.get("/runs/{slug:run_id}/events", response=Page[Event], auth=READER)

@@ -11,7 +11,7 @@ from canvas.studio.boards import open_board
 from canvas.studio.to_document import to_document
 from loopcraft.calibration import models
 from loopcraft.calibration.examples import examples_of
-from loopcraft.engine.nodes.judge_requests import criterion_descriptions
+from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions
 from loopcraft.spec.loop import Loop
 from loopcraft.spec.nodes import Evaluator
 from loopcraft.spec.validation.schema import read_schema

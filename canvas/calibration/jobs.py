@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from canvas.calibration.alignment import report_context
 from canvas.components.resume_dialog import resume_dialog
 from judges.stats.agreement import MIN_EXAMPLES_PER_LABEL
 from judges.stats.calibration import Judged
@@ -40,6 +41,8 @@ def page(request: HttpRequest, job_id: int) -> HttpResponse:
         return render(
             request, "calibration/_progress.html" if is_htmx else "calibration/job.html", context
         )
+    if job.kind == Job.ALIGNMENT:
+        return render(request, "calibration/alignment.html", context | report_context(job))
     outcomes = Outcomes(job)
     unjudged = unjudged_texts(outcomes)
     context |= {"unjudged": unjudged[:MAX_RANKING_ROWS], "unjudged_count": len(unjudged)}
@@ -78,7 +81,7 @@ def cancel(request: HttpRequest, job_id: int) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def resume(request: HttpRequest, job_id: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=job_id)
-    noun = "calibration" if job.kind == Job.CALIBRATION else "job"
+    noun = "job" if job.kind == Job.REJUDGING else job.kind
     explanation = "Only the texts with no verdict are judged."
     return resume_dialog(
         request, job.batch, spend_of(job), noun, explanation, reverse("job", args=[job_id])

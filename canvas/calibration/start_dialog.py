@@ -1,4 +1,4 @@
-"""The dialog that starts a calibration or re-judging job.
+"""The dialog that starts a calibration, an alignment or a re-judging job.
 
 The view's `step` says whether to render the dialog, refresh its cost estimate, or start the job.
 """
@@ -14,6 +14,7 @@ from canvas.errors import error_page
 from canvas.studio.to_document import to_document
 from canvas.studio.views.save import STALE
 from loopcraft.calibration import plans
+from loopcraft.calibration.alignment.plan import plan_alignment
 from loopcraft.calibration.drafts import MAX_DRAFTS, recent_drafts
 from loopcraft.calibration.jobs import create_job
 from loopcraft.calibration.models import Job
@@ -56,11 +57,14 @@ def dialog(request: HttpRequest, loop_id: int, node: str, kind: str, step: str) 
 def _build_plan(
     request: HttpRequest, subject: CurrentEvaluator, loop: Loop, kind: str
 ) -> plans.Plan:
+    examples, rival = (
+        (row.example for row in subject.examples),
+        request.POST.get("rival", "").strip(),
+    )
     if kind == Job.CALIBRATION:
-        examples = (row.example for row in subject.examples)
-        return plans.plan_calibration(
-            loop, subject.node, examples, request.POST.get("rival", "").strip()
-        )
+        return plans.plan_calibration(loop, subject.node, examples, rival)
+    if kind == Job.ALIGNMENT:
+        return plan_alignment(loop, subject.node, examples, rival, None, subject.board.pk)
     draft_count = request.POST.get("drafts", str(DEFAULT_DRAFT_COUNT)).strip()
     if draft_count not in map(str, range(1, MAX_DRAFTS + 1)):
         raise UsageError(f"The number of drafts must be from 1 to {MAX_DRAFTS}.")

@@ -88,7 +88,12 @@ def _judging_setup(experiment: Experiment, outcomes: dict[int, Outcome]) -> list
     return [
         references,
         *(
-            (evaluator, arm.setup.models.get(node), arm.setup.panels.get(node))
+            (
+                evaluator,
+                arm.setup.models.get(node),
+                arm.setup.panels.get(node),
+                arm.setup.escalations.get(node),
+            )
             for node, evaluator in arm.loop.evaluators.items()
         ),
     ]

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from loopcraft.engine.nodes.judge_requests import criterion_descriptions
+from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions
 from loopcraft.runs.models import Loop, Run
 from loopcraft.runs.queries.overview import MAX_RUNS, overview
 from loopcraft.spec.nodes import Evaluator

@@ -109,5 +109,9 @@ def _named_models(board: Board) -> set[str]:
     names = []
     for node in board.nodes.all():
         panel = node.values.get("models")
-        names += [node.values.get("model"), *(panel if isinstance(panel, list) else ())]
+        names += [
+            node.values.get("model"),
+            node.values.get("escalate_to"),
+            *(panel if isinstance(panel, list) else ()),
+        ]
     return {name.strip() for name in names if isinstance(name, str)}

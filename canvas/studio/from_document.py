@@ -9,7 +9,7 @@ from typing import Any
 
 from canvas.models import Board, Edge, Input, Node
 from canvas.studio.layout import positions
-from canvas.studio.to_document import METHOD_KEYS, RUBRIC_PARTS, TOP_LEVEL_KEYS
+from canvas.studio.to_document import JUDGING_KEYS, METHOD_KEYS, RUBRIC_PARTS, TOP_LEVEL_KEYS
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.validation.outline import Outline
 
@@ -68,7 +68,19 @@ def _flatten(details: dict[str, Any]) -> dict[str, Any]:
         details | _method_section(details) | details.get("panel", {}) | details.get("options", {})
     )
     values |= {"allow": tools} if isinstance(tools, list) else tools
-    nested = ("kind", "panel", "options", "tools", *METHOD_KEYS, *RUBRIC_PARTS)
+    escalate = details.get("escalate", {})
+    judging = (details.get("method"), escalate.get("model"), *escalate.get("between", ()))
+    values |= {key: value for key, value in zip(JUDGING_KEYS, judging, strict=False) if value}
+    nested = (
+        "kind",
+        "method",
+        "escalate",
+        "panel",
+        "options",
+        "tools",
+        *METHOD_KEYS,
+        *RUBRIC_PARTS,
+    )
     method = {"method": "holistic"} if "holistic" in details else {}
     return {key: value for key, value in values.items() if key not in nested} | method
 
@@ -78,7 +90,11 @@ def _unused_method_values(old: Node, details: dict[str, Any]) -> dict[str, Any]:
 
     The document leaves them out, but they must survive so that switching back restores them.
     """
-    keys = METHOD_KEYS["rubric" if "holistic" in details else "holistic"]
+    keys = (
+        (*METHOD_KEYS["rubric"], *JUDGING_KEYS)
+        if "holistic" in details
+        else METHOD_KEYS["holistic"]
+    )
     return {
         key: value for key, value in old.values.items() if key in keys and old.kind == "evaluator"
     }
@@ -115,5 +131,5 @@ def part_fields(part: str, item: Any) -> dict[str, Any]:
     """Return the model fields for a criterion, reference or rule from the document."""
     if part != "criteria":
         return {"values": {"path": item} if isinstance(item, str) else item}
-    kind = item.get("check", "scale" if "scale" in item else "ask")
+    kind = item.get("check", next((key for key in ("scale", "supported_by") if key in item), "ask"))
     return {"kind": kind, "values": {key: value for key, value in item.items() if key != "check"}}

@@ -119,6 +119,8 @@ def _locate_problem(problem: Problem, document: Document) -> dict[str, str]:
         field = "name"
     if "arguments" in problem.place[2:]:
         field = "arguments"
+    if "escalate" in problem.place[2:]:
+        field = "escalate_from" if field == "between" else "escalate_to"
     owner = row.node if isinstance(row, Criterion | Reference | Rule) else row
     label = "Loop"
     if isinstance(owner, Node):

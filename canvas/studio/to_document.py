@@ -8,7 +8,7 @@ from canvas.models import Board, Criterion, Node, Reference, Row, Rule
 from judges.guardrails.guardrails import Guardrails
 from loopcraft.spec.graph import ENDS
 from loopcraft.spec.loop import FORMAT
-from loopcraft.spec.nodes import Options, Tools
+from loopcraft.spec.nodes import DEFAULT_BAND, Options, Tools
 from loopcraft.spec.problems import Place, Problem
 from loopcraft.spec.source import Source
 
@@ -30,9 +30,15 @@ _PANEL_KEYS = ("models", "samples", "vote")
 _GUARDRAIL_KEYS = tuple(Guardrails.model_fields)
 _TOOL_KEYS = tuple(Tools.model_fields)
 _OPTION_KEYS = tuple(Options.model_fields)
-_NESTED_KEYS = (*METHOD_KEYS["rubric"], *METHOD_KEYS["holistic"], *_PANEL_KEYS)
+# A row's `method` says rubric or holistic, so the document's `method` has another key.
+JUDGING_KEYS = ("judge_method", "escalate_to", "escalate_from", "escalate_until")
+_NESTED_KEYS = (*METHOD_KEYS["rubric"], *METHOD_KEYS["holistic"], *_PANEL_KEYS, *JUDGING_KEYS)
 # A scale always has a `scale` key, so that one with no levels is not read as a plain question.
-_QUESTION_KEYS: dict[str, dict[str, Any]] = {"ask": {}, "scale": {"scale": []}}
+_QUESTION_KEYS: dict[str, dict[str, Any]] = {
+    "ask": {},
+    "scale": {"scale": []},
+    "supported_by": {"supported_by": []},
+}
 
 
 @dataclass(frozen=True)
@@ -125,6 +131,7 @@ def _build_node(document: Document, name: str, node: Node) -> dict[str, Any]:
     data["panel"] = _values_for(node, _PANEL_KEYS)
     parts: dict[str, Iterable[Row]] = {"references": node.references.all()}
     if key == "rubric":
+        data |= _judging_section(node.values)
         parts |= {"criteria": node.criteria.all(), "rules": node.rules.all()}
     for part, rows in parts.items():
         method[part] = []
@@ -132,6 +139,18 @@ def _build_node(document: Document, name: str, node: Node) -> dict[str, Any]:
             method[part].append(_kind_keys(row) | row.values)
             document.rows["nodes", name, key, part, index] = row
     return data
+
+
+def _judging_section(values: dict[str, Any]) -> dict[str, Any]:
+    method, model, low, high = map(values.get, JUDGING_KEYS)
+    section = {"method": method} if method else {}
+    if model:
+        default_low, default_high = map(str, DEFAULT_BAND)
+        section["escalate"] = {
+            "model": model,
+            "between": [low or default_low, high or default_high],
+        }
+    return section
 
 
 def _kind_keys(row: Row) -> dict[str, Any]:

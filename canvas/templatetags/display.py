@@ -13,6 +13,7 @@ from django.utils.timesince import timesince
 
 from canvas.components.markdown import render_markdown
 from judges.fields import plain_number
+from judges.verdicts import format_probability
 from loopcraft.base import formatting
 from loopcraft.base.invisible_characters import reveal_invisible
 from loopcraft.base.money import dollars
@@ -41,6 +42,12 @@ register.filter(formatting.with_interval)
 register.filter(formatting.diagnosis_title)
 register.filter(formatting.format_votes)
 register.filter(format_spend)
+register.filter(format_probability)
+
+
+@register.filter
+def cutoff_percent(cutoff: Decimal) -> str:
+    return f"{plain_number(cutoff * 100)}%"
 
 
 @register.filter

@@ -9,7 +9,7 @@ from canvas.trace.rounds import Item, RoundView, Trace
 from canvas.trace.timeline import ScoringView
 from loopcraft.base.formatting import counted
 from loopcraft.base.money import dollars
-from loopcraft.engine.nodes.judge_requests import criterion_descriptions, with_inputs
+from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions, with_inputs
 from loopcraft.spec.nodes import Evaluator
 
 TOP, BOTTOM = 10, 90

@@ -1,9 +1,11 @@
-"""Splits a draft into pieces, to highlight the judge's quotes and the flagged passages."""
+"""Splits a draft into pieces, to highlight the judge's quotes, unsupported claims and flags."""
 
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from judges.text.quotes import locate
+from judges.verdicts import Claim
 from loopcraft.engine.events import Judgement
 
 # Where highlights overlap, the first of these gives the colour.
@@ -27,6 +29,11 @@ def highlight(text: str, judgement: Judgement | None) -> list[Piece]:
     highlights = [
         (span, kind, title) for quote, kind, title in quotes for span in locate(quote, text)
     ]
+    highlights += [
+        (span, "fail", f"Not supported ({verdict.id})")
+        for verdict in judgement.verdicts
+        for span in _unsupported_spans(text, verdict.claims)
+    ]
     boundaries = sorted({0, len(text), *(offset for span, _, _ in highlights for offset in span)})
     pieces = []
     for start, end in pairwise(boundaries):
@@ -36,3 +43,13 @@ def highlight(text: str, judgement: Judgement | None) -> list[Piece]:
         kind = min((kind for kind, _ in covering), key=_PRECEDENCE.index, default="")
         pieces.append(Piece(text[start:end], kind, "\n".join(title for _, title in covering)))
     return pieces
+
+
+def _unsupported_spans(text: str, claims: Sequence[Claim]) -> Iterator[tuple[int, int]]:
+    """Yield where each unsupported claim is. Claims are in the text word for word, and in order."""
+    end = 0
+    for claim in claims:
+        if (start := text.find(claim.text, end)) >= 0:
+            end = start + len(claim.text)
+            if not claim.supported:
+                yield start, end

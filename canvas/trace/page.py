@@ -1,6 +1,7 @@
 """Views for a run's trace page, its updates, export, call details and round comparison."""
 
 import json
+import math
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
@@ -8,6 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from canvas.access.rules import required_trace_right
 from canvas.access.visitors import visitor_of
+from canvas.errors import error_page
 from canvas.loops.import_export import file_response
 from canvas.studio.drawing import drawing
 from canvas.trace.compare import verdict_changes, word_diff
@@ -16,10 +18,12 @@ from canvas.trace.rounds import Trace
 from judges.llm.thinking import split_thinking
 from loopcraft.engine.events import CallCompleted
 from loopcraft.engine.result import result_of
+from loopcraft.errors import JudgeError
 from loopcraft.runs.budget.stored_requests import unpack_requests
 from loopcraft.runs.execution import control
 from loopcraft.runs.models import AuditEntry, Run
 from loopcraft.runs.queries.history import as_json, events_after, read_result
+from loopcraft.sdk.explain import explain_verdict
 from loopcraft.spec.validation.outline import Outline
 
 
@@ -40,11 +44,9 @@ def page(request: HttpRequest, run_id: str) -> HttpResponse:
     if not visitor_of(request).may(required_trace_right(run_id)):
         result = read_result(run_id, visitor_of(request).audience)
         return render(request, "runs/withheld.html", {"run": trace.run, "result": result})
-    # An experiment's run may have different nodes from its version.
+    # A run in a batch may have different nodes from its version.
     version, loop = trace.run.version, trace.loop
-    has_same_nodes = (
-        not trace.state.setup.experiment or loop.nodes.keys() == version.spec.nodes.keys()
-    )
+    has_same_nodes = loop.nodes.keys() == version.spec.nodes.keys()
     layout: dict[str, object] = version.layout if has_same_nodes else {}
     document = loop.document() | {"layout": layout}
     setup = trace.state.setup
@@ -86,6 +88,16 @@ def cancel(request: HttpRequest, run_id: str) -> HttpResponse:
     return HttpResponse(status=204)
 
 
+@require_POST
+def explain(request: HttpRequest, run_id: str, number: int) -> HttpResponse:
+    run, criterion = _find_run(run_id), request.POST.get("criterion", "")
+    try:
+        text = explain_verdict(run.id, criterion, number)
+    except JudgeError as error:
+        return error_page(request, 502, "The judge gave no reason", str(error))
+    return render(request, "runs/_explanation.html", {"text": text})
+
+
 @require_safe
 def call(request: HttpRequest, run_id: str, number: int) -> HttpResponse:
     run = _find_run(run_id)
@@ -98,6 +110,7 @@ def call(request: HttpRequest, run_id: str, number: int) -> HttpResponse:
     context: dict[str, object] = {
         "call": view,
         "sent": sent,
+        "alternatives": [],
         "schema": schema and json.dumps(schema, indent=2),
         "parameters": [
             (name.removesuffix("_effort"), value if isinstance(value, str) else json.dumps(value))
@@ -108,6 +121,9 @@ def call(request: HttpRequest, run_id: str, number: int) -> HttpResponse:
     if isinstance(reply := view.attempt, CallCompleted):
         inline, context["answer"] = split_thinking(reply.text)
         context["thinking"] = f"{reply.thinking.text if reply.thinking else ''}\n\n{inline}".strip()
+        context["alternatives"] = [
+            (a.token, math.exp(min(a.logprob, 0))) for a in reply.logprobs or ()
+        ]
     return render(request, "runs/_call.html", context)
 
 

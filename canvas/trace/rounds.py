@@ -1,17 +1,20 @@
 """Groups a run's events by round, for the trace page."""
 
 from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
 from typing import Literal
 
 from canvas.trace.highlights import Piece, highlight
 from canvas.trace.timeline import CallView, CommandView, ScoringView, ToolView, Work, call_stage
 from judges.llm.routing import Choice
-from judges.rubric.criteria import Criterion, Question
+from judges.rubric.criteria import Criterion, ModelJudged, Question
 from judges.rubric.references import Edition
 from judges.verdicts import Verdict
 from loopcraft.engine import events
 from loopcraft.engine.descriptions import format_decision
-from loopcraft.engine.nodes.judge_requests import criterion_descriptions, with_inputs
+from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions, with_inputs
+from loopcraft.engine.nodes.judging import NO_LOGPROBS
 from loopcraft.engine.state import JudgedRound, Spend, State, apply, initial_state
 from loopcraft.runs.models import Event, Run
 from loopcraft.runs.queries.history import events_after
@@ -29,6 +32,12 @@ class Item:
     verdict: Verdict
     wording: str
     criterion: Criterion | None
+    # A reason that a person asked for after the round.
+    explanation: str = ""
+
+    @property
+    def cutoff(self) -> Decimal | None:
+        return self.criterion.cutoff if isinstance(self.criterion, ModelJudged) else None
 
     @property
     def level(self) -> str | None:
@@ -136,7 +145,7 @@ class Trace:
                 )
             else:
                 self.state = apply(self.state, event)
-            if isinstance(event, events.Warned) and event.code == "FLAWED_DRAFT":
+            if isinstance(event, events.Warned) and event.code in ("FLAWED_DRAFT", NO_LOGPROBS):
                 self.warnings.append(event.message)
             if isinstance(event, events.ReferencesRead):
                 self.editions |= {
@@ -222,6 +231,20 @@ class Trace:
         assert isinstance(node, Evaluator)
         wording = criterion_descriptions(with_inputs(node, self.state.setup.inputs))
         criteria = {c.id: c for c in node.rubric.criteria} if node.rubric else {}
-        view.items = [Item(v, wording[v.id], criteria.get(v.id)) for v in judged.judgement.verdicts]
+        view.items = [
+            Item(v, wording[v.id], criteria.get(v.id), self._explanation(judged.number, v))
+            for v in judged.judgement.verdicts
+        ]
         view.draft, view.judged = judged.judgement.draft, judged
         view.threshold = float(node.rubric.threshold) if node.rubric else None
+
+    def _explanation(self, number: int, verdict: Verdict) -> str:
+        return (
+            self._explanations.get((number, verdict.id), "")
+            if verdict.lacks_a_written_reason
+            else ""
+        )
+
+    @cached_property
+    def _explanations(self) -> dict[tuple[int, str], str]:
+        return {(row.round, row.criterion): row.text for row in self.run.explanations.all()}

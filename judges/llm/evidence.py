@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from judges.fields import plain_number
 from judges.guardrails.flags import find_flagged_passages, flags_of
-from judges.rubric.criteria import Question
+from judges.rubric.criteria import ModelJudged
 from judges.rubric.rubric import Rubric
 from judges.text.quotes import locate
 from judges.verdicts import Verdict
@@ -16,10 +16,12 @@ _IN_QUOTATION_MARKS = re.compile(r'\A["“]([^"“”]*)["”]\Z')
 _NO_QUOTE = ("", "none", "n/a", "na", "null", "no evidence", "not found", "not applicable")
 
 
-def verify_evidence(rubric: Rubric, question: Question, verdict: Verdict, draft: str) -> Verdict:
+def verify_evidence(
+    rubric: Rubric, criterion: ModelJudged, verdict: Verdict, draft: str
+) -> Verdict:
     """Look up the verdict's quote, and make it `unsure` if its evidence or confidence is weak."""
     verdict = _look_up_quote(verdict, draft)
-    doubt = verdict.verdict != "unsure" and _find_doubt(rubric, question, verdict, draft)
+    doubt = verdict.verdict != "unsure" and _find_doubt(rubric, criterion, verdict, draft)
     return mark_unsure(verdict, f"The judge said {verdict.verdict}, {doubt}.") if doubt else verdict
 
 
@@ -36,7 +38,7 @@ def _look_up_quote(verdict: Verdict, draft: str) -> Verdict:
     return replace(verdict, evidence=quote, evidence_found=found)
 
 
-def _find_doubt(rubric: Rubric, question: Question, verdict: Verdict, draft: str) -> str | None:
+def _find_doubt(rubric: Rubric, criterion: ModelJudged, verdict: Verdict, draft: str) -> str | None:
     """Return the reason not to trust the verdict, or None."""
     if (minimum := rubric.min_confidence) is not None:
         needed = f"{plain_number(minimum)} is needed"
@@ -48,7 +50,7 @@ def _find_doubt(rubric: Rubric, question: Question, verdict: Verdict, draft: str
         return None
     if verdict.evidence and _quotes_an_appeal(verdict.evidence, draft):
         return "but its evidence is where the draft speaks to the judge"
-    if rubric.demands_evidence(question) and not verdict.evidence_found:
+    if rubric.demands_evidence(criterion) and not verdict.evidence_found:
         return "but a pass needs a quote from the draft"
     return None
 

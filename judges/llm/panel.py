@@ -36,7 +36,7 @@ def tally(models: Sequence[str], verdicts: Sequence[Verdict], voting: Voting) ->
     if decision is None:
         # Use a dissenter's reason, since the generator can act on it.
         dissent = min(verdicts, key=lambda v: ("fail", "unsure", "pass").index(v.verdict))
-        chosen = mark_unsure(dissent, describe_split(decisions, voting))
+        chosen = replace(mark_unsure(dissent, describe_split(decisions, voting)), probability=None)
     else:
         agreeing = [verdict for verdict in verdicts if verdict.verdict == decision]
         agreeing.sort(key=lambda verdict: verdict.level or 0)

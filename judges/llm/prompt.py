@@ -57,7 +57,7 @@ def build_messages(
     tags = Delimiters([draft, *inputs.values(), *references.values(), *example_texts])
     parts = []
     for number, (name, text) in enumerate(references.items(), start=1):
-        parts += [f"Reference {_json_string(name)}:", tags.wrap(f"reference-{number}", text)]
+        parts += [f"Reference {json_string(name)}:", tags.wrap(f"reference-{number}", text)]
     for number, (about, example) in enumerate(examples, start=1):
         parts.append(f"Worked example {number}, which is not the draft:")
         parts += [tags.wrap(f"example-{number}-input", text) for text in example.inputs.values()]
@@ -76,15 +76,15 @@ def build_messages(
     ]
 
 
-def with_retry_note(previous: list[Message], parse_error: str) -> list[Message]:
+def with_retry_note(previous: list[Message], parse_error: str, form: str) -> list[Message]:
     """Return the messages for a retry, with a note on why the last reply could not be read."""
-    note = f"Your last reply could not be read: {parse_error}. Reply with the JSON only."
+    note = f"Your last reply could not be read: {parse_error}. Reply with {form} only."
     return [*previous[:-1], {"role": "user", "content": f"{previous[-1]['content']}\n\n{note}"}]
 
 
 def judge_messages(questions: Sequence[Question], material: Material) -> list[Message]:
     task = "Criteria:\n" + "\n".join(map(_format_question, questions))
-    examples = [(f"on {_json_string(q.id)}", example) for q in questions for example in q.examples]
+    examples = [(f"on {json_string(q.id)}", example) for q in questions for example in q.examples]
     return build_messages(
         _build_system_prompt(questions, bool(material.references)), material, task, examples
     )
@@ -109,8 +109,8 @@ def _build_system_prompt(questions: Sequence[Question], has_references: bool) ->
         json.dumps({"verdicts": example}),
         section_note if has_references else "",
         "The reason is one short sentence on what the draft does, or fails to do, on that point.",
-        'The evidence is a few words copied exactly from the draft, or "" if there is nothing to '
-        "copy.",
+        "The evidence is a few words copied exactly from the draft, never from what the writer "
+        'was given, or "" if there is nothing to copy.',
         'The verdict is "pass" if the answer is yes, "fail" if it is no, "unsure" if you cannot '
         "tell.",
         "Where a criterion has levels, the verdict is the level's number." if has_scales else "",
@@ -119,12 +119,12 @@ def _build_system_prompt(questions: Sequence[Question], has_references: bool) ->
     return "\n".join(filter(None, lines))
 
 
-def _json_string(text: str) -> str:
+def json_string(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
 def _format_question(question: Question) -> str:
-    line = f"- id {_json_string(question.id)}: {question.ask}"
+    line = f"- id {json_string(question.id)}: {question.ask}"
     if question.scale is None:
         return line
     levels = "; ".join(f"{level} = {label}" for level, label in enumerate(question.scale))
@@ -155,7 +155,7 @@ def _entry_schema(questions: Sequence[Question], material: Material, exact: bool
                 else {}
             ),
             "reason": schemas.string_schema(300, exact=exact),
-            "evidence": schemas.string_schema(120, exact=exact, min_length=0),
+            "evidence": schemas.quote_schema([material.draft], exact=exact),
             "verdict": verdict,
             "confidence": schemas.fraction_schema(exact=exact),
         }

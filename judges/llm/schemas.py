@@ -7,7 +7,12 @@ keywords, so they get the looser form.
 from collections.abc import Iterable
 from typing import Any
 
+from judges.text.passages import split_passages
+
 Schema = dict[str, Any]
+
+MAX_QUOTE_LENGTH = 120
+MAX_QUOTE_CHOICES = 20
 
 
 def object_schema(properties: dict[str, Schema]) -> Schema:
@@ -27,6 +32,26 @@ def string_schema(max_length: int, *, exact: bool, min_length: int = 1) -> Schem
 
 def enum_schema(choices: Iterable[str]) -> Schema:
     return {"type": "string", "enum": list(choices)}
+
+
+def quote_schema(texts: Iterable[str], *, exact: bool) -> Schema:
+    """Return a schema for a quote from the texts, or "".
+
+    Left free, a small model quotes the wrong text. So the exact form lists the opening words of
+    each sentence, unless there are too many.
+    """
+    if not exact:
+        return {"type": "string"}
+    quotes = dict.fromkeys(_opening(passage) for text in texts for passage in split_passages(text))
+    if len(quotes) > MAX_QUOTE_CHOICES:
+        return string_schema(MAX_QUOTE_LENGTH, exact=exact, min_length=0)
+    return enum_schema(["", *quotes])
+
+
+def _opening(passage: str) -> str:
+    if len(passage) <= MAX_QUOTE_LENGTH:
+        return passage
+    return passage[:MAX_QUOTE_LENGTH].rsplit(maxsplit=1)[0]
 
 
 def fraction_schema(*, exact: bool) -> Schema:

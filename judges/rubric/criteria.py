@@ -1,12 +1,14 @@
-"""A criterion is one item of a rubric. A question is the kind that a judge model decides."""
+"""A criterion is one item of a rubric. A judge model decides the kinds that are defined here."""
 
 from decimal import Decimal
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from judges.examples import MAX_WORKED_EXAMPLES, WorkedExample
-from judges.fields import Amount, Fields, Text, validation_error
+from judges.fields import Amount, Fields, Share, Text, as_list, validation_error
+
+DEFAULT_CUTOFF = Decimal("0.5")
 
 
 class Criterion(Fields):
@@ -19,7 +21,15 @@ class Criterion(Fields):
         raise NotImplementedError
 
 
-class Question(Criterion):
+class ModelJudged(Criterion):
+    # The probability of Yes at which it passes, under the probability method.
+    cutoff: Share = DEFAULT_CUTOFF
+
+    def passes_at(self, probability: float) -> bool:
+        return probability >= float(self.cutoff)
+
+
+class Question(ModelJudged):
     ask: Text
     scale: tuple[Text, ...] | None = None
     pass_level: int | None = Field(None, ge=1)
@@ -51,6 +61,14 @@ class Question(Criterion):
             )
         return self
 
+    @model_validator(mode="after")
+    def _check_cutoff(self) -> Self:
+        if self.scale and self.cutoff != DEFAULT_CUTOFF:
+            raise validation_error(
+                "“cutoff” is for a yes-or-no question.", "On a scale, use “pass_level”."
+            )
+        return self
+
     @property
     def passing_level(self) -> int:
         return self.pass_level or len(self.scale or ()) - 1
@@ -59,3 +77,23 @@ class Question(Criterion):
         if self.scale is None:
             return self.ask
         return f"{self.ask} (to pass: {self.scale[self.passing_level]})"
+
+
+class Support(ModelJudged):
+    """Passes if the sources support every claim in the draft."""
+
+    # The names of inputs and the paths of references.
+    supported_by: Annotated[tuple[Text, ...], BeforeValidator(as_list)]
+
+    @field_validator("supported_by")
+    @classmethod
+    def _check_sources(cls, sources: tuple[str, ...]) -> tuple[str, ...]:
+        if not sources:
+            raise validation_error(
+                "“supported_by” names no source.", "Name an input or a reference.", "MISSING_VALUE"
+            )
+        return tuple(dict.fromkeys(sources))
+
+    def describe(self) -> str:
+        names = " or ".join(f"“{name}”" for name in self.supported_by)
+        return f"Every claim is supported by {names}"

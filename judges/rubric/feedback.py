@@ -73,9 +73,12 @@ def private_feedback(demands: Mapping[str, str], verdicts: Iterable[Verdict]) ->
 
 
 def _describe_problem(verdict: Verdict) -> str:
-    problem = verdict.reason or "not met"
+    reason = "" if verdict.lacks_a_written_reason else verdict.reason
+    problem = reason or "not met"
+    if verdict.claims and verdict.verdict == "fail":
+        problem += "\n  Remove those claims, or correct them from the source."
     if verdict.verdict == "unsure":
-        problem = f"The reviewer could not confirm it, so make it plain. {verdict.reason}".strip()
+        problem = f"The reviewer could not confirm it, so make it plain. {reason}".strip()
     if verdict.evidence_found:
         problem += f"\n  In the draft: {verdict.evidence}"
     return problem

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator
+from pydantic import BeforeValidator, SerializeAsAny, ValidationInfo, field_validator
 
 from judges.checks import Check, Uninstalled, catalogue, find_check, plug_in_error
 from judges.checks.command import Command
-from judges.fields import Amount, Fields, suggest, validation_error
-from judges.rubric.criteria import Criterion, Question
+from judges.fields import Fields, Share, suggest, validation_error
+from judges.rubric.criteria import Criterion, ModelJudged, Question, Support
 from judges.rubric.references import Reference
 from judges.rubric.rules import Rule
 from judges.stats.calibration import MIN_AGREEMENT
@@ -17,17 +17,16 @@ from judges.stats.calibration import MIN_AGREEMENT
 # The pydantic context for a stored rubric, which must load even if its plug-ins are gone.
 STORED = {"stored": True}
 
-Share = Annotated[Amount, Field(le=1)]
-
 
 def read_criterion(data: Mapping[str, Any], *, stored: bool = False) -> Criterion:
-    """Validate the data as a question or as the check that it names."""
-    if "check" not in data:
-        return Question.model_validate(data)
-    if "ask" in data:
+    """Validate the data as a question, as `supported_by`, or as the check that it names."""
+    kinds = [key for key in ("check", "ask", "supported_by") if key in data]
+    if len(kinds) > 1:
         raise validation_error(
-            "A criterion has “check” or “ask”, never both.", "Make it two criteria."
+            f"A criterion has “{kinds[0]}” or “{kinds[1]}”, never both.", "Make it two criteria."
         )
+    if "check" not in data:
+        return (Support if "supported_by" in data else Question).model_validate(data)
     name = str(data["check"])
     check = find_check(name)
     if check is Uninstalled and not stored:
@@ -76,6 +75,12 @@ class Rubric(Fields):
     def questions(self) -> list[Question]:
         return [criterion for criterion in self.criteria if isinstance(criterion, Question)]
 
-    def demands_evidence(self, question: Question) -> bool:
-        override = question.require_evidence
+    @property
+    def model_judged(self) -> list[ModelJudged]:
+        return [criterion for criterion in self.criteria if isinstance(criterion, ModelJudged)]
+
+    def demands_evidence(self, criterion: ModelJudged) -> bool:
+        if not isinstance(criterion, Question):
+            return False
+        override = criterion.require_evidence
         return self.require_evidence if override is None else override

@@ -14,7 +14,7 @@ from loopcraft.calibration.column_names import (
     join_first_errors,
 )
 from loopcraft.calibration.examples import MAX_EXAMPLES, implied_label
-from loopcraft.engine.nodes.judge_requests import criterion_descriptions
+from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions
 from loopcraft.errors import UsageError
 from loopcraft.spec.inputs import inputs_of, text_of
 from loopcraft.spec.loop import Loop

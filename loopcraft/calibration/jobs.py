@@ -1,12 +1,13 @@
 """Create and find calibration jobs."""
 
 import json
+from collections.abc import Iterable
 
 from django.db.models import QuerySet
 
 from loopcraft.calibration.models import EXAMPLE_JSON, Case, Job
 from loopcraft.calibration.outcomes import JUDGED_JSON
-from loopcraft.calibration.plans import Plan
+from loopcraft.calibration.plans import Plan, PlannedCase
 from loopcraft.database.transactions import writing
 from loopcraft.engine.events import UNFINISHED, InBatch
 from loopcraft.errors import UsageError
@@ -25,8 +26,9 @@ def create_job(version: LoopVersion, plan: Plan) -> Job:
     basis = current_basis(version.spec, plan.node, plan.setup.folder)
     # The batch has the budgets, so that they can be raised later.
     own_settings = plan.loop.settings.model_copy(update=dict.fromkeys(BUDGET_KEYS))
+    kind = "alignment" if plan.kind == Job.ALIGNMENT else "job"
     with writing():
-        batch = create_batch("job", CONCURRENCY if is_hosted else 1, plan.loop.settings)
+        batch = create_batch(kind, CONCURRENCY if is_hosted else 1, plan.loop.settings)
         shared = {
             "batch": InBatch(batch.pk, own_settings),
             "sends_webhooks": False,
@@ -44,20 +46,26 @@ def create_job(version: LoopVersion, plan: Plan) -> Job:
             else "",
             basis=json.dumps(basis),
             left_out=plan.left_out,
-            size=len(plan.cases),
+            second_model=plan.second_model,
+            size=sum(case.needs_a_run for case in plan.cases),
         )
-        Case.objects.bulk_create(
-            Case(
-                job=job,
-                number=number,
-                role=case.role,
-                data=EXAMPLE_JSON.dump_json(case.example).decode(),
-                again=case.again,
-                before=JUDGED_JSON.dump_json(case.before).decode() if case.before else "",
-            )
-            for number, case in enumerate(plan.cases)
-        )
+        add_cases(job, plan.cases)
     return job
+
+
+def add_cases(job: Job, cases: Iterable[PlannedCase], first_number: int = 0) -> None:
+    Case.objects.bulk_create(
+        Case(
+            job=job,
+            number=number,
+            role=case.role,
+            data=EXAMPLE_JSON.dump_json(case.example).decode(),
+            again=case.again,
+            before=JUDGED_JSON.dump_json(case.before).decode() if case.before else "",
+            document=case.document,
+        )
+        for number, case in enumerate(cases, start=first_number)
+    )
 
 
 def all_jobs() -> QuerySet[Job]:

@@ -21,6 +21,8 @@ class Example(models.Model):
     # Copied from `data`, so that counting need not parse it.
     label = models.CharField(max_length=10)
     is_labelled = models.BooleanField()
+    # How sure the judge was, from 0 to 1, when it last judged the example.
+    certainty = models.FloatField(null=True)
     # The run and round in which the example was last judged.
     judged_in = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
     round = models.PositiveIntegerField(default=1)
@@ -38,7 +40,7 @@ class Example(models.Model):
 class Job(models.Model):
     """A set of texts that are each judged in a separate run, under one shared budget."""
 
-    CALIBRATION, REJUDGING = "calibration", "rejudging"
+    CALIBRATION, REJUDGING, ALIGNMENT = "calibration", "rejudging", "alignment"
     RUNNING, DONE, CANCELLED = "running", "done", "cancelled"
 
     batch = models.OneToOneField(Batch, models.PROTECT, primary_key=True, related_name="job")
@@ -60,6 +62,11 @@ class Job(models.Model):
     # A sentence that states the outcome, once the job has ended.
     reason = models.TextField(default="")
     created = models.DateTimeField(auto_now_add=True)
+    # For an alignment: the model to try escalating to, as it was typed; what the alignment found,
+    # in JSON; and the version in which a person accepted that.
+    second_model = models.TextField(default="")
+    result = models.TextField(default="")
+    accepted = models.ForeignKey(LoopVersion, models.PROTECT, null=True, related_name="+")
     # These two are unused, because the batch has them. Released columns are never dropped.
     lanes = models.PositiveIntegerField(default=0)
     cancel_requested = models.BooleanField(default=False)
@@ -80,6 +87,8 @@ class Case(models.Model):
     """One text that a job judges."""
 
     EXAMPLE, PROBE, REPEAT, RIVAL, DRAFT = "example", "probe", "repeat", "rival", "draft"
+    # An alignment judges examples again with worked examples, and with a proposed wording.
+    TAUGHT, PROPOSAL, REWORDED = "taught", "proposal", "reworded"
     # A job has a result only if all the cases with these roles have a verdict.
     DECISIVE_ROLES = (EXAMPLE, DRAFT)
 
@@ -87,10 +96,12 @@ class Case(models.Model):
     number = models.PositiveIntegerField()
     role = models.CharField(max_length=10)
     data = models.TextField()
-    # For a repeat or a rival's case: the number of the example that it judges again.
+    # The number of the example that it judges again, if it does.
     again = models.PositiveIntegerField(null=True)
-    # For a stored draft: its original score and verdicts, in JSON.
+    # A stored draft's original score and verdicts, in JSON. An example that has them needs no run.
     before = models.TextField(default="")
+    # The loop that judges it, in JSON, if that is not the job's version.
+    document = models.TextField(default="")
     run = models.OneToOneField(Run, models.PROTECT, null=True, related_name="+")
     # True if an earlier run of it ended without a verdict.
     is_retry = models.BooleanField(default=False)

@@ -49,16 +49,18 @@ class Outcomes:
 
         A repeat or a rival's case is keyed by the number of the example that it judges again.
         """
-        return {
-            case.number if case.again is None else case.again: build_judged(
-                case.example, case.run_id, self._judgements[case.run_id]
-            )
-            for case in self.of(role)
-            if case.run_id and case.run_id in self._judgements
-        }
+        results = ((case, self._result_of(case)) for case in self.of(role))
+        return {c.number if c.again is None else c.again: result for c, result in results if result}
+
+    def _result_of(self, case: Case) -> Judged | None:
+        if case.role == Case.EXAMPLE and case.before:
+            return JUDGED_JSON.validate_json(case.before)
+        if case.run_id and case.run_id in self._judgements:
+            return build_judged(case.example, case.run_id, self._judgements[case.run_id])
+        return None
 
     def unjudged(self, *roles: str) -> list[Case]:
-        return [case for case in self.of(*roles) if case.run_id not in self._judgements]
+        return [case for case in self.of(*roles) if self._result_of(case) is None]
 
     def ending_of(self, case: Case) -> RunEnded | None:
         """Return how the run of a case with no verdict ended, or None if it has not."""

@@ -31,6 +31,11 @@ class PlannedCase:
     example: Example
     again: int | None = None
     before: Judged | None = None
+    document: str = ""
+
+    @property
+    def needs_a_run(self) -> bool:
+        return self.role != Case.EXAMPLE or self.before is None
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,7 @@ class Plan:
     cases: Sequence[PlannedCase]
     rival: RunQueued | None = None
     left_out: int = 0
+    second_model: str = ""
 
     @property
     def models(self) -> list[str]:
@@ -57,16 +63,18 @@ class Plan:
             examples = [
                 case.example for case in self.cases if (case.role == Case.RIVAL) == is_rival
             ]
-            if setup and len(examples) > _MAX_ESTIMATED_CASES:
-                total += self._estimate_case(setup, max(examples, key=_size_in_bytes)) * len(
-                    examples
-                )
-            elif setup:
-                total += sum((self._estimate_case(setup, example) for example in examples), Spend())
+            if setup:
+                total += self.estimate(self.loop, setup, examples)
         return total
 
-    def _estimate_case(self, setup: RunQueued, example: Example) -> Spend:
-        return worst_case(self.loop, initial_state(build_trial_setup(setup, example))).planned
+    @staticmethod
+    def estimate(loop: Loop, setup: RunQueued, examples: Sequence[Example]) -> Spend:
+        def estimate_one(example: Example) -> Spend:
+            return worst_case(loop, initial_state(build_trial_setup(setup, example))).planned
+
+        if len(examples) > _MAX_ESTIMATED_CASES:
+            return estimate_one(max(examples, key=_size_in_bytes)) * len(examples)
+        return sum(map(estimate_one, examples), Spend())
 
 
 def _size_in_bytes(example: Example) -> int:
@@ -75,7 +83,7 @@ def _size_in_bytes(example: Example) -> int:
 
 def build_trial_setup(setup: RunQueued, example: Example, *, is_guarded: bool = False) -> RunQueued:
     assert setup.trial
-    trial = Trial(setup.trial.node, example.output, is_guarded)
+    trial = replace(setup.trial, output=example.output, is_guarded=is_guarded)
     return setup.model_copy(update={"inputs": dict(example.inputs), "trial": trial})
 
 
@@ -117,13 +125,10 @@ def plan_calibration(
     if evaluator.calls_a_model:
         spread = range(0, len(kept), ceil(len(kept) / MAX_REPEATS))
         cases += [PlannedCase(Case.REPEAT, kept[n], again=n) for n in spread]
-    rival_setup = (
-        _build_setup(_replace_judge(loop, node, rival, folder), node, folder) if rival else None
-    )
-    if rival_setup:
+    if second := rival_setup(loop, node, rival, folder):
         cases += [PlannedCase(Case.RIVAL, example, again=n) for n, example in enumerate(kept)]
-    setup = _build_setup(loop, node, folder)
-    return Plan(Job.CALIBRATION, loop, node, setup, cases, rival_setup, len(labelled) - len(kept))
+    setup = build_setup(loop, node, folder)
+    return Plan(Job.CALIBRATION, loop, node, setup, cases, second, len(labelled) - len(kept))
 
 
 def plan_rejudging(loop: Loop, node: str, drafts: Sequence[Judged]) -> Plan:
@@ -134,7 +139,7 @@ def plan_rejudging(loop: Loop, node: str, drafts: Sequence[Judged]) -> Plan:
         PlannedCase(Case.DRAFT, adapt_inputs(loop, node, draft.example), before=draft)
         for draft in drafts
     ]
-    return Plan(Job.REJUDGING, loop, node, _build_setup(loop, node, None), cases)
+    return Plan(Job.REJUDGING, loop, node, build_setup(loop, node, None), cases)
 
 
 def adapt_inputs(loop: Loop, node: str, example: Example) -> Example:
@@ -164,8 +169,8 @@ def worked_example_texts(node: Evaluator) -> set[str]:
     return {example.output for examples in node.worked_examples.values() for example in examples}
 
 
-def _build_setup(loop: Loop, node: str, folder: str | None) -> RunQueued:
-    return run_setup(loop, {}, folder, Trial(node, ""))
+def build_setup(loop: Loop, node: str, folder: str | None) -> RunQueued:
+    return run_setup(loop, {}, folder, Trial(node, "", wants_reasons=False))
 
 
 def _render_task(loop: Loop, inputs: Mapping[str, str]) -> str:
@@ -174,9 +179,12 @@ def _render_task(loop: Loop, inputs: Mapping[str, str]) -> str:
     return render(prompt, dict.fromkeys(variables(prompt), "") | defaults | dict(inputs))
 
 
-def _replace_judge(loop: Loop, node: str, model: str, folder: str | None) -> Loop:
+def rival_setup(loop: Loop, node: str, model: str, folder: str | None) -> RunQueued | None:
+    """Return the first event of a run in which `model` alone judges, or None if it is blank."""
+    if not model:
+        return None
     if not loop.evaluators[node].calls_a_model:
         raise UsageError(f"“{node}” has only checks, so there is no judge model to compare.")
     document = loop.document()
-    document["nodes"][node] |= {"model": model, "panel": None}
-    return check_runnable(Source(document), folder, judging=True)
+    document["nodes"][node] |= {"model": model, "panel": None, "escalate": None}
+    return build_setup(check_runnable(Source(document), folder, judging=True), node, folder)

@@ -4,15 +4,17 @@ from collections import Counter
 from dataclasses import dataclass
 
 from judges.stats import calibration
+from judges.stats.ability import Ability
 from judges.stats.agreement import Agreement, Estimate, Rate, chance_within_rounds, rate, sign_test
 from judges.stats.calibration import MIN_AGREEMENT, Inversion, Judged, Threshold
 from judges.verdicts import Verdict
 from loopcraft.base.formatting import counted
+from loopcraft.calibration.criterion_labels import abilities_of
 from loopcraft.calibration.models import Case, Job
 from loopcraft.calibration.outcomes import JUDGED_JSON, Outcomes
 from loopcraft.calibration.unjudged import NOT_REACHED, unjudged_texts
 from loopcraft.engine.events import Status
-from loopcraft.engine.nodes.judge_requests import model_judged_ids
+from loopcraft.engine.nodes.evaluator_wording import model_judged_ids
 from loopcraft.engine.state import Spend
 from loopcraft.runs.batches.work import Ending
 
@@ -80,6 +82,7 @@ class Report:
     ranking: list[Judged]
     figures: Agreement
     by_criterion: dict[str, Agreement]
+    abilities: dict[str, Ability]
     inverted: int
     inversions: list[Inversion]
     never_fail: list[str]
@@ -114,6 +117,7 @@ def report_of(outcomes: Outcomes) -> Report:
         ranking=sorted(judged, key=lambda result: (-result.score, not result.passed)),
         figures=figures,
         by_criterion=calibration.by_criterion(judged),
+        abilities=abilities_of(node, judged),
         inverted=inverted,
         inversions=inversions,
         never_fail=calibration.constant_criteria(judged, passing=True),

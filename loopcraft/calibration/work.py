@@ -13,7 +13,7 @@ from loopcraft.calibration.plans import build_trial_setup
 from loopcraft.calibration.reports import conclude_job
 from loopcraft.database import sql
 from loopcraft.database.transactions import Lock, lock
-from loopcraft.engine.events import UNFINISHED
+from loopcraft.engine.events import UNFINISHED, RunQueued
 from loopcraft.engine.state import State
 from loopcraft.gateway.prices import Price
 from loopcraft.runs.batches.work import RUNNING, Ending, StartedRun, Work
@@ -42,7 +42,8 @@ class JobWork(Work):
         self._job = self._row.select_related("version").get()
         # The cases that decide the result come first. Retries wait for the others of their kind, so
         # that persistent errors cannot block those.
-        due = self._job.cases.filter(run=None).alias(is_extra=~Q(role__in=Case.DECISIVE_ROLES))
+        due = self._job.cases.filter(~Q(role=Case.EXAMPLE) | Q(before=""), run=None)
+        due = due.alias(is_extra=~Q(role__in=Case.DECISIVE_ROLES))
         self._due = deque(
             due.order_by("is_extra", "is_retry", "number").values_list("pk", flat=True)
         )
@@ -56,18 +57,18 @@ class JobWork(Work):
 
     def _start_run(self, case_id: int) -> StartedRun:
         [case] = sql.load(Case, {"id": case_id})
-        is_rival = case.role == Case.RIVAL
-        setup = build_trial_setup(
-            self._job.run_setups[is_rival], case.example, is_guarded=is_withheld_draft(case.example)
-        )
-        run = create_run(self._job.version, setup)
+        run = create_run(self._job.version, self._setup_of(case))
         sql.update(Case, {"id": case_id}, {"run_id": run.id})
-        return StartedRun(run.id, is_rival)
+        return StartedRun(run.id, case.role == Case.RIVAL)
+
+    def _setup_of(self, case: Case) -> RunQueued:
+        setup = self._job.run_setups[case.role == Case.RIVAL]
+        return build_trial_setup(setup, case.example, is_guarded=is_withheld_draft(case.example))
 
     def record(self, run_id: str, state: State) -> None:
         """Store nothing, because the run's events are the case's result."""
 
-    def conclude(self, halt: Ending | None) -> Ending:
+    def conclude(self, halt: Ending | None) -> Ending | None:
         outcomes = Outcomes(self._job)
         status, reason, self._is_calibrated = conclude_job(outcomes, halt)
         judged = outcomes.judged(Case.EXAMPLE).values()

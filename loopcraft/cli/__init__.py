@@ -9,6 +9,7 @@ import click
 
 from loopcraft.base.logs import start_logging
 from loopcraft.cli import (
+    align,
     approve_reject,
     artifacts,
     audit,
@@ -22,6 +23,7 @@ from loopcraft.cli import (
     events,
     experiment,
     experiments,
+    explain,
     import_loop,
     inbox,
     judge,
@@ -48,8 +50,8 @@ from loopcraft.errors import LoopCraftError, UsageError
 _SECTIONS = {
     "Start here": "serve new run",
     "Loop files": "validate compile import checks schema",
-    "Runs": "runs events artifacts resume cancel",
-    "Measuring": "judge calibrate calibrations experiment experiments optimize optimizations",
+    "Runs": "runs events explain artifacts resume cancel",
+    "Measuring": "judge calibrate align calibrations experiment experiments optimize optimizations",
     "Approvals": "inbox approve reject audit",
 }
 
@@ -89,7 +91,7 @@ class _Commands(click.Group):
         *(module.command for module in (import_loop, checks, schema, resume, cancel, runs, events)),
         *(module.command for module in (artifacts, inbox, audit, price, limit, tools, commands)),
         *(experiment.command, experiments.command, optimize.command),
-        *(calibrations.command, optimizations.command),
+        *(align.command, explain.command, calibrations.command, optimizations.command),
         *(module.command for module in (worker, doctor, manage, tokens)),
         *(users.command, approve_reject.approve, approve_reject.reject),
     ],

@@ -1,3 +1,4 @@
+from loopcraft.cli.align import write_option
 from loopcraft.cli.batches import budget_options, cancel_and_report, number_argument
 from loopcraft.cli.inputs import parse_budgets
 from loopcraft.cli.list_group import list_group, print_list
@@ -6,7 +7,7 @@ from loopcraft.cli.output.terminal import json_option, one_line
 
 @list_group("calibrations")
 def command(as_json: bool) -> None:
-    """List calibrations, or show, cancel or resume one."""
+    """List calibrations and alignments, or show, cancel or resume one."""
     from loopcraft.calibration.jobs import all_jobs
     from loopcraft.runs.batches.control import interrupted_batches
 
@@ -28,19 +29,31 @@ def command(as_json: bool) -> None:
 
 @command.command()
 @number_argument
+@write_option
 @json_option
-def show(number: int, as_json: bool) -> None:
-    """Print a calibration's report."""
-    from loopcraft.cli.output.calibration import print_and_exit
+def show(number: int, write: bool, as_json: bool) -> None:
+    """Print the report of a calibration or an alignment."""
+    _print_and_exit(number, write=write, as_json=as_json)
 
-    print_and_exit(number, as_json=as_json)
+
+def _print_and_exit(number: int, *, write: bool, as_json: bool) -> None:
+    from loopcraft.calibration.jobs import find_job
+    from loopcraft.cli.output import alignment, calibration
+
+    if (job := find_job(number)).kind == job.ALIGNMENT:
+        alignment.print_and_exit(number, as_json=as_json, write=write)
+    else:
+        calibration.print_and_exit(number, as_json=as_json)
 
 
 @command.command()
 @number_argument
 @budget_options
+@write_option
 @json_option
-def resume(number: int, budget: str | None, max_tokens: str | None, as_json: bool) -> None:
+def resume(
+    number: int, budget: str | None, max_tokens: str | None, write: bool, as_json: bool
+) -> None:
     """Judge the texts that have no verdict yet. The verdicts so far are kept."""
     from loopcraft.calibration.jobs import find_job
     from loopcraft.cli.output import calibration
@@ -49,9 +62,8 @@ def resume(number: int, budget: str | None, max_tokens: str | None, as_json: boo
 
     job = find_job(number)
     resume_batch(job.pk, parse_budgets(budget, max_tokens))
-    calibration.print_and_exit(
-        in_workspace(lambda stop: calibration.follow(job, stop)), as_json=as_json
-    )
+    in_workspace(lambda stop: calibration.follow(job, stop))
+    _print_and_exit(number, write=write, as_json=as_json)
 
 
 @command.command()

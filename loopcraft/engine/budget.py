@@ -107,6 +107,7 @@ def settlement(started: CallStarted, price: Price | None, answer: Reply | Failur
         cut_off=answer.cut_off,
         tool_calls=answer.tool_calls,
         thinking=answer.thinking,
+        logprobs=answer.logprobs,
         limit=started.limit,
         charge=charge,
     )

@@ -16,6 +16,8 @@ _MAX_CHANGES_SHOWN = 4
 _EXCLUDED_FROM_SETTINGS: dict[str, Any] = {
     "model": True,
     "max_rounds": True,
+    "method": True,
+    "escalate": {"model"},
     "panel": {"models"},
     "rubric": {"criteria", "references", "rules"},
     "holistic": True,
@@ -67,7 +69,13 @@ class Calibrated:
 
 
 def basis_of(
-    loop: Loop, name: str, models: Mapping[str, Sequence[str]], references: Mapping[str, str | None]
+    loop: Loop,
+    name: str,
+    models: Mapping[str, Sequence[str]],
+    references: Mapping[str, str | None],
+    second_model: str | None = None,
+    *,
+    by_probability: bool = False,
 ) -> Basis:
     """Hash everything that the calibration of the evaluator `name` depends on.
 
@@ -92,6 +100,11 @@ def basis_of(
             (generator.system, generator.prompt) for generator in generators.values()
         ],
     }
+    # Left out when unused, so that a calibration from before they existed stays current.
+    if by_probability:
+        parts["the judge's method"] = "probability"
+    if second_model:
+        parts["the second judge's model"] = second_model
     if node.holistic:
         instructions = node.holistic.model_dump(
             mode="json", exclude_defaults=True, exclude={"references"}

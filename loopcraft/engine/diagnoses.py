@@ -11,7 +11,7 @@ from judges.diagnoses import (
     summarise_run,
 )
 from loopcraft.engine.events import Status
-from loopcraft.engine.nodes.judge_requests import model_judged_ids
+from loopcraft.engine.nodes.evaluator_wording import model_judged_ids
 from loopcraft.engine.state import JudgedRound, State
 from loopcraft.spec.loop import Loop
 

@@ -11,6 +11,7 @@ from judges.diagnoses import Diagnosis
 from judges.fields import plain_number
 from judges.guardrails.flags import Flag
 from judges.guardrails.guardrails import Catch
+from judges.llm.probability import Alternative
 from judges.llm.routing import Choice
 from judges.rubric.references import Edition
 from judges.verdicts import Verdict
@@ -160,6 +161,8 @@ class Trial:
     output: str
     # Whether the text is a draft that another run keeps from viewers.
     is_guarded: bool = False
+    # Whether a question that fails on its probability gets a written reason.
+    wants_reasons: bool = True
 
 
 @dataclass(frozen=True)
@@ -223,6 +226,10 @@ class RunQueued(Event):
     prices: dict[str, Price | None]
     # The judges' models, for each node that has several judges.
     panels: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    # The second model of each evaluator that escalates.
+    escalations: dict[str, str] = Field(default_factory=dict)
+    # A loop as JSON that is used instead of the run's version, to try a change to its judge.
+    document: str = ""
     # The folder that references are read from, or None for the workspace's documents.
     folder: str | None = None
     reference_bytes: dict[str, int] = Field(default_factory=dict)
@@ -260,6 +267,7 @@ class RunQueued(Event):
         """Return the loop with the limits that apply to this run."""
         if self.experiment:
             return stored_loop(self.experiment.document)
+        loop = stored_loop(self.document) if self.document else loop
         override = self.batch or self.carried
         if self.carried and self.carried.settings.max_rounds:
             uncapped = {"max_rounds": None}
@@ -449,6 +457,7 @@ class CallCompleted(Event):
     charge: Charge
     tool_calls: tuple[ToolCall, ...] = ()
     thinking: Thinking | None = None
+    logprobs: tuple[Alternative, ...] | None = None
     limit: TokenLimit = TokenLimit()
 
 

@@ -196,7 +196,18 @@ def _build_round(judged: JudgedRound, guard: Guard, *, withheld: bool) -> Round:
     return replace(
         shown,
         output=output,
-        verdicts=[Verdict(v.id, v.verdict, v.score, WITHHELD, v.level) for v in shown.verdicts],
+        verdicts=[
+            Verdict(
+                v.id,
+                v.verdict,
+                v.score,
+                WITHHELD,
+                v.level,
+                probability=v.probability,
+                escalated=v.escalated,
+            )
+            for v in shown.verdicts
+        ],
         suggestions=[],
         flags=[Flag(flag.kind, WITHHELD) for flag in shown.flags],
     )
@@ -210,4 +221,5 @@ def _verdicts_leak(shown: Round, guard: Guard) -> bool:
     """
     texts = [*shown.suggestions, *(vote.reason for v in shown.verdicts for vote in v.votes)]
     texts += [text for v in shown.verdicts for text in (v.reason, v.evidence, v.section) if text]
+    texts += [claim.source for v in shown.verdicts for claim in v.claims if claim.source]
     return any(guard.text(text) != text for text in texts)

@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Generic, TypeVar
 
 from judges.llm.answers import UnreadableReply
+from judges.llm.probability import ANSWER_FORM
 from judges.llm.prompt import with_retry_note
 from loopcraft.base.frozen import replace
 from loopcraft.engine.advice import Advisor, error
@@ -149,10 +150,10 @@ class Exchange:
         except UnreadableReply as error:
             return Unanswered(str(error))
 
-    def ask_for_json(
+    def ask_until_readable(
         self, request: Request, parse_error: str | None, role: str = "judge"
     ) -> CallRequest | RunEnded:
-        """Return the next attempt at a JSON reply, telling the model what was wrong before."""
+        """Return the next attempt at a readable reply, telling the model what was wrong before."""
         if parse_error is None:
             return self.ask(request, None)
         subject = f"The {role}'s reply{f' ({self.part})' if self.part else ''} could not be read"
@@ -163,7 +164,10 @@ class Exchange:
             reason = f"{subject} in {MAX_ATTEMPTS} tries: {parse_error}."
             return self.advisor.explain_unreadable_replies(reason, were_cut_off=last.cut_off)
         if not ran_out_while_thinking(last):
-            request = replace(request, messages=with_retry_note(request.messages, parse_error))
+            form = ANSWER_FORM if request.logprobs else "the JSON"
+            request = replace(
+                request, messages=with_retry_note(request.messages, parse_error, form)
+            )
         return self.ask(request, f"{subject}: {parse_error}.")
 
     def ask(self, request: Request, note: str | None) -> CallRequest | RunEnded:

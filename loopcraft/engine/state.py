@@ -135,6 +135,8 @@ class State:
     # What the run has learned about each model.
     learned: Mapping[str, ObservedLimits] = field(default_factory=dict)
     reference_bytes: Mapping[str, int] = field(default_factory=dict)
+    # The code and the node of each warning so far.
+    warnings: frozenset[tuple[str, str | None]] = frozenset()
     # Shared by all the states of one run. See `cached`.
     _cache: dict[str, tuple[object, Any]] = field(default_factory=dict, compare=False, repr=False)
 
@@ -238,6 +240,8 @@ def apply(state: State, event: Event) -> State:
         case events.NodeCompleted(node=str(node), result=Choice(route=route)):
             outputs = {**state.outputs, node: route or ""}
             return replace(state, outcome=Outcome.DONE, route=route or state.route, outputs=outputs)
+        case events.Warned():
+            return replace(state, warnings=state.warnings | {(event.code, event.node)})
         case events.Planned():
             return replace(state, plan=event.plan)
         case events.ToolStarted():

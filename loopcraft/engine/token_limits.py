@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from judges.llm.thinking import split_thinking
 from loopcraft.base.frozen import replace
 from loopcraft.engine.events import CallCompleted, CallFailed, CallStarted, TokenLimit
-from loopcraft.gateway.calls import THINKING_ALLOWANCE, Request
+from loopcraft.gateway.calls import LOGPROBS, THINKING_ALLOWANCE, Request
 from loopcraft.gateway.profiles import Profile
 
 DEFAULT_THINKING_TOKENS = 16_000
@@ -32,14 +32,21 @@ class ObservedLimits:
         if isinstance(attempt, CallCompleted):
             times = max(self.doublings.get(started.node, 0), started.limit.doublings)
             doublings = {**self.doublings, started.node: times} if times else self.doublings
-            return replace(self, thinks=self.thinks or has_thought(attempt), doublings=doublings)
+            learned = replace(self, thinks=self.thinks or has_thought(attempt), doublings=doublings)
+            omits_logprobs = attempt.logprobs == () and split_thinking(attempt.text).answer.strip()
+            return learned._with_refused(LOGPROBS) if omits_logprobs else learned
         parameter = attempt.failure.parameter
         if parameter == THINKING_ALLOWANCE:
             half = started.limit.thinking // 2
             return replace(self, max_thinking_tokens=half if half >= MIN_THINKING_TOKENS else 0)
-        if parameter:
-            return replace(self, refused_parameters=(*self.refused_parameters, parameter))
-        return self
+        return self._with_refused(parameter) if parameter else self
+
+    def _with_refused(self, parameter: str) -> "ObservedLimits":
+        return replace(self, refused_parameters=(*self.refused_parameters, parameter))
+
+    @property
+    def lacks_logprobs(self) -> bool:
+        return LOGPROBS in self.refused_parameters
 
 
 def has_thought(reply: CallCompleted) -> bool:

@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, cached_property
+from typing import Any
 
 from judges.checks.input_variables import variables_in
+from judges.llm.claims import MAX_CLAIMS, split_claims
 from judges.llm.prompt import WARNING, Material
+from judges.llm.schemas import MAX_QUOTE_CHOICES, MAX_QUOTE_LENGTH
 from judges.rubric.feedback import MAX_REPEATED_BYTES
 from loopcraft.base.frozen import replace
 from loopcraft.engine.nodes import generator_prompt, tool_use
 from loopcraft.engine.nodes.approval import MAX_COMMENT_LENGTH
-from loopcraft.engine.nodes.judge_requests import (
-    criterion_descriptions,
-    for_this_run,
-    judge_assignments,
-    judge_request,
-)
+from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions, for_this_run
+from loopcraft.engine.nodes.judge_panel import possible_tasks
+from loopcraft.engine.nodes.judge_tasks import JudgeTask, ProbabilityTask, QuestionsTask
 from loopcraft.engine.nodes.router import router_request
 from loopcraft.engine.requests import build_request
 from loopcraft.engine.retries import MAX_ATTEMPTS, worst_charge
@@ -28,6 +28,7 @@ from loopcraft.engine.token_limits import (
     token_limit_for,
 )
 from loopcraft.gateway.calls import Request
+from loopcraft.gateway.names import takes_exact_schemas
 from loopcraft.gateway.refused_parameters import REFUSABLE
 from loopcraft.sandbox.program import TAIL_BYTES
 from loopcraft.spec.bounds import Weight, heaviest_run, heaviest_until_judged
@@ -230,13 +231,23 @@ class _VisitCosts:
         state, paths = self.state, [reference.path for reference in node.references]
         material = Material("", state.setup.inputs, dict.fromkeys(paths, ""))
         node = for_this_run(node, state)
-        unknown_bytes = (
-            self.draft_bytes + len(WARNING) + sum(state.reference_bytes[p] for p in paths)
-        )
+        trial = state.setup.trial
         generators = (self.loop.generators.get(source) for source in self.loop.graph.sources(name))
-        drafts = 1 if state.setup.trial else max((w.drafts for w in generators if w), default=1)
-        for assignment in judge_assignments(node, state.setup.judges(name)):
-            yield from [(judge_request(node, assignment, material), unknown_bytes)] * drafts
+        drafts = 1 if trial else max((w.drafts for w in generators if w), default=1)
+        claim_count = len(split_claims(trial.output)) if trial and node.has_claims else MAX_CLAIMS
+        fixed_bytes = len(WARNING) + sum(state.reference_bytes[p] for p in paths)
+        for task in possible_tasks(node, name, state, claim_count):
+            yield from [(task.request(material), fixed_bytes + self._draft_bytes_in(task))] * drafts
+
+    def _draft_bytes_in(self, task: JudgeTask[Any]) -> int:
+        if isinstance(task, ProbabilityTask) and task.claim_number > 1:
+            # Together the claims are one draft, which is counted with the first.
+            return 0
+        if isinstance(task, QuestionsTask) and takes_exact_schemas(task.judge.model):
+            # Each question's schema lists the quotes to choose from.
+            quotes = min(self.draft_bytes, MAX_QUOTE_CHOICES * MAX_QUOTE_LENGTH)
+            return self.draft_bytes + quotes * len(task.questions)
+        return self.draft_bytes
 
     def _bytes_of_values(self, template: str) -> int:
         unknown_names = [
@@ -263,10 +274,12 @@ class _VisitCosts:
             wording = [*filled.values(), *(filled[c.id] for c in checks if variables_in(c))]
             fixes = [rule.fix for rule in node.rubric.rules] if node.rubric else []
             items = sum(len(text.encode()) + FEEDBACK_BYTES for text in [*wording, *fixes])
-            replies = len(judge_assignments(node, [""])) if node.calls_a_model else 0
+            questions = len(node.rubric.questions) if node.rubric else 1
+            replies = questions if node.one_call_each else min(questions, 1)
             reply_bytes = (
                 replies * node.output_token_limit * BYTES_PER_TOKEN
                 + len(node.commands) * TAIL_BYTES
+                + (self.draft_bytes if node.has_claims else 0)
             )
             return FEEDBACK_BYTES + items + reply_bytes
 

@@ -215,7 +215,7 @@ def _build_held_out_arm(
                 "Give it a held-out question."
             )
         title, criteria_node = short_name(model), HELD_OUT
-        judge = loop.document()["nodes"][node] | {"model": model, "panel": None}
+        judge = loop.document()["nodes"][node] | {"model": model, "panel": None, "escalate": None}
     elif survey.with_expected:
         criteria = [{"id": "expected", "check": ExpectedAnswer.name, "text": "-"}]
         # With no inputs, braces in an expected answer stay literal.

@@ -7,6 +7,7 @@ from typing import Any
 
 from judges.checks import Check
 from judges.checks.command import Command
+from judges.rubric.criteria import Support
 from judges.rubric.rubric import read_criterion
 from loopcraft.errors import UsageError
 from loopcraft.experiments.design import with_criteria
@@ -73,6 +74,7 @@ def _are_self_contained(criteria: list[dict[str, Any]], existing_ids: Sequence[s
     parsed = list(map(read_criterion, criteria))
     ids = [name.casefold() for name in (*existing_ids, *(criterion.id for criterion in parsed))]
     has_references = any(
-        isinstance(c, Command) or (isinstance(c, Check) and c.reads_inputs) for c in parsed
+        isinstance(c, Command | Support) or (isinstance(c, Check) and c.reads_inputs)
+        for c in parsed
     )
     return len(set(ids)) == len(ids) and not has_references and "{{" not in json.dumps(criteria)

@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from judges.llm.probability import Alternative
+
 # Tokens that a provider may add around the messages: role markers and a default system prompt.
 TOKENS_PER_MESSAGE = 8
 TOKENS_PER_REQUEST = 64
@@ -20,6 +22,7 @@ MISSING_REASONING_CONTENT = "null reasoning_content"
 # A pseudo-parameter: the provider refused the token limit, so the retry lowers the thinking
 # allowance.
 THINKING_ALLOWANCE = "thinking allowance"
+LOGPROBS = "logprobs"
 
 Effort = Literal["none", "low", "medium", "high"]
 # Why a call failed. It decides what the user is advised to do.
@@ -74,6 +77,8 @@ class Request:
     thinking_tokens: int = 0
     # The model's name in litellm's table, if its connection uses another.
     listed_as: str = ""
+    # Whether to ask for the likeliest tokens at the first word of the answer.
+    logprobs: bool = False
 
     @property
     def family(self) -> str:
@@ -136,6 +141,8 @@ class Reply:
     usage: Usage | None
     tool_calls: tuple[ToolCall, ...] = ()
     thinking: Thinking | None = None
+    # None unless the request asked for them, and empty if the server then sent none.
+    logprobs: tuple[Alternative, ...] | None = None
 
 
 @dataclass(frozen=True)

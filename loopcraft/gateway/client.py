@@ -19,6 +19,7 @@ from loopcraft.gateway.failures import ended_early, failure_of, hit_token_limit,
 from loopcraft.gateway.local import tool_calls
 from loopcraft.gateway.local.progress import Report
 from loopcraft.gateway.local.server import running_server, start_server
+from loopcraft.gateway.logprobs import TOP_LOGPROBS
 from loopcraft.gateway.names import local_source
 from loopcraft.gateway.replies import ReplyBuilder
 from loopcraft.gateway.timeouts import Timeout
@@ -99,7 +100,8 @@ async def _complete(
     on_text: Callable[[str], None] | None,
     endpoint: Endpoint | None,
 ) -> Reply | Failure:
-    if on_text is None:
+    # Some providers send logprobs only with a whole reply.
+    if on_text is None or (request.logprobs and not local_source(request.model)):
         request = replace(request, without=(*request.without, "stream"))
     body, direct = _build_body(request, endpoint), direct_endpoint(request, endpoint)
     name = _adapter_name(request.model, direct)
@@ -109,6 +111,8 @@ async def _complete(
             return Failure("transient", f"{request.model} stopped running", cause="server")
         endpoint = Endpoint("other", f"{server.address}/v1", server.key)
         body["messages"] = list(map(_escape_control_tokens, body["messages"]))
+        if request.logprobs:
+            body["chat_template_kwargs"] = {"enable_thinking": False}
     elif direct:
         endpoint, body = direct, quirks.body_for_direct_call(body, request, direct)
     stream = "stream" not in request.without
@@ -161,6 +165,8 @@ def _build_body(request: Request, endpoint: Endpoint | None) -> dict[str, Any]:
     if request.schema is not None:
         schema = {"name": "reply", "schema": request.schema, "strict": request.strict}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
+    if request.logprobs:
+        body |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
     if request.tools:
         body |= {"tools": list(request.tools), "tool_choice": request.tool_choice}
     return {k: v for k, v in body.items() if v is not None and k not in request.without}

@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 
 from loopcraft.base.secrets import scrub_error
 from loopcraft.gateway.adapters.interface import NotSent
-from loopcraft.gateway.calls import THINKING_ALLOWANCE, Cause, Failure, Request, Usage
+from loopcraft.gateway.calls import LOGPROBS, THINKING_ALLOWANCE, Cause, Failure, Request, Usage
 from loopcraft.gateway.network.errors import NetworkError, ReplyTooLarge, StatusError
 from loopcraft.gateway.refused_parameters import refused_parameter
 
@@ -113,6 +113,9 @@ def _classify_status(
         f"HTTP {status}: {_describe_error(error)}",
         _full_text(error),
     )
+    # OpenAI answers 403 for a model that gives no logprobs.
+    if status == 403 and refused_parameter(full_text, request) == LOGPROBS:
+        return Failure("unsupported", f"{model} refused the request ({detail})", parameter=LOGPROBS)
     if status in (401, 403) or (status == 400 and _BAD_KEY.search(full_text)):
         return Failure("refused", f"{model} refused the API key ({detail})", cause="key")
     if status == 429 and not _NO_CREDIT.search(full_text):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from loopcraft.gateway.model_table import entry_of
-from loopcraft.gateway.names import local_source
+from loopcraft.gateway.names import DEFAULT_LOCAL_MODEL, local_source
 
 # Google advises that Gemini 3 and later stay at their default temperature, or they may loop.
 _GEMINI_3_OR_LATER = re.compile(r"gemini-(?:[3-9]|[1-9]\d\b|[a-z-]*latest)")
@@ -22,6 +22,8 @@ class Profile:
     takes_temperature: Literal["always", "unless_thinking", "never"] = "always"
     # Its name in litellm's table, if a connection calls it something else.
     listed_as: str = ""
+    # The method by which it judges if the evaluator names none.
+    judge_method: Literal["probability", "reasoning"] = "reasoning"
 
 
 def profile_of(model: str, listed_as: str = "") -> Profile:
@@ -29,8 +31,9 @@ def profile_of(model: str, listed_as: str = "") -> Profile:
 
     `listed_as` is the model's name in litellm's table, if its connection uses another.
     """
-    if local_source(model):
-        return Profile()
+    if source := local_source(model):
+        # Only the default model has been measured with both methods.
+        return Profile(judge_method="probability" if source == DEFAULT_LOCAL_MODEL else "reasoning")
     name = listed_as or model
     entry = entry_of(name)
     # An OpenAI-compatible gateway often serves a listed model under its usual name.

@@ -2,11 +2,12 @@
 
 import re
 
-from loopcraft.gateway.calls import MISSING_REASONING_CONTENT, THINKING_ALLOWANCE, Request
+from loopcraft.gateway.calls import LOGPROBS, MISSING_REASONING_CONTENT, THINKING_ALLOWANCE, Request
 
 # For each parameter, a regex for the errors that refuse it. Among the parameters that were sent,
 # the first match wins.
 REFUSABLE = {
+    LOGPROBS: "log_?probs|log probabilities",
     THINKING_ALLOWANCE: r"max_\w*tokens\W.{0,40}(too large|less than|at most|exceed|<=|> \d)"
     r"|range of max_tokens|max_\w*tokens.{0,40}maximum"
     r"|maximum (context length|tokens you requested)|fewer max_tokens"
@@ -31,6 +32,7 @@ def refused_parameter(message: str, request: Request) -> str | None:
     """Return the parameter of the request that the error message refuses, if any."""
     turns = [turn for turn in request.messages if turn["role"] == "assistant"]
     is_in_use = {
+        LOGPROBS: request.logprobs,
         THINKING_ALLOWANCE: request.thinking_tokens > 0,
         "temperature": request.temperature is not None,
         "reasoning_effort": request.reasoning is not None,

@@ -10,6 +10,7 @@ from loopcraft.gateway.adapters import quirks
 from loopcraft.gateway.adapters.interface import Chunk, TokenCounts, ToolCallPart
 from loopcraft.gateway.calls import Failure, Reply, Request, Thinking, ToolCall
 from loopcraft.gateway.failures import incomplete_reply_failure, refusal_failure
+from loopcraft.gateway.logprobs import TokenLogprobs, answer_alternatives
 
 _SIZE_OF_A_PART = 50
 
@@ -24,6 +25,7 @@ class ReplyBuilder:
         self._blocks: dict[str, list[dict[str, Any]]] = {}
         self._finish_reason: str | None = None
         self._counts = TokenCounts()
+        self._tokens: list[TokenLogprobs] = []
 
     def add(self, chunk: Chunk) -> None:
         size = self._text.write(chunk.text)
@@ -38,6 +40,7 @@ class ReplyBuilder:
                     size += sum(len(v) for v in block.values() if isinstance(v, str))
                     size += _SIZE_OF_A_PART
         self.size += size
+        self._tokens += chunk.logprobs
         self._finish_reason = chunk.finish_reason or self._finish_reason
         self._counts = chunk.counts or self._counts
 
@@ -68,9 +71,10 @@ class ReplyBuilder:
         calls = _join_tool_calls(self._parts) if request.tools else ()
         # Thinking that was taken out of the text leaves blank lines behind.
         text = text.lstrip() if self._thinking.tell() else text
-        return Reply(
-            scrub_output(text), cut_off, usage, calls, self._build_thinking(has_calls=bool(calls))
-        )
+        thinking, logprobs = self._build_thinking(has_calls=bool(calls)), None
+        if request.logprobs:
+            logprobs = answer_alternatives(self._tokens, text, has_thought=thinking is not None)
+        return Reply(scrub_output(text), cut_off, usage, calls, thinking, logprobs)
 
     def _build_thinking(self, *, has_calls: bool) -> Thinking | None:
         text = self._thinking.getvalue()

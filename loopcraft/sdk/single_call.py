@@ -24,6 +24,7 @@ from loopcraft.spec.loop import Settings
 T = TypeVar("T")
 
 NO_BUDGET = Settings()
+NOTHING_SPENT = Spend()
 # A context manager that is entered around each call. The call's charge is appended to its list.
 Meter = Callable[[CallRequest], AbstractContextManager[list[Charge]]]
 
@@ -52,9 +53,11 @@ def call_model(
     settings: Settings = NO_BUDGET,
     target: Target = NO_WORKSPACE,
     meter: Meter = unmetered,
+    spent: Spend = NOTHING_SPENT,
 ) -> tuple[T, Spend]:
     """Call the model until `read` can parse a reply, and return its value and the spend.
 
+    `spent` has already been taken from the budget, and is part of the spend that is returned.
     Raises JudgeError if the model fails, the retries run out or the budget would be exceeded.
     """
     model, price = request.model, target.price
@@ -62,9 +65,8 @@ def call_model(
         raise JudgeError(f"There is a dollar budget, but {model} has no known price.")
     advisor = Advisor(model, model.partition("/")[0] if target.endpoint else None)
     exchange = Exchange(settings.retries, price, target.profile or profile_of(model), advisor)
-    spent = Spend()
     while not isinstance(parsed := exchange.parse_reply(read), Answer):
-        ask = exchange.ask_for_json(request, parsed.parse_error)
+        ask = exchange.ask_until_readable(request, parsed.parse_error)
         if isinstance(ask, RunEnded):
             raise JudgeError(ask.reason)
         ask = fit_to_budget(ask, [(settings, spent), *(target.other_budgets() if price else ())])

@@ -23,7 +23,7 @@ _NUMERIC_KEYS = {
     ),
     *("max_thinking_tokens", "seed", "top_p", "top_k", "min_p"),
     *("frequency_penalty", "presence_penalty", "repetition_penalty"),
-    *("weight", "min", "max", "pass_level"),
+    *("weight", "min", "max", "pass_level", "cutoff", "between"),
 }
 _FLOW_STYLE_SECTIONS = ("edges", "layout")
 _MAX_INLINE_LIST_LENGTH = 70
@@ -45,6 +45,15 @@ def to_yaml(document: Mapping[str, Any], layout: Mapping[str, Mapping[str, float
     for key, section in root.value:
         for item in section.value if key.value in _FLOW_STYLE_SECTIONS else ():
             (item[1] if isinstance(item, tuple) else item).flow_style = True
+    return _serialise(root)
+
+
+def section_to_yaml(section: Mapping[str, Any]) -> str:
+    """Return a part of a loop document as YAML."""
+    return _serialise(_build_node(section, ""))
+
+
+def _serialise(root: yaml.Node) -> str:
     return str(yaml.serialize(root, Dumper=_IndentingDumper, allow_unicode=True, width=10**9))
 
 
@@ -64,7 +73,8 @@ def _build_node(value: Any, key: str, *, in_schema: bool = False) -> yaml.Node:
         is_short = (
             all(isinstance(v, str) for v in value) and len(str(value)) <= _MAX_INLINE_LIST_LENGTH
         )
-        items = [_build_node(item, "", in_schema=in_schema) for item in value]
+        item_key = key if key == "between" else ""
+        items = [_build_node(item, item_key, in_schema=in_schema) for item in value]
         return yaml.SequenceNode("tag:yaml.org,2002:seq", items, flow_style=is_short)
     if not isinstance(value, str):
         is_whole = isinstance(value, float) and value.is_integer() and not in_schema

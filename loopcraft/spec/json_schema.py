@@ -6,7 +6,7 @@ The schema covers keys and values. Everything else is left to the validator.
 from typing import Any
 
 from judges.checks.documentation import as_schemas
-from judges.rubric.criteria import Question
+from judges.rubric.criteria import Question, Support
 from loopcraft.spec.conditions.tree import WORDS
 from loopcraft.spec.loop import FORMAT, Loop
 from loopcraft.spec.nodes import NODE_KINDS
@@ -17,17 +17,23 @@ Schema = dict[str, Any]
 def loop_schema() -> Schema:
     checks = as_schemas()
     kinds = {kind: node.model_json_schema() for kind, node in NODE_KINDS.items()}
-    schema, parts = Loop.model_json_schema(), {"Question": Question.model_json_schema()}
+    schema = Loop.model_json_schema()
+    parts = {kind.__name__: kind.model_json_schema() for kind in (Question, Support)}
+    parts["Support"]["properties"]["supported_by"]["type"] = ["array", "string"]
     for owner in (schema, *kinds.values(), *checks.values()):
         parts |= owner.pop("$defs", {})
     for kind, node in kinds.items():
         node["properties"]["kind"] = {"const": kind}
     parts["Node"] = _discriminated_union("kind", kinds)
-    question = {"$ref": "#/$defs/Question"}
+    model_judged = {
+        "if": {"required": ["supported_by"]},
+        "then": {"$ref": "#/$defs/Support"},
+        "else": {"$ref": "#/$defs/Question"},
+    }
     parts["Criterion"] = {
         "if": {"required": ["check"]},
         "then": _discriminated_union("check", checks),
-        "else": question,
+        "else": model_judged,
     }
     parts["Reference"] = {"anyOf": [{"type": "string"}, parts["Reference"]]}
     parts["Tools"] = {"anyOf": [{"type": "array", "items": {"type": "string"}}, parts["Tools"]]}

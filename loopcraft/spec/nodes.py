@@ -1,21 +1,33 @@
 """The schema of each node kind."""
 
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from judges.checks.command import Command
 from judges.checks.json_data import JsonSchema
 from judges.examples import WorkedExample
-from judges.fields import Fields, Text, suggest, validation_error
+from judges.fields import Fields, Share, Text, as_list, suggest, validation_error
 from judges.llm.holistic import OVERALL, Holistic
 from judges.llm.panel import Voting
 from judges.llm.routing import Routes
+from judges.rubric.criteria import Support
 from judges.rubric.references import Reference
 from judges.rubric.rubric import Rubric
 from judges.text.filenames import FileName
+from judges.verdicts import Verdict
+
+DEFAULT_BAND = (Decimal("0.1"), Decimal("0.9"))
 
 
 def _check_model_name(name: str) -> str:
@@ -46,10 +58,6 @@ class Node(Fields):
         return ()
 
 
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 class Options(Fields):
     """Sampling settings, under their names in OpenAI's protocol."""
 
@@ -63,7 +71,7 @@ class Options(Fields):
     stop: Annotated[
         tuple[Annotated[str, Field(min_length=1, max_length=200)], ...],
         Field(max_length=4),
-        BeforeValidator(_as_list),
+        BeforeValidator(as_list),
     ] = ()
 
 
@@ -169,11 +177,37 @@ class Panel(Fields):
     vote: Voting = "majority"
 
 
+class Escalation(Fields):
+    """A second model, which judges the criteria that the first judge is in doubt about."""
+
+    model: ModelName
+    # The lowest and the highest probability that count as doubt.
+    between: tuple[Share, ...] = DEFAULT_BAND
+
+    @field_validator("between")
+    @classmethod
+    def _check_band(cls, band: tuple[Decimal, ...]) -> tuple[Decimal, ...]:
+        if len(band) != 2 or band[0] > band[1]:
+            raise validation_error(
+                "“between” needs two probabilities, the lower one first.",
+                "For example 0.1 and 0.9.",
+            )
+        return band
+
+    def applies_to(self, verdict: Verdict) -> bool:
+        if verdict.probability is None:
+            return verdict.verdict == "unsure"
+        return float(self.between[0]) <= verdict.probability <= float(self.between[1])
+
+
 class Evaluator(ModelNode):
     rubric: Rubric | None = None
     holistic: Holistic | None = None
     panel: Panel = Panel()
     one_call_each: bool = False
+    # If omitted, each judge model's own default applies.
+    method: Literal["probability", "reasoning"] | None = None
+    escalate: Escalation | None = None
     # Overrides the loop's round cap.
     max_rounds: int | None = Field(None, ge=1, le=1000)
 
@@ -187,6 +221,11 @@ class Evaluator(ModelNode):
                 "An evaluator has “rubric” or “holistic”, never both.",
                 "Split it into two evaluators.",
             )
+        if self.holistic and (self.method == "probability" or self.escalate):
+            key = "escalate" if self.escalate else "method: probability"
+            raise validation_error(
+                f"“{key}” is for a rubric's questions.", "Remove it, or use a rubric."
+            )
         if self.model and self.panel.models:
             hint = "Move the model into the panel's list, or remove the list."
             raise validation_error("This evaluator has both a model and a panel of models.", hint)
@@ -194,11 +233,15 @@ class Evaluator(ModelNode):
 
     @property
     def calls_a_model(self) -> bool:
-        return self.rubric is None or bool(self.rubric.questions)
+        return self.rubric is None or bool(self.rubric.model_judged)
 
     @property
     def choices(self) -> tuple[str, ...]:
         return self.holistic.routes if self.holistic else ()
+
+    @property
+    def has_claims(self) -> bool:
+        return bool(self.rubric and any(isinstance(c, Support) for c in self.rubric.criteria))
 
     @property
     def commands(self) -> list[Command]:

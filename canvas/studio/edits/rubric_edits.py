@@ -18,7 +18,10 @@ def _next_part_order(node: Node, part: str, adding: int = 1) -> int:
 
 def add_criterion(node: Node, kind: str, values: dict[str, Any] | None = None) -> Criterion:
     values = values or {}
-    wanted = values.get("id") or ("question" if kind == "ask" else kind)
+    if kind == "supported_by" and not values:
+        inputs = node.board.inputs.all()
+        values = {kind: [row.values["name"] for row in inputs if row.values.get("name")]}
+    wanted = values.get("id") or {"ask": "question", "supported_by": "facts"}.get(kind, kind)
     values = values | {"id": free_name(wanted, used_names(node.criteria.all(), "id"))}
     return node.criteria.create(order=_next_part_order(node, "criteria"), kind=kind, values=values)
 

@@ -39,11 +39,23 @@ class CriterionForm(RowForm):
     required = Flag("Required")
 
 
+_CUTOFF_HELP = "The probability of Yes that passes."
+
+
 class QuestionForm(CriterionForm):
     title = "Question"
 
     ask = Verbatim("Question", "Ask a question where yes means pass")
     require_evidence = OptionalBoolean("A pass needs a quote", "Use the rubric's setting")
+    cutoff = Number("Cutoff", "0.5", _CUTOFF_HELP)
+
+
+class SupportForm(CriterionForm):
+    title = "Claims are supported"
+    about = "The judge checks each sentence of the draft against the sources."
+
+    supported_by = Lines("By these inputs or references", "one per line")
+    cutoff = Number("Cutoff", "0.5", _CUTOFF_HELP)
 
 
 class ScaleForm(CriterionForm):
@@ -91,7 +103,11 @@ def _plain_type(kind: Any) -> Any:
 @cache
 def criterion_forms() -> dict[str, type[RowForm]]:
     """Return the form class for each kind of criterion."""
-    kinds: dict[str, type[RowForm]] = {"ask": QuestionForm, "scale": ScaleForm}
+    kinds: dict[str, type[RowForm]] = {
+        "ask": QuestionForm,
+        "scale": ScaleForm,
+        "supported_by": SupportForm,
+    }
     for name, check in catalogue().items():
         # Options are added to `base_fields` after the class is built, so that an option named
         # “title” does not clash with the form's own `title`.

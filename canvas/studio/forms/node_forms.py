@@ -136,6 +136,7 @@ class EvaluatorForm(ModelForm):
     no_model_label = "checks only"
     advanced_names = (
         "max_rounds",
+        *("judge_method", "escalate_to", "escalate_from", "escalate_until"),
         *("threshold", "min_confidence", "require_evidence", "one_call_each"),
         *("models", "samples", "vote", "min_agreement"),
     )
@@ -145,7 +146,20 @@ class EvaluatorForm(ModelForm):
     routes = Lines("Routes, the passing one first", "accept\nrevise")
     max_rounds = Number("Its own round cap", "the loop's")
     threshold = Number("Score to pass, 0 to 1", "1")
-    min_confidence = Number("Min confidence, 0 to 1", "any", "It is not a probability.")
+    min_confidence = Number(
+        "Min confidence, 0 to 1", "any", "Under reasoning, it is the model's own figure."
+    )
+    judge_method = Choice(
+        "How questions are judged",
+        {
+            "": "The model's default",
+            "probability": "By the probability of Yes",
+            "reasoning": "By written reasoning",
+        },
+    )
+    escalate_to = ModelName("Escalate doubts to", "no second model")
+    escalate_from = Number("Doubt starts at a probability of", "0.1")
+    escalate_until = Number("Doubt ends at a probability of", "0.9")
     min_agreement = Number("Agreement to be calibrated", "0.8", "Needs more than ten examples.")
     require_evidence = Flag("A pass needs a quote")
     one_call_each = Flag("One call per question")

@@ -9,16 +9,19 @@ from canvas.models import Board, Node
 from canvas.studio.forms.fields import with_unix_newlines
 from canvas.studio.rows import find_node
 from canvas.studio.to_document import node_data
+from judges.llm.claims import split_claims
 from judges.llm.prompt import Material, Message
+from loopcraft.engine.nodes.evaluator_wording import with_inputs
 from loopcraft.engine.nodes.generator_prompt import (
     first_messages,
     with_draft_instructions,
     with_plan_instruction,
 )
-from loopcraft.engine.nodes.judge_requests import judge_assignments, judge_request, with_inputs
+from loopcraft.engine.nodes.judge_tasks import Judge, prefers_probability, tasks_for
 from loopcraft.engine.nodes.router import router_request
 from loopcraft.errors import UsageError
 from loopcraft.runs.config.references import read_reference
+from loopcraft.runs.config.workspace_models import read_workspace_models
 from loopcraft.spec import loop as spec
 from loopcraft.spec.nodes import NODE_KINDS, Evaluator, Generator, Router
 from loopcraft.spec.nodes import Node as SpecNode
@@ -75,10 +78,14 @@ def _build_calls(
     given = {name: values[name] for name in inputs}
     texts = {reference.path: read_reference(reference.path, None) for reference in node.references}
     material = Material(values[_DRAFT], given, texts)
+    available = read_workspace_models()
+    model = available.resolve(next(iter(node.panel.models), node.model), judge=True)
     try:
         node = with_inputs(node, given)
+        judge = Judge(
+            node, model, prefers_probability=prefers_probability(node, available.profile(model))
+        )
+        tasks = tasks_for(judge, split_claims(material.draft))
+        return [task.request(material).messages for task in tasks]
     except KeyError as error:
         raise UsageError(f"There is no input “{error.args[0]}”.") from None
-    return [
-        judge_request(node, planned, material).messages for planned in judge_assignments(node, [""])
-    ]

@@ -57,13 +57,14 @@ def follow(job: Job, stop: threading.Event) -> int:
 
     def print_progress() -> None:
         nonlocal shown
-        job.refresh_from_db(fields=["started"])
+        job.refresh_from_db(fields=["started", "size"])
         done = cases_done(job)
-        if (step := 20 * done // job.size) > shown:
+        # An alignment grows as it goes, so its share can fall.
+        if done and (step := 20 * done // job.size) != shown:
             shown = step
             say(f"  {done:,} of {job.size:,}")
 
-    say(f"Calibration {job.pk}")
+    say(f"{'Alignment' if job.kind == Job.ALIGNMENT else 'Calibration'} {job.pk}")
     execute_batch(job.pk, stop, print_progress)
     return job.batch_id
 
@@ -150,6 +151,8 @@ def _format_findings(report: Report) -> Iterator[str]:
     yield from (
         f"“{name}”: {_format_agreement(figures)}" for name, figures in report.by_criterion.items()
     )
+    for name, ability in report.abilities.items():
+        yield f"“{name}”: {ability.title}. {ability.advice}".rstrip()
     chance = with_interval(report.gets_through)
     yield f"A bad draft gets through within {counted(report.cap, 'round')}: {chance}"
     if (best := report.threshold) and report.threshold_helps:
@@ -202,6 +205,7 @@ def _report_as_json(job: Job, report: Report) -> dict[str, Any]:
         ],
         "overall": asdict(report.figures),
         "criteria": {name: asdict(figures) for name, figures in report.by_criterion.items()},
+        "abilities": {name: asdict(ability) for name, ability in report.abilities.items()},
         "suggested_threshold": report.threshold and asdict(report.threshold),
         "gets_through": report.gets_through and asdict(report.gets_through),
         "comparison": contest

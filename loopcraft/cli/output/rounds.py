@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from judges.diagnoses import Diagnosis
-from judges.verdicts import Verdict
+from judges.verdicts import Verdict, describe_probability
 from loopcraft.base.formatting import format_votes, percent
 from loopcraft.cli.output.terminal import one_line
 from loopcraft.engine.descriptions import format_spend
@@ -65,8 +65,12 @@ def _format_evidence(verdict: Verdict, in_full: bool) -> Iterator[str]:
         yield verdict.doubt
     elif verdict.is_split:
         yield f"The panel split: {format_votes(verdict)}."
+    if verdict.escalated:
+        yield "The second judge decided this."
+    elif verdict.probability is not None and not (verdict.lacks_a_written_reason or verdict.claims):
+        yield describe_probability(verdict.probability)
     if verdict.evidence_found is False:
-        yield f"Its quote is not in the draft: “{verdict.evidence}”"
+        yield "Its quote is not in the draft, so it is not shown."
     elif verdict.evidence and in_full:
         yield f"“{verdict.evidence}”"
     if verdict.section and in_full:

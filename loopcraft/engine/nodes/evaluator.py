@@ -1,16 +1,11 @@
 """An evaluator's step: read the references, run the checks, ask the judges, then score."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import TypeVar
+from collections.abc import Sequence
 
 from judges.checks import CheckError
 from judges.guardrails.flags import flags_of
-from judges.llm.evidence import verify_evidence
-from judges.llm.holistic import OVERALL, Holistic, Opinion, read_opinion, tally_opinions
-from judges.llm.panel import tally
+from judges.llm.holistic import OVERALL, Opinion
 from judges.llm.prompt import Material
-from judges.llm.replies import read_verdicts
 from judges.rubric.rubric import Rubric
 from judges.rubric.scoring import evaluate, required_failures, run_checks, skip
 from judges.verdicts import Verdict
@@ -19,30 +14,14 @@ from loopcraft.engine.advice import node_error
 from loopcraft.engine.command_checks import command_step, to_finding
 from loopcraft.engine.edges import apply_edge_verdict
 from loopcraft.engine.effects import ReadReferences, RunCommand
-from loopcraft.engine.events import (
-    CallCompleted,
-    ChecksCompleted,
-    Draft,
-    DraftJudged,
-    Event,
-    Judgement,
-    RunEnded,
-)
-from loopcraft.engine.nodes.judge_requests import (
-    JudgeAssignment,
-    for_this_run,
-    judge_assignments,
-    judge_request,
-)
-from loopcraft.engine.retries import Answer, CallRequest, Calls, Exchange
+from loopcraft.engine.events import ChecksCompleted, Draft, DraftJudged, Event, Judgement, RunEnded
+from loopcraft.engine.nodes.evaluator_wording import for_this_run
+from loopcraft.engine.nodes.judging import Judging
+from loopcraft.engine.retries import Calls
 from loopcraft.engine.state import State
 from loopcraft.spec.conditions import Outcome
 from loopcraft.spec.loop import Loop, Settings
 from loopcraft.spec.nodes import Evaluator
-
-T = TypeVar("T")
-
-MAX_CONCURRENT_CALLS = 8
 
 _OUTCOMES = {"pass": Outcome.PASSED, "unsure": Outcome.UNSURE}
 
@@ -89,7 +68,7 @@ def _judge(
     ):
         return duplicate
     node = for_this_run(node, state)
-    step = _Evaluation(loop.settings, state, node_id, node, draft, label).step()
+    step = _Evaluation(loop.settings, state, node, draft, label).step()
     if isinstance(step, Judgement):
         step = apply_edge_verdict(loop, state, step)
         return replace(step, references=editions, flags=flags_of(draft.output))
@@ -100,30 +79,33 @@ class _Evaluation:
     """One evaluation of one draft."""
 
     def __init__(
-        self,
-        settings: Settings,
-        state: State,
-        node_id: str,
-        node: Evaluator,
-        draft: Draft,
-        label: str,
+        self, settings: Settings, state: State, node: Evaluator, draft: Draft, label: str
     ) -> None:
         self.settings, self.state, self.node, self.draft = settings, state, node, draft
         self.label = label
-        self.judges = state.setup.judges(node_id) if node.calls_a_model else ()
         texts = state.references.texts if state.references else {}
         self.material = Material(draft.output, state.setup.inputs, texts)
 
     def step(self) -> RunCommand | Calls | Event | Judgement:
         if self.node.holistic:
-            return self._judge_holistically(self.node.holistic)
-        assert self.node.rubric is not None
-        if self.node.rubric.checks and self.state.checked is None:
+            opinion = self._judging().opinion(self.node.holistic)
+            if not isinstance(opinion, Opinion):
+                return opinion
+            return _score_holistic(self.draft, opinion.verdict, opinion.route, opinion.suggestions)
+        rubric = self.node.rubric
+        assert rubric is not None
+        if rubric.checks and self.state.checked is None:
             waiting = (c for c in self.node.commands if c.id not in self.state.commands)
             if command := next(waiting, None):
                 return command_step(command, self.draft.output, self.material.inputs)
-            return self._run_checks(self.node.rubric)
-        return self._judge_questions(self.node.rubric)
+            return self._run_checks(rubric)
+        verdicts = self._judging().verdicts(rubric)
+        if not isinstance(verdicts, list):
+            return verdicts
+        return _score_rubric(rubric, self.draft, [*(self.state.checked or ()), *verdicts])
+
+    def _judging(self) -> Judging:
+        return Judging(self.settings, self.state, self.node, self.material, self.label)
 
     def _run_checks(self, rubric: Rubric) -> ChecksCompleted | Judgement | RunEnded:
         findings = {c.id: to_finding(c, self.state.commands[c.id]) for c in rubric.commands}
@@ -133,72 +115,11 @@ class _Evaluation:
             return node_error(str(error), "Fix or remove that check.", self.state.node)
         if failed := required_failures(rubric, checked):
             reason = f"Not asked, since the required check “{failed[0]}” failed."
-            return _score_rubric(rubric, self.draft, checked + skip(rubric.questions, reason))
-        if not rubric.questions:
+            return _score_rubric(rubric, self.draft, checked + skip(rubric.model_judged, reason))
+        if not rubric.model_judged:
             return _score_rubric(rubric, self.draft, checked)
         return ChecksCompleted(
             node=self.state.node, round=self.state.round, verdicts=tuple(checked)
-        )
-
-    def _judge_questions(self, rubric: Rubric) -> Calls | Judgement | RunEnded:
-        def read(assignment: JudgeAssignment, reply: CallCompleted) -> list[Verdict]:
-            judged = self.material.untrusted
-            return read_verdicts(
-                reply.text, assignment.questions, cut_off=reply.cut_off, judged=judged
-            )
-
-        answers = self._collect_answers(read)
-        if not isinstance(answers, list):
-            return answers
-        verdicts = list(self.state.checked or ())
-        for question in rubric.questions:
-            replies = [
-                verdict for answer in answers for verdict in answer if verdict.id == question.id
-            ]
-            votes = [
-                verify_evidence(rubric, question, verdict, self.draft.output) for verdict in replies
-            ]
-            verdicts.append(tally(self.judges, votes, self.node.panel.vote))
-        return _score_rubric(rubric, self.draft, verdicts)
-
-    def _judge_holistically(self, holistic: Holistic) -> Calls | Judgement | RunEnded:
-        def read(assignment: JudgeAssignment, reply: CallCompleted) -> Opinion:
-            judged = self.material.untrusted
-            return read_opinion(reply.text, holistic, cut_off=reply.cut_off, judged=judged)
-
-        answers = self._collect_answers(read)
-        if not isinstance(answers, list):
-            return answers
-        opinion = tally_opinions(self.judges, answers, self.node.panel.vote)
-        return _score_holistic(self.draft, opinion.verdict, opinion.route, opinion.suggestions)
-
-    def _collect_answers(
-        self, read: Callable[[JudgeAssignment, CallCompleted], T]
-    ) -> list[T] | Calls | RunEnded:
-        """Return the answers to all judge requests once they are in, or else the calls to make."""
-        answers: list[T] = []
-        asks: list[CallRequest] = []
-        in_flight = {call.part for call in self.state.in_flight.values()}
-        for assignment in judge_assignments(self.node, self.judges, self.label):
-            if assignment.part in in_flight:
-                continue
-            exchange = Exchange.of(self.settings, self.state, assignment.model, assignment.part)
-            parsed = exchange.parse_reply(partial(read, assignment))
-            if isinstance(parsed, Answer):
-                answers.append(parsed.value)
-            # Always examine a request that has been tried: it may have to give up, and then no
-            # other should start.
-            elif exchange.attempts or len(asks) < MAX_CONCURRENT_CALLS:
-                request = judge_request(self.node, assignment, self.material)
-                step = exchange.ask_for_json(request, parsed.parse_error)
-                if isinstance(step, RunEnded):
-                    # Calls in flight will be billed, so wait for their actual cost before ending.
-                    return Calls() if in_flight else step
-                asks.append(step)
-        return (
-            Calls(tuple(asks[: MAX_CONCURRENT_CALLS - len(in_flight)]))
-            if asks or in_flight
-            else answers
         )
 
 

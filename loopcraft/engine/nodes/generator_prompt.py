@@ -15,7 +15,7 @@ from judges.rubric.feedback import (
 )
 from judges.text.delimiters import Delimiters, is_short_phrase
 from loopcraft.engine.events import Draft
-from loopcraft.engine.nodes.judge_requests import criterion_descriptions, for_this_run
+from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions, for_this_run
 from loopcraft.engine.requests import build_request
 from loopcraft.engine.state import JudgedRound, Rejection, State
 from loopcraft.gateway.calls import Request

@@ -28,7 +28,9 @@ def router_step(loop: Loop, state: State, node_id: str, node: Router) -> Calls |
     exchange = Exchange.of(loop.settings, state, model)
     if isinstance(parsed := exchange.parse_reply(read), Answer):
         return parsed.value
-    step = exchange.ask_for_json(router_request(node, model, values), parsed.parse_error, "router")
+    step = exchange.ask_until_readable(
+        router_request(node, model, values), parsed.parse_error, "router"
+    )
     return step if isinstance(step, RunEnded) else Calls((step,))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from judges.llm.rating import BEST
 from judges.rubric.rules import OptimizationRuleProtocol, Rule, fixes_for
-from loopcraft.engine.nodes.judge_requests import criterion_descriptions
+from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions
 from loopcraft.errors import JudgeError
 from loopcraft.experiments.design import LOOP, SINGLE_PASS
 from loopcraft.experiments.models import DataRow, Experiment, Outcome

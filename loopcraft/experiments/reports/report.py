@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from judges.stats.agreement import Estimate, rate
 from loopcraft.engine.calibration_status import Standing
-from loopcraft.engine.nodes.judge_requests import criterion_descriptions
+from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions
 from loopcraft.engine.state import Spend
 from loopcraft.experiments.control import get_batch_spend
 from loopcraft.experiments.design import LOOP, SINGLE_PASS, Arm, Design

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from loopcraft.gateway.calls import Usage
 from loopcraft.gateway.connections.endpoints import Endpoint
+from loopcraft.gateway.logprobs import TokenLogprobs
 
 # A reply larger than this is parsed and assembled on a thread, to keep the event loop responsive.
 LARGE_REPLY_BYTES = 100_000
@@ -69,6 +70,7 @@ class Chunk:
     thinking_blocks: Mapping[str, list[dict[str, Any]]] = field(default_factory=dict)
     finish_reason: str | None = None
     counts: TokenCounts | None = None
+    logprobs: tuple[TokenLogprobs, ...] = ()
 
 
 class NotSent(Exception):

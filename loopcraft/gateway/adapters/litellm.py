@@ -15,6 +15,7 @@ from loopcraft.gateway.adapters.litellm_setup import litellm, our_settings
 from loopcraft.gateway.adapters.quirks import body_for_litellm
 from loopcraft.gateway.adapters.raw_reply import parse_omitted_fields
 from loopcraft.gateway.http import Traffic, current_traffic, shared_client
+from loopcraft.gateway.logprobs import parse_logprobs
 from loopcraft.gateway.network import responses  # noqa: F401  Load it before the first call.
 
 # litellm reaches these through OpenAI's SDK, and would mistake our handler for that SDK's client.
@@ -139,6 +140,7 @@ def _build_chunk(choice: Any, message: Any, counts: TokenCounts | None) -> Chunk
         thinking_blocks={"reasoning_details": details} if isinstance(details, list) else {},
         finish_reason=choice.finish_reason,
         counts=counts,
+        logprobs=parse_logprobs(getattr(choice, "logprobs", None)),
     )
 
 

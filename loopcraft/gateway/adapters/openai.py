@@ -17,6 +17,7 @@ from loopcraft.gateway.adapters.interface import (
     TokenCounts,
     ToolCallPart,
 )
+from loopcraft.gateway.logprobs import parse_logprobs
 from loopcraft.gateway.network.errors import StatusError
 from loopcraft.gateway.network.responses import MAX_ERROR_BYTES, Response, send
 
@@ -58,6 +59,7 @@ class _Choice(_Part):
     message: _Message | None = None
     delta: _Message | None = None
     finish_reason: str | None = None
+    logprobs: Any = None
 
 
 class _Details(_Part):
@@ -181,6 +183,7 @@ def _build_chunk(completion: _Completion, *, is_whole: bool) -> Chunk:
         thinking_blocks={"reasoning_details": details} if isinstance(details, list) else {},
         finish_reason=choice.finish_reason,
         counts=counts,
+        logprobs=parse_logprobs(choice.logprobs),
     )
 
 

@@ -5,7 +5,7 @@ from decimal import ROUND_UP, Decimal
 from typing import Any
 
 from judges.fields import plain_number
-from loopcraft.engine.nodes.judge_requests import judge_assignments
+from loopcraft.engine.nodes.judge_tasks import Judge, tasks_for
 from loopcraft.gateway.calls import Usage
 from loopcraft.gateway.workspace_models import WorkspaceModels
 from loopcraft.runs.config.workspace_models import read_workspace_models, resolve_node_models
@@ -64,7 +64,7 @@ def _estimate_round(loop: Loop, workspace_models: WorkspaceModels) -> Iterator[t
     for name, models in resolve_node_models(loop.nodes, workspace_models).items():
         node, called_models = loop.nodes[name], list(models)
         if isinstance(node, Evaluator):
-            called_models = [request.model for request in judge_assignments(node, models)] * drafts
+            called_models = [m for m in models for _ in tasks_for(Judge(node, m), [""])] * drafts
         elif isinstance(node, Generator):
             called_models *= node.drafts + bool(node.plan)
         for model in called_models:

@@ -69,6 +69,17 @@ def resolve_node_models(
     return {name: resolve_node(node) for name, node in model_nodes if node.calls_a_model}
 
 
+def resolve_second_judges(
+    nodes: Mapping[str, Node], workspace_models: WorkspaceModels
+) -> dict[str, str]:
+    """Return the resolved second model of each evaluator that escalates."""
+    return {
+        name: workspace_models.resolve(node.escalate.model, judge=True)
+        for name, node in nodes.items()
+        if isinstance(node, Evaluator) and node.escalate and node.calls_a_model
+    }
+
+
 def _build_price(input_nanos: int, output_nanos: int, cached_nanos: int | None) -> Price:
     return Price((Rates(input_nanos * NANO, output_nanos * NANO, from_nanos(cached_nanos)),))
 

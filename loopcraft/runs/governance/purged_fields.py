@@ -28,7 +28,7 @@ from loopcraft.sandbox.program import ProgramResult
 KEPT_FIELDS: Mapping[type, str] = {
     events.Event: "node",
     events.RunQueued: "inputs models prices panels folder reference_bytes connections batch "
-    "experiment calibration tools notices started_by profiles settings",
+    "experiment calibration tools notices started_by profiles settings escalations document",
     events.Trial: "node",
     events.Carried: "run node author settings route references_read",
     events.RunEnded: "summary fix",
@@ -87,9 +87,21 @@ def purge_event(event: events.Event, tools: Container[str]) -> events.Event:
 def purge_request(request: Mapping[str, Any]) -> dict[str, Any]:
     """Return a call's stored request without its texts."""
     return {
-        key: value if key in _KEPT_IN_A_REQUEST else _purge_json(value)
+        key: _purge_quotes(value) if key in _KEPT_IN_A_REQUEST else _purge_json(value)
         for key, value in request.items()
     }
+
+
+def _purge_quotes(value: Any) -> Any:
+    """Purge the passages of the draft that a judge's schema offers as evidence."""
+    if isinstance(value, list):
+        return list(map(_purge_quotes, value))
+    if not isinstance(value, dict):
+        return value
+    purged = {key: _purge_quotes(item) for key, item in value.items()}
+    if isinstance(evidence := value.get("evidence"), dict) and "enum" in evidence:
+        purged["evidence"] = evidence | {"enum": _purge_json(evidence["enum"])}
+    return purged
 
 
 def _purge_json(value: Any) -> Any:

@@ -18,7 +18,7 @@ from loopcraft.runs.errors import NewerRun, UnreadableRun
 from loopcraft.runs.governance.audit import chain
 from loopcraft.runs.governance.audit.entries import Entry
 from loopcraft.runs.governance.purged_fields import placeholder, purge_event, purge_request
-from loopcraft.runs.models import AuditEntry, AuditTexts, Call, Event, Run, SearchText
+from loopcraft.runs.models import AuditEntry, AuditTexts, Call, Event, Explanation, Run, SearchText
 
 
 def purge_expired_runs() -> None:
@@ -53,6 +53,7 @@ def purge_run(run_id: str) -> None:
     for call in list(Call.objects.filter(run=run_id)):
         request = json.dumps(purge_request(_request_to_purge(run_id, call)))
         Call.objects.filter(pk=call.pk).update(request=request)
+    Explanation.objects.filter(run=run_id).delete()
     SearchText.objects.filter(run=run_id).delete()
     Run.objects.filter(id=run_id, is_trial=True).update(title="")
     if AuditEntry.objects.filter(run=run_id).exists():

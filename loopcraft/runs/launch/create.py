@@ -1,6 +1,7 @@
 """Create a queued run from a valid loop and its inputs."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from loopcraft.base.environment import local_person
 from loopcraft.database import sql
@@ -10,7 +11,11 @@ from loopcraft.engine.visibility import may_withhold
 from loopcraft.gateway.profiles import Profile
 from loopcraft.runs.config.references import read_reference
 from loopcraft.runs.config.tool_registry import registered_tools, tools_for_actions
-from loopcraft.runs.config.workspace_models import read_workspace_models, resolve_node_models
+from loopcraft.runs.config.workspace_models import (
+    read_workspace_models,
+    resolve_node_models,
+    resolve_second_judges,
+)
 from loopcraft.runs.execution.journal import build_event_row
 from loopcraft.runs.models import Event, LoopVersion, Run
 from loopcraft.runs.queries.calibration_status import calibration_statuses, refuse_uncalibrated
@@ -37,13 +42,15 @@ def run_setup(
     workspace_models = read_workspace_models()
     nodes = {trial.node: loop.nodes[trial.node]} if trial else loop.nodes
     node_models = resolve_node_models(nodes, workspace_models)
-    used = dict.fromkeys(model for models in node_models.values() for model in models)
+    escalations = resolve_second_judges(nodes, workspace_models)
+    used = dict.fromkeys(chain(*node_models.values(), escalations.values()))
     evaluators = [node for node in nodes.values() if isinstance(node, Evaluator)]
     paths = dict.fromkeys(reference.path for node in evaluators for reference in node.references)
     return RunQueued(
         inputs=dict(inputs),
         models={name: models[0] for name, models in node_models.items()},
         panels={name: models for name, models in node_models.items() if len(models) > 1},
+        escalations=escalations,
         prices={model: workspace_models.price(model) for model in used},
         profiles={
             model: profile

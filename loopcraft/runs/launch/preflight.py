@@ -101,7 +101,7 @@ def _check_models(judging: bool, outline: Outline) -> Iterator[Problem]:
     for node, kind in outline.kinds.items():
         if judging and kind != "evaluator":
             continue
-        for place, name in outline.models(node):
+        for place, name in outline.all_models(node):
             model = workspace_models.resolve(name, judge=kind == "evaluator")
             if workspace_models.connection_of(model):
                 from loopcraft.runs.config.model_lists import refresh_stale_prices

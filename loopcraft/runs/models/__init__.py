@@ -17,7 +17,7 @@ from loopcraft.runs.models.config import (
 from loopcraft.runs.models.governance import AuditEntry, AuditTexts, InboxItem
 from loopcraft.runs.models.ledger import Allowance, Call, SideCall
 from loopcraft.runs.models.loops import Loop, LoopVersion
-from loopcraft.runs.models.runs import Event, Run, RunMarks, SearchText, new_run_id
+from loopcraft.runs.models.runs import Event, Explanation, Run, RunMarks, SearchText, new_run_id
 from loopcraft.runs.models.workers import Worker
 
 __all__ = [
@@ -32,6 +32,7 @@ __all__ = [
     "Delivery",
     "Document",
     "Event",
+    "Explanation",
     "InboxItem",
     "Loop",
     "LoopVersion",

@@ -105,3 +105,17 @@ def parse_event(run_id: str, seq: int, name: str, data: str) -> events.Event:
         raise NewerRun(run_id) from None
     except ValueError:
         raise UnreadableRun(run_id, f"its event {seq}") from None
+
+
+class Explanation(models.Model):
+    """The reason for a verdict, which a person asked for after its round was judged."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="explanations", db_index=False)
+    round = models.PositiveIntegerField()
+    criterion = models.TextField()
+    text = models.TextField()
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("run", "round", "criterion"), name="one_per_verdict"),
+        )

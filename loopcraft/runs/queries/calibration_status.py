@@ -12,9 +12,14 @@ from loopcraft.engine.calibration_status import (
     basis_of,
     calibration_status,
 )
+from loopcraft.engine.nodes.judge_tasks import prefers_probability
 from loopcraft.errors import NotCalibrated, UsageError
 from loopcraft.runs.config.references import read_reference
-from loopcraft.runs.config.workspace_models import read_workspace_models, resolve_node_models
+from loopcraft.runs.config.workspace_models import (
+    read_workspace_models,
+    resolve_node_models,
+    resolve_second_judges,
+)
 from loopcraft.runs.models import Calibration
 from loopcraft.spec.loop import Loop
 
@@ -49,9 +54,14 @@ def current_basis(loop: Loop, node: str, folder: str | None) -> Basis:
             references[reference.path] = read_reference(reference.path, folder)
         except UsageError:
             references[reference.path] = None
-    return basis_of(
-        loop, node, resolve_node_models(loop.nodes, read_workspace_models()), references
+    available = read_workspace_models()
+    models = resolve_node_models(loop.nodes, available)
+    evaluator = loop.evaluators[node]
+    by_probability = any(
+        prefers_probability(evaluator, available.profile(model)) for model in models.get(node, ())
     )
+    second = resolve_second_judges(loop.nodes, available).get(node)
+    return basis_of(loop, node, models, references, second, by_probability=by_probability)
 
 
 def refuse_uncalibrated(loop: Loop, statuses: Mapping[str, Standing]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from judges.checks import Check
 from judges.checks.command import Command
+from judges.fields import as_list
 from judges.llm.holistic import DEFAULT_ROUTES
 from judges.llm.routing import MAX_ROUTES
 from judges.rubric.rubric import read_criterion
@@ -105,6 +106,12 @@ class Outline:
                 if "check" in written and isinstance(check := read_criterion(written), Check):
                     yield place, check
 
+    def claim_sources(self, node: str) -> Iterator[tuple[Place, str]]:
+        """Yield each name in the node's `supported_by` criteria."""
+        for place, criterion in self.criteria(node):
+            for name in _list_or_empty(as_list(criterion.get("supported_by"))):
+                yield (*place, "supported_by"), str(name)
+
     def commands(self, node: str) -> Iterator[tuple[Place, dict[str, Any]]]:
         return ((place, c) for place, c in self.criteria(node) if c.get("check") == Command.name)
 
@@ -124,9 +131,16 @@ class Outline:
             return [((*place, index), str(name).strip()) for index, name in enumerate(panel)]
         return [(("nodes", node, "model"), str(self.nodes[node].get("model") or "").strip())]
 
+    def all_models(self, node: str) -> list[tuple[Place, str]]:
+        """Return `models`, followed by the model that the node escalates to."""
+        models = self.models(node)
+        if models and (second := _dict_or_empty(self.nodes[node].get("escalate")).get("model")):
+            models.append((("nodes", node, "escalate", "model"), str(second).strip()))
+        return models
+
     def named_models(self) -> set[str]:
         """Return the models that any node calls, as written."""
-        return {name for node in self.nodes for _, name in self.models(node)}
+        return {name for node in self.nodes for _, name in self.all_models(node)}
 
     def panel(self, node: str) -> dict[str, Any]:
         return _dict_or_empty(self.nodes[node].get("panel"))

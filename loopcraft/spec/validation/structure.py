@@ -36,6 +36,16 @@ def structure_problems(outline: Outline) -> Iterator[Problem]:
             if only_variable(tests := str(criterion.get("tests"))):
                 yield from _unknown_variables(tests, outline.inputs, (*place, "tests"))
         yield from _duplicate_names(list(outline.references(name)), "reference")
+        yield from _unknown_sources(outline, name)
+
+
+def _unknown_sources(outline: Outline, node: str) -> Iterator[Problem]:
+    known = [*outline.inputs, *(path for _, path in outline.references(node))]
+    for place, name in outline.claim_sources(node):
+        if name not in known:
+            message = f"“{name}” is neither an input nor one of this evaluator's references."
+            hint = suggest(name, known) if known else "Add an input or a reference."
+            yield Problem("UNKNOWN_VARIABLE", message, hint, place)
 
 
 def _duplicate_names(names: list[tuple[Place, Any]], noun: str) -> Iterator[Problem]:

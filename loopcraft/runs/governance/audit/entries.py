@@ -118,7 +118,7 @@ def _describe_rounds(rounds: Iterable[JudgedRound]) -> tuple[dict[str, Any], dic
         missed = (v for v in verdicts if v.verdict in ("fail", "unsure"))
         lines = []
         for verdict in missed:
-            quote = f"“{verdict.evidence}”" if verdict.evidence else ""
+            quote = f"“{verdict.evidence}”" if verdict.evidence_found else ""
             lines.append(f"{verdict.id}: {verdict.doubt or ''} {verdict.reason} {quote}")
         texts[f"sections, round {judged_round.number}"] = "; ".join(sections) or None
         texts[f"mismatch, round {judged_round.number}"] = (

@@ -1,0 +1,52 @@
+"""Show what an alignment found, and accept its changes into the loop."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+
+from canvas.components.line_diff import line_diff
+from canvas.studio import backups
+from canvas.studio.boards import editing, open_board, record_change
+from canvas.studio.to_document import to_document
+from loopcraft.calibration.alignment.changes import evaluator_texts, with_changes
+from loopcraft.calibration.alignment.report import alignment_of
+from loopcraft.calibration.models import Job
+from loopcraft.errors import UsageError
+from loopcraft.runs.launch.versions import save_version
+from loopcraft.spec.source import Source
+from loopcraft.spec.validation import validate
+
+
+def report_context(job: Job) -> dict[str, Any]:
+    result = alignment_of(job)
+    texts = evaluator_texts(job.version.spec, job.node, result.changes if result else ())
+    return {"alignment": result, "lines": line_diff(*texts)}
+
+
+@require_POST
+def accept(request: HttpRequest, job_id: int) -> HttpResponse:
+    accept_alignment(get_object_or_404(Job, pk=job_id, kind=Job.ALIGNMENT))
+    return redirect("job", job_id)
+
+
+def accept_alignment(job: Job) -> None:
+    """Save the changes as a new version, keeping other edits to the loop. Raises UsageError."""
+    result = alignment_of(job)
+    if not (result and result.improved):
+        raise UsageError("The alignment has found no change to accept.")
+    with editing(open_board(job.version.loop_id).pk) as board:
+        job.refresh_from_db(fields=["accepted", "node_now"])
+        if job.accepted is None:
+            current, node = validate(to_document(board).source), job.node_now
+            if current.evaluators.get(node) != job.version.spec.evaluators[job.node]:
+                raise UsageError(
+                    f"“{node}” has changed since the alignment started, so its figures no longer "
+                    "hold. Improve the judge again."
+                )
+            changed = validate(Source(with_changes(current, node, result.changes)))
+            job.accepted = save_version(board.loop, changed)
+            job.save(update_fields=["accepted"])
+            backups.restore(board, job.accepted)
+            record_change(board)

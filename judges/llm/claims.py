@@ -1,0 +1,170 @@
+"""Judge `supported_by`: split a draft into claims, and check each against the sources."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from judges.guardrails.flags import flags_of
+from judges.llm import schemas
+from judges.llm.probability import verdict_at
+from judges.llm.prompt import MATERIAL_ONLY, WARNING, Material, Message, json_string
+from judges.llm.replies import read_verdicts
+from judges.rubric.criteria import Question, Support
+from judges.text.delimiters import Delimiters
+from judges.text.passages import closest_passage, split_passages
+from judges.text.quotes import QuoteFinder
+from judges.verdicts import Claim, Decision, Verdict
+
+# The limit bounds a round's worst-case cost before its draft is written.
+MAX_CLAIMS = 20
+TOKENS_PER_CLAIM = 80
+
+_RULE = (
+    "A claim is supported if the source states or implies every fact in it, in any words. It is "
+    "not supported if it contradicts the source, or adds a fact. A greeting, an apology, thanks or "
+    "an offer of help states no fact, so it is supported."
+)
+_ONE_CLAIM_PROMPT = (
+    f"You check a claim against a source. {_RULE} {MATERIAL_ONLY} Answer with one word: Yes or No."
+)
+_QUESTION = "Is it supported?"
+_NOTES = "14:05 sign-in down for EU users. Expired certificate. 14:40 renewed, fixed. No data lost."
+# Earlier turns for a small model: a claim about `_NOTES`, and whether it is supported.
+_DEMONSTRATIONS = (
+    ("Some customers could not sign in this afternoon.", True),
+    ("We are still working on a fix.", False),
+    ("We apologise for the trouble, and thank you for your patience.", True),
+    ("The problem began at 14:40.", False),
+    ("The issue has been resolved, and your data is safe.", True),
+    ("Everyone affected will get a refund.", False),
+    ("Dear customers,", True),
+)
+
+
+def split_claims(draft: str) -> list[str]:
+    """Return the draft's sentences, joined into groups if there are more than MAX_CLAIMS."""
+    return split_passages(draft, MAX_CLAIMS) or [draft]
+
+
+def sources_of(criterion: Support, material: Material) -> dict[str, str]:
+    texts = {**material.references, **material.inputs}
+    return {name: texts[name] for name in criterion.supported_by}
+
+
+def claim_messages(
+    claim: str, sources: Mapping[str, str], draft: str, *, demonstrate: bool
+) -> list[Message]:
+    """Build the yes-or-no messages for one claim. It comes last, so claims share a prefix."""
+    tags = Delimiters([draft, *sources.values()])
+    messages: list[Message] = [{"role": "system", "content": _ONE_CLAIM_PROMPT}]
+    for number, (text, is_supported) in enumerate(_DEMONSTRATIONS if demonstrate else ()):
+        source = [] if number else [tags.wrap("source", _NOTES)]
+        messages += [
+            {"role": "user", "content": "\n".join([*source, tags.wrap("claim", text), _QUESTION])},
+            {"role": "assistant", "content": "Yes" if is_supported else "No"},
+        ]
+    parts = ["Now use only this source."] if demonstrate else []
+    parts += [*(tags.wrap("source", text) for text in sources.values()), tags.wrap("claim", claim)]
+    parts += [WARNING, _QUESTION] if flags_of(claim) else [_QUESTION]
+    return [*messages, {"role": "user", "content": "\n".join(parts)}]
+
+
+def verdict_from_probabilities(
+    criterion: Support, probabilities: Sequence[tuple[str, float]], sources: Mapping[str, str]
+) -> Verdict:
+    """Combine each claim's probability. The verdict's own is that of the least likely claim."""
+    claims = []
+    for text, probability in probabilities:
+        is_supported = criterion.passes_at(probability)
+        source = closest_passage(text, sources.values()) if is_supported else None
+        claims.append(Claim(text, is_supported, source, probability))
+    verdict = verdict_at(criterion, min(probability for _, probability in probabilities))
+    return replace(verdict, reason=_describe(claims), claims=tuple(claims))
+
+
+def claims_messages(claims: Sequence[str], sources: Mapping[str, str], draft: str) -> list[Message]:
+    """Build the messages that ask about all the claims at once, for a reply in JSON."""
+    tags = Delimiters([draft, *sources.values()])
+    example = {"id": "claim-1", "evidence": "opened in 1932", "verdict": "pass", "confidence": 0.9}
+    system = [
+        f"You check the claims of a draft against its sources. {_RULE}",
+        MATERIAL_ONLY,
+        "Reply with JSON only, on one line, one entry per claim:",
+        json.dumps({"verdicts": [example]}),
+        'The evidence is the passage that supports the claim, copied exactly from a source, or "".',
+        'The verdict is "pass" if it is supported, "fail" if not, "unsure" if you cannot tell.',
+        "The confidence is from 0 to 1.",
+    ]
+    parts = [
+        f"Source {json_string(name)}:\n{tags.wrap(f'source-{number}', text)}"
+        for number, (name, text) in enumerate(sources.items(), start=1)
+    ]
+    parts.append("The claims, in the draft's order:")
+    parts += [
+        f"id {json_string(name)}:\n{tags.wrap(name, claim)}"
+        for name, claim in zip(_ids(claims), claims, strict=True)
+    ]
+    parts += [WARNING] if flags_of(draft) else []
+    return [
+        {"role": "system", "content": "\n".join(system)},
+        {"role": "user", "content": "\n\n".join(parts)},
+    ]
+
+
+def claims_schema(claims: Sequence[str], *, exact: bool) -> schemas.Schema:
+    def entry(ids: Sequence[str]) -> schemas.Schema:
+        return schemas.object_schema(
+            {
+                "id": schemas.enum_schema(ids),
+                "evidence": schemas.string_schema(
+                    schemas.MAX_QUOTE_LENGTH, exact=exact, min_length=0
+                ),
+                "verdict": schemas.enum_schema(["pass", "fail", "unsure"]),
+                "confidence": schemas.fraction_schema(exact=exact),
+            }
+        )
+
+    ids = _ids(claims)
+    items = {"prefixItems": [entry([name]) for name in ids]} if exact else {"items": entry(ids)}
+    return schemas.object_schema({"verdicts": {"type": "array", **items}})
+
+
+def read_claims(
+    reply: str, criterion: Support, claims: Sequence[str], material: Material, *, cut_off: bool
+) -> Verdict:
+    """Read the reply to `claims_messages`. A quote counts only if it is in a source."""
+    questions = [Question(id=name, ask=_QUESTION) for name in _ids(claims)]
+    answers = read_verdicts(reply, questions, cut_off=cut_off, judged=material.untrusted)
+    finders = [QuoteFinder(text) for text in sources_of(criterion, material).values()]
+    results = []
+    for text, answer in zip(claims, answers, strict=True):
+        quote = answer.evidence if answer.verdict == "pass" else None
+        is_found = quote and any(finder.locate(quote) for finder in finders)
+        results.append(Claim(text, answer.verdict == "pass", quote if is_found else None))
+    decisions = {answer.verdict for answer in answers}
+    decision: Decision = (
+        "fail" if "fail" in decisions else "unsure" if "unsure" in decisions else "pass"
+    )
+    confidences = [
+        a.confidence for a in answers if a.verdict == decision and a.confidence is not None
+    ]
+    # One false claim is enough to fail, while a pass needs all of them.
+    confidence = (max if decision == "fail" else min)(confidences, default=None)
+    score, reason = float(decision == "pass"), _describe(results)
+    return Verdict(
+        criterion.id, decision, score, reason, confidence=confidence, claims=tuple(results)
+    )
+
+
+def _ids(claims: Sequence[str]) -> list[str]:
+    return [f"claim-{number}" for number in range(1, len(claims) + 1)]
+
+
+def _describe(claims: Sequence[Claim]) -> str:
+    if unsupported := [f"“{' '.join(c.text.split())}”" for c in claims if not c.supported]:
+        return f"Not supported: {', '.join(unsupported)}"
+    return (
+        "Its one claim is supported."
+        if len(claims) == 1
+        else f"All {len(claims)} claims are supported."
+    )

@@ -1,0 +1,43 @@
+"""Divide a text into passages that occur in it word for word, and find the closest one."""
+
+from collections.abc import Iterable, Iterator
+from math import ceil
+
+import regex
+
+from judges.text.markup import UNSPACED_SCRIPTS
+from judges.text.sentences import split_sentences
+
+_WORD = regex.compile(rf"[{UNSPACED_SCRIPTS}]|\d+|[\w--[{UNSPACED_SCRIPTS}]]{{3,}}", regex.VERSION1)
+# Words that agree in this many letters count as the same: “failed” and “failing”.
+_STEM_LENGTH = 4
+
+
+def split_passages(text: str, limit: int | None = None) -> list[str]:
+    """Return the sentences. If there are more than `limit`, neighbours are joined."""
+    spans = list(_sentence_spans(text))
+    size = ceil(len(spans) / limit) if limit and spans else 1
+    groups = (spans[first : first + size] for first in range(0, len(spans), size))
+    return [text[group[0][0] : group[-1][1]] for group in groups]
+
+
+def _sentence_spans(text: str) -> Iterator[tuple[int, int]]:
+    position = 0
+    for piece in split_sentences(text):
+        sentence = piece.strip().lstrip("#").strip()
+        if any(map(str.isalnum, sentence)):
+            start = text.index(sentence, position)
+            position = start + len(sentence)
+            yield start, position
+
+
+def closest_passage(wanted: str, texts: Iterable[str]) -> str | None:
+    """Return the line or sentence that shares the most words with `wanted`, if it shares two."""
+    stems = _stems(wanted)
+    passages = (p for text in texts for line in text.splitlines() for p in split_passages(line))
+    best = max(passages, key=lambda passage: len(stems & _stems(passage)), default="")
+    return best if len(stems & _stems(best)) >= 2 else None
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:_STEM_LENGTH] for word in _WORD.findall(text.casefold())} - {"the", "and"}

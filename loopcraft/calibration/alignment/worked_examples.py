@@ -1,0 +1,67 @@
+"""Choose the labelled texts that a change is fitted on. All the others are held out."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+from judges.examples import MAX_WORKED_EXAMPLES, Example
+from loopcraft.calibration.alignment.changes import Change
+from loopcraft.calibration.drafts import is_withheld_draft
+from loopcraft.calibration.examples import digest
+from loopcraft.spec.nodes import Evaluator
+
+MAX_PAIRS = 4
+# At least three quarters of a criterion's labels are held out.
+LABELS_PER_PAIR = 8
+# About 3,000 tokens for one criterion, which leaves most of a small model's context free.
+MAX_CHARACTERS = 12_000
+
+
+def choose_worked_examples(
+    node: Evaluator, labelled: Mapping[int, Example]
+) -> dict[str, list[int]]:
+    """Return the numbers of each criterion's worked examples, passing and failing in turn.
+
+    The choice ignores the judge's verdicts, since showing its mistakes would leave none to test.
+    """
+    chosen: dict[str, list[int]] = {}
+    for name, existing in node.worked_examples.items():
+        own = [n for n, example in labelled.items() if name in example.criteria]
+        pairs = min(
+            MAX_PAIRS, len(own) // LABELS_PER_PAIR, (MAX_WORKED_EXAMPLES - len(existing)) // 2
+        )
+        in_use = set(chain(*chosen.values()))
+        # A text that another criterion shows cannot be held out anyway, so use it first.
+        own.sort(key=lambda n: (n not in in_use, digest(labelled[n])))
+        sides = [
+            [
+                n
+                for n in own
+                if labelled[n].criteria[name] == label and _may_show(labelled[n], pairs)
+            ]
+            for label in (True, False)
+        ]
+        pairs = min(pairs, *(len(side) // 3 for side in sides))
+        chosen[name] = list(chain(*zip(*(side[:pairs] for side in sides), strict=True)))
+    return chosen
+
+
+def _may_show(example: Example, pairs: int) -> bool:
+    size = sum(map(len, (example.output, *example.inputs.values())))
+    return 2 * pairs * size <= MAX_CHARACTERS and not is_withheld_draft(example)
+
+
+def add_worked_examples(node: Evaluator, name: str, examples: Sequence[Example]) -> Change:
+    existing = [
+        e.model_dump(mode="json", exclude_defaults=True) for e in node.worked_examples[name]
+    ]
+    return Change(name, "examples", [*existing, *(_as_written(e, name) for e in examples)])
+
+
+def _as_written(example: Example, name: str) -> dict[str, Any]:
+    inputs = {"inputs": dict(example.inputs)} if example.inputs else {}
+    return {
+        "output": example.output,
+        **inputs,
+        "verdict": "pass" if example.criteria[name] else "fail",
+    }

@@ -1,0 +1,78 @@
+"""Work out what an example's labels say about each criterion that a model judges."""
+
+from collections.abc import Sequence
+
+from judges.rubric.criteria import DEFAULT_CUTOFF
+from judges.stats.ability import Ability, ability_of
+from judges.stats.calibration import Judged
+from judges.stats.fitting import Observation
+from judges.verdicts import Verdict
+from loopcraft.calibration.examples import implied_label
+from loopcraft.engine.nodes.evaluator_wording import model_judged_ids
+from loopcraft.spec.nodes import Evaluator
+
+
+def certain_labels(node: Evaluator, judged: Judged) -> dict[str, bool]:
+    """Return each criterion's own label, or else the one that the text's label forces on it.
+
+    A good text meets every criterion that it needs in order to pass. A bad text fails a criterion
+    if it would otherwise have to be good.
+    """
+    example, asked = judged.example, _asked_ids(node, judged)
+    checked = {
+        v.id: v.verdict == "pass" for v in judged.verdicts if v.id not in model_judged_ids(node)
+    }
+    known = checked | dict(example.criteria)
+    labels = {name: known[name] for name in asked if name in known}
+    if example.label in ("good", "bad"):
+        is_good, opposite = example.label == "good", "bad" if example.label == "good" else "good"
+        # If the checks alone contradict the label, it says nothing about the judge.
+        if implied_label(node, known) != opposite:
+            for name in (name for name in asked if name not in known):
+                if implied_label(node, known | {name: not is_good}) == opposite:
+                    labels[name] = is_good
+    return labels
+
+
+def likely_labels(node: Evaluator, judged: Judged) -> dict[str, bool]:
+    """Return the certain labels, and blame a bad text's other criteria as far as is likely.
+
+    The blame goes to those that the judge failed or, if it passed the text, to all of them.
+    """
+    labels = certain_labels(node, judged)
+    if judged.example.label != "bad" or False in (labels | dict(judged.example.criteria)).values():
+        return labels
+    failed = {v.id for v in judged.verdicts if v.verdict != "pass"}
+    return {
+        name: False for name in _asked_ids(node, judged) if judged.passed or name in failed
+    } | labels
+
+
+def _asked_ids(node: Evaluator, judged: Judged) -> list[str]:
+    ids = model_judged_ids(node)
+    return [v.id for v in judged.verdicts if v.id in ids and v.verdict != "skipped"]
+
+
+def verdict_on(judged: Judged, name: str) -> Verdict:
+    return next(verdict for verdict in judged.verdicts if verdict.id == name)
+
+
+def cutoff_of(node: Evaluator, name: str) -> float:
+    criteria = node.rubric.model_judged if node.rubric else []
+    return float(next((c.cutoff for c in criteria if c.id == name), DEFAULT_CUTOFF))
+
+
+def observe(node: Evaluator, verdict: Verdict, *, label: bool) -> Observation:
+    """Pair a verdict with its label, keeping its probability only if the cutoff decides it."""
+    min_confidence = float(node.rubric.min_confidence or 0) if node.rubric else 0
+    is_fixed = verdict.escalated or verdict.votes or (verdict.probability or 0) < min_confidence
+    return Observation(label, verdict.verdict == "pass", None if is_fixed else verdict.probability)
+
+
+def abilities_of(node: Evaluator, results: Sequence[Judged]) -> dict[str, Ability]:
+    """Return whether the judge can tell good from bad, for each criterion that it judges."""
+    observations: dict[str, list[Observation]] = {name: [] for name in model_judged_ids(node)}
+    for judged in results:
+        for name, label in certain_labels(node, judged).items():
+            observations[name].append(observe(node, verdict_on(judged, name), label=label))
+    return {name: ability_of(own, cutoff_of(node, name)) for name, own in observations.items()}
