@@ -21,8 +21,7 @@ from loopcraft.gateway.connections.suggestions import LOCAL_SERVERS, SUGGESTED_M
 from loopcraft.gateway.known_models import chat_models
 from loopcraft.gateway.local.store import is_stored
 from loopcraft.gateway.names import (
-    DEFAULT_LOCAL_DOWNLOAD,
-    DEFAULT_LOCAL_MODEL,
+    DOWNLOAD_SIZES,
     LOCAL,
     local_source,
     resolve_model,
@@ -159,12 +158,11 @@ def _describe_suggestion(provider: str) -> str:
 
 def _built_in_option() -> Option:
     source = local_source(resolve_model(LOCAL, judge=False)) or ""
-    is_default = source == DEFAULT_LOCAL_MODEL
-    download = f"Downloads {DEFAULT_LOCAL_DOWNLOAD if is_default else source} once."
+    download = f"Downloads {DOWNLOAD_SIZES.get(source, source)} once."
     speed = "Small and slow: up to three minutes a round on two cores."
     sentences = [
         "Free.",
         "Already downloaded." if is_stored(source) else download,
-        speed if is_default else "Runs on this machine's CPU, so it is slow.",
+        speed if source in DOWNLOAD_SIZES else "Runs on this machine's CPU, so it is slow.",
     ]
     return Option(BUILT_IN, "The built-in model", " ".join(sentences), Choice("built-in"))

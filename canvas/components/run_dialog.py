@@ -17,7 +17,7 @@ from loopcraft.engine.state import initial_state
 from loopcraft.engine.worst_case import worst_case
 from loopcraft.errors import UsageError
 from loopcraft.gateway.local.store import is_stored
-from loopcraft.gateway.names import DEFAULT_LOCAL_DOWNLOAD, DEFAULT_LOCAL_MODEL, local_source
+from loopcraft.gateway.names import DOWNLOAD_SIZES, local_source
 from loopcraft.runs import models
 from loopcraft.runs.config.available_models import format_price
 from loopcraft.runs.config.model_defaults import nodes_that_call_a_model
@@ -118,7 +118,7 @@ def dialog_context(loop: Loop, setup: RunQueued) -> dict[str, Any]:
 def downloads(names: Iterable[str]) -> list[tuple[str, str | None]]:
     """Return the local models in `names` that need downloading, each with its size if known."""
     return [
-        (source, DEFAULT_LOCAL_DOWNLOAD if source == DEFAULT_LOCAL_MODEL else None)
+        (source, DOWNLOAD_SIZES.get(source))
         for source in sorted(filter(None, map(local_source, names)))
         if not is_stored(source)
     ]

@@ -10,8 +10,9 @@ from canvas.components.run_dialog import downloads
 from loopcraft.engine.events import ACTIVE
 from loopcraft.errors import UsageError
 from loopcraft.gateway.local import prefetch
+from loopcraft.gateway.local.paths import stored_bytes
 from loopcraft.gateway.local.server import running_server, stop_server
-from loopcraft.gateway.local.store import is_stored, remove_stored, stored_bytes
+from loopcraft.gateway.local.store import is_stored, remove_stored
 from loopcraft.gateway.names import LOCAL, local_source, resolve_model
 from loopcraft.runs.models import Run
 from loopcraft.runs.queries.history import setup_of

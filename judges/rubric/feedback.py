@@ -16,14 +16,20 @@ def _unmet(verdicts: Iterable[Verdict]) -> list[Verdict]:
     return [verdict for verdict in verdicts if verdict.verdict in ("fail", "unsure")]
 
 
+def _already_met(demands: Mapping[str, str], verdicts: Sequence[Verdict]) -> list[str]:
+    """List what passed, because a writer that hears only of failures undoes its earlier fixes."""
+    met = [verdict for verdict in verdicts if verdict.verdict == "pass" and len(verdicts) > 1]
+    return [f"- Already met, and must stay so: {demands[verdict.id]}" for verdict in met]
+
+
 def feedback(
     demands: Mapping[str, str],
-    verdicts: Iterable[Verdict],
+    verdicts: Sequence[Verdict],
     draft: str,
     rules: Iterable[Rule] = (),
     suggestions: Sequence[str] = (),
 ) -> str:
-    """Return feedback on the failed and unsure criteria. May raise RuleError.
+    """Return feedback on what failed and what must be kept. May raise RuleError.
 
     `demands` maps each criterion's id to its description. The report goes between tags because
     judges and checks both repeat untrusted text from the draft.
@@ -33,7 +39,7 @@ def feedback(
     lines += [f"- Suggestion: {suggestion}" for suggestion in suggestions]
     reasons = {verdict.id: verdict.reason for verdict in missed if verdict.verdict == "fail"}
     lines += [f"- Fix: {fix}" for fix in fixes_for(reasons, draft, rules)]
-    report = "\n".join(lines)
+    report = "\n".join([*lines, *_already_met(demands, verdicts)])
     return f"{_OPENING}\n{Delimiters([report, draft]).wrap('review', report)}\n{REWRITE}"
 
 
@@ -62,14 +68,14 @@ def earlier_rejection(comment: str) -> str:
     return f"A person said this of an earlier draft:\n{tagged_comment}"
 
 
-def private_feedback(demands: Mapping[str, str], verdicts: Iterable[Verdict]) -> str:
-    """Return feedback that lists only the unmet criteria.
+def private_feedback(demands: Mapping[str, str], verdicts: Sequence[Verdict]) -> str:
+    """Return feedback that has only the criteria's own wording.
 
     The judge's words may paraphrase a private reference, so they are left out, and so are the fixes
     that they would trigger.
     """
     lines = [f"- Not met: {demands[verdict.id]}" for verdict in _unmet(verdicts)]
-    return "\n".join([_OPENING, *lines, REWRITE])
+    return "\n".join([_OPENING, *lines, *_already_met(demands, verdicts), REWRITE])
 
 
 def _describe_problem(verdict: Verdict) -> str:

@@ -16,7 +16,8 @@ nodes:
     kind: generator
     max_output_tokens: 400
     prompt: |-
-      Write a short status update for our customers from these incident notes.
+      Write a short status update for our customers from these incident notes. Use two or three
+      plain sentences, and only facts from the notes.
 
       {{ notes }}
   review:
@@ -33,3 +34,5 @@ nodes:
           ask: Does it say which service or feature was affected?
         - id: apology
           ask: Does it apologise to customers?
+        - id: facts
+          supported_by: [notes]

@@ -111,8 +111,7 @@ async def _complete(
             return Failure("transient", f"{request.model} stopped running", cause="server")
         endpoint = Endpoint("other", f"{server.address}/v1", server.key)
         body["messages"] = list(map(_escape_control_tokens, body["messages"]))
-        if request.logprobs:
-            body["chat_template_kwargs"] = {"enable_thinking": False}
+        body |= quirks.local_thinking_switch(request, source)
     elif direct:
         endpoint, body = direct, quirks.body_for_direct_call(body, request, direct)
     stream = "stream" not in request.without

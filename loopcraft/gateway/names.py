@@ -4,10 +4,17 @@ import os
 import re
 from pathlib import Path
 
+from loopcraft.gateway.local.paths import stored_bytes
+
 LOCAL = "local"
-DEFAULT_LOCAL_MODEL = "ibm-granite/granite-3.3-2b-instruct"
-# The publisher's GGUF, or else the original weights, which are converted here.
-DEFAULT_LOCAL_DOWNLOAD = "1.5 GB, or 5.1 GB if it has to be converted"
+DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM3-3B"
+# An earlier release's default. Whoever has it keeps it, along with their calibrations.
+GRANITE = "ibm-granite/granite-3.3-2b-instruct"
+# A ready-made GGUF, or else the original weights, which are converted here.
+DOWNLOAD_SIZES = {
+    DEFAULT_LOCAL_MODEL: "1.9 GB, or 6.2 GB if it has to be converted",
+    GRANITE: "1.5 GB, or 5.1 GB if it has to be converted",
+}
 # A repository on the Hugging Face hub, and optionally a GGUF file in it.
 HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/(.+\.gguf))?")
 
@@ -21,11 +28,15 @@ def default_in_environment(*, judge: bool) -> str:
     return (judge and _read_env("LOOPCRAFT_JUDGE_MODEL")) or _read_env("LOOPCRAFT_MODEL")
 
 
+def _default_local_model() -> str:
+    return GRANITE if stored_bytes(GRANITE) else DEFAULT_LOCAL_MODEL
+
+
 def resolve_model(named: str | None, *, judge: bool) -> str:
     """Return the full name, which means the same model in any process and working directory."""
     name = named or default_in_environment(judge=judge)
     if name in ("", LOCAL):
-        name = f"{LOCAL}/{_read_env('LOOPCRAFT_LOCAL_MODEL') or DEFAULT_LOCAL_MODEL}"
+        name = f"{LOCAL}/{_read_env('LOOPCRAFT_LOCAL_MODEL') or _default_local_model()}"
     source = local_source(name)
     if source and (source.startswith((".", "~")) or os.path.exists(source)):
         return f"{LOCAL}/{os.path.abspath(os.path.expanduser(source))}"

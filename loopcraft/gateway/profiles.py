@@ -32,7 +32,7 @@ def profile_of(model: str, listed_as: str = "") -> Profile:
     `listed_as` is the model's name in litellm's table, if its connection uses another.
     """
     if source := local_source(model):
-        # Only the default model has been measured with both methods.
+        # Other models have not been measured, or do better by reasoning.
         return Profile(judge_method="probability" if source == DEFAULT_LOCAL_MODEL else "reasoning")
     name = listed_as or model
     entry = entry_of(name)

@@ -11,6 +11,7 @@ from loopcraft.gateway.adapters.interface import Chunk, TokenCounts, ToolCallPar
 from loopcraft.gateway.calls import Failure, Reply, Request, Thinking, ToolCall
 from loopcraft.gateway.failures import incomplete_reply_failure, refusal_failure
 from loopcraft.gateway.logprobs import TokenLogprobs, answer_alternatives
+from loopcraft.gateway.names import local_source
 
 _SIZE_OF_A_PART = 50
 
@@ -71,6 +72,8 @@ class ReplyBuilder:
         calls = _join_tool_calls(self._parts) if request.tools else ()
         # Thinking that was taken out of the text leaves blank lines behind.
         text = text.lstrip() if self._thinking.tell() else text
+        # So does the empty thinking block with which a local model is told not to think.
+        text = text.lstrip("\n") if local_source(request.model) else text
         thinking, logprobs = self._build_thinking(has_calls=bool(calls)), None
         if request.logprobs:
             logprobs = answer_alternatives(self._tokens, text, has_thought=thinking is not None)

@@ -21,6 +21,15 @@ def draft_of(request):
     return re.search(r"<draft>\n(.*)\n</draft>", prompt_of(request), re.DOTALL)[1]
 
 
+def last_turn(request):
+    return request["messages"][-1]["content"]
+
+
+def asked_draft(request):
+    """Return the draft that a probability call asks about, and not one of its worked examples."""
+    return re.findall(r"<draft>\n(.*?)\n</draft>", prompt_of(request), re.DOTALL)[-1]
+
+
 def _reply(**met):
     return verdicts(**{name: "pass" if is_met else "fail" for name, is_met in met.items()})
 

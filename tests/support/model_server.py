@@ -1,6 +1,7 @@
 """A scripted model server on loopback that uses OpenAI's protocol and records its requests."""
 
 import json
+import math
 import re
 import threading
 import time
@@ -29,6 +30,16 @@ class Say:
     thought: int = 0
     # Further fields of the message, such as `reasoning` or `refusal`.
     fields: dict = field(default_factory=dict)
+    # For each token, the probability of it and of its rivals. The first key is the one written.
+    tokens: tuple[dict, ...] = ()
+
+    @property
+    def logprobs(self):
+        listed = [
+            [{"token": t, "logprob": math.log(p), "bytes": None} for t, p in c.items()]
+            for c in self.tokens
+        ]
+        return {"content": [rivals[0] | {"top_logprobs": rivals} for rivals in listed]}
 
     @property
     def tool_calls(self):
@@ -61,6 +72,12 @@ def verdicts(**by_id):
         for k, v in by_id.items()
     ]
     return json.dumps({"verdicts": entries})
+
+
+def yes(probability):
+    """Build a one-word reply whose probability of Yes is `probability`."""
+    rivals = sorted({"Yes": probability, "No": 1 - probability}.items(), key=lambda pair: -pair[1])
+    return Say(rivals[0][0], usage=(60, 1), tokens=(dict(rivals),))
 
 
 def opinion(route, score=0.5, *suggestions):
@@ -187,6 +204,7 @@ class _Handler(BaseHTTPRequestHandler):
         message = {"role": "assistant", "content": say.text, **say.fields}
         message |= {"tool_calls": say.tool_calls} if say.calls else {}
         choice = {"index": 0, "message": message, "finish_reason": say.finish}
+        choice |= {"logprobs": say.logprobs} if say.tokens else {}
         body = json.dumps(_body("chat.completion", [choice], say))
         self._send(Raw(200, body), len(body) + 10 if say.breaks_off else None)
 

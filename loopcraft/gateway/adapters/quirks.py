@@ -7,6 +7,7 @@ from typing import Any
 from loopcraft.gateway.calls import MISSING_REASONING_CONTENT, Failure, Request, Usage
 from loopcraft.gateway.connections.endpoints import Endpoint
 from loopcraft.gateway.model_table import entry_of
+from loopcraft.gateway.names import DEFAULT_LOCAL_MODEL
 from loopcraft.gateway.profiles import OPENAI_REASONING
 
 # Finish reasons of a reply that the provider gave up on, though it answered HTTP 200.
@@ -67,6 +68,16 @@ def body_for_direct_call(
     if endpoint.provider != "openai" or not OPENAI_REASONING.search(request.family):
         return body
     return {"max_completion_tokens" if key == "max_tokens" else key: v for key, v in body.items()}
+
+
+def local_thinking_switch(request: Request, source: str) -> dict[str, Any]:
+    """Return the body field that stops a local model thinking, if it should not.
+
+    SmolLM3 thinks by default, which takes minutes on a CPU.
+    """
+    is_off_by_default = request.logprobs or source == DEFAULT_LOCAL_MODEL
+    is_off = request.reasoning == "none" or (request.reasoning is None and is_off_by_default)
+    return {"chat_template_kwargs": {"enable_thinking": False}} if is_off else {}
 
 
 def body_for_litellm(body: dict[str, Any], model: str) -> dict[str, Any]:

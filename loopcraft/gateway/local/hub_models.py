@@ -10,14 +10,12 @@ from loopcraft.gateway.local.config import Unconvertible
 from loopcraft.gateway.local.convert import convert, converted_bytes
 from loopcraft.gateway.local.download import Hub, NotServedError
 from loopcraft.gateway.local.progress import LocalModelError, Progress, Report
+from loopcraft.gateway.names import DEFAULT_LOCAL_MODEL, GRANITE
 
-# The publisher's own GGUF of a model, as its repository and file. Q4_0 is also what the converter
-# writes for a model of this size.
+# A model's official four-bit GGUF, as its repository and file.
 PUBLISHED_GGUFS = {
-    "ibm-granite/granite-3.3-2b-instruct": (
-        "ibm-granite/granite-3.3-2b-instruct-GGUF",
-        "granite-3.3-2b-instruct-Q4_0.gguf",
-    ),
+    DEFAULT_LOCAL_MODEL: ("ggml-org/SmolLM3-3B-GGUF", "SmolLM3-Q4_K_M.gguf"),
+    GRANITE: ("ibm-granite/granite-3.3-2b-instruct-GGUF", "granite-3.3-2b-instruct-Q4_0.gguf"),
 }
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 

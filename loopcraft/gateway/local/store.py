@@ -1,33 +1,22 @@
 """Map a local model's name to a GGUF file on this machine, fetching it if necessary."""
 
-import hashlib
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from loopcraft.base.paths import models_folder
 from loopcraft.errors import UsageError
+from loopcraft.gateway.local.paths import stored_path
 from loopcraft.gateway.local.progress import LocalModelError, Progress, Report
 from loopcraft.gateway.names import HUB_NAME
 
 
 def is_stored(source: str) -> bool:
     """Return whether the model can be used without a download."""
-    return os.path.isabs(source) or _stored_path(source).exists()
-
-
-def stored_bytes(source: str) -> int:
-    """Return the model's size in the models folder, including any unfinished download."""
-    target = _stored_path(source)
-    size = 0
-    for path in [target, *target.with_suffix(".download").glob("*")]:
-        with suppress(OSError):
-            size += path.stat().st_size
-    return size
+    return os.path.isabs(source) or stored_path(source).exists()
 
 
 def remove_stored(source: str) -> None:
@@ -36,7 +25,7 @@ def remove_stored(source: str) -> None:
     def refuse(progress: Progress) -> None:
         raise UsageError("The model is being downloaded. Stop the download first.")
 
-    target = _stored_path(source)
+    target = stored_path(source)
     with _lock_model(target, refuse):
         try:
             target.unlink(missing_ok=True)
@@ -62,7 +51,7 @@ def gguf_file(source: str, report: Report) -> Path:
         raise LocalModelError(
             f"{source} is not a file, a folder, or a hub name such as owner/model."
         )
-    target = _stored_path(source)
+    target = stored_path(source)
     if not target.exists():
         with _lock_model(target, report):
             if target.exists():
@@ -75,17 +64,6 @@ def gguf_file(source: str, report: Report) -> Path:
             else:
                 convert.convert(checkpoint.read_folder(path), target, report)
     return target
-
-
-def _stored_path(source: str) -> Path:
-    identity = source
-    if os.path.isabs(source):
-        # A folder whose weights have changed counts as a different model.
-        identity += str(
-            [file.stat().st_mtime for file in sorted(Path(source).glob("*.safetensors"))]
-        )
-    digest = hashlib.sha256(identity.encode()).hexdigest()[:8]
-    return models_folder() / f"{Path(source).name.removesuffix('.gguf')}-{digest}.gguf"
 
 
 @contextmanager

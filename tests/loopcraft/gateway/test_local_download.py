@@ -6,14 +6,15 @@ from types import SimpleNamespace
 import gguf
 import pytest
 
+from loopcraft.gateway.local.paths import stored_bytes
 from loopcraft.gateway.local.progress import LocalModelError
-from loopcraft.gateway.local.store import gguf_file, is_stored, stored_bytes
-from loopcraft.gateway.names import DEFAULT_LOCAL_MODEL
+from loopcraft.gateway.local.store import gguf_file, is_stored
+from loopcraft.gateway.names import DEFAULT_LOCAL_MODEL, GRANITE, resolve_model
 from tests.support.checkpoints import checkpoint
 from tests.support.hub import Hub
 
-GGUF_REPOSITORY = "ibm-granite/granite-3.3-2b-instruct-GGUF"
-GGUF_NAME = "granite-3.3-2b-instruct-Q4_0.gguf"
+GGUF_REPOSITORY = "ggml-org/SmolLM3-3B-GGUF"
+GGUF_NAME = "SmolLM3-Q4_K_M.gguf"
 GGUF_PATH = f"/{GGUF_REPOSITORY}/resolve/main/{GGUF_NAME}"
 READY_MADE = b"GGUF" + bytes(range(256)) * 200
 
@@ -87,10 +88,11 @@ def test_half_downloaded_weights_resume_if_less_is_left_than_the_gguf(hub, recei
     assert hub.downloads[1:] == [then]
 
 
-def test_a_model_that_the_last_release_converted_is_not_fetched_again(hub, tmp_path):
+def test_a_workspace_that_has_granite_keeps_using_it(hub, tmp_path):
+    assert resolve_model("local", judge=True) == f"local/{DEFAULT_LOCAL_MODEL}"
     (tmp_path / "granite-3.3-2b-instruct-8d2ea51c.gguf").write_bytes(b"converted")
-    assert is_stored(DEFAULT_LOCAL_MODEL) and fetch().read_bytes() == b"converted"
-    assert hub.downloads == []
+    assert resolve_model("local", judge=True) == f"local/{GRANITE}"
+    assert fetch(GRANITE).read_bytes() == b"converted" and hub.downloads == []
 
 
 @pytest.mark.parametrize("honours_ranges", [True, False])

@@ -88,14 +88,18 @@ def test_a_loop_runs_on_the_smallest_real_model(program, loop_file, unavailable)
     }
     criteria = [
         {"id": "city", "check": "contains", "text": "Paris"},
-        {"id": "answers", "ask": "Does it name a city?"},
+        {"id": "answers", "ask": "Does it name a city?", "require_evidence": True},
         {"id": "clear", "ask": "How clear is it?", "scale": ["unclear", "clear"]},
+        {"id": "short", "ask": "Is it short?", "require_evidence": False},
     ]
     document = loop(*criteria, prompt="What is the capital of France?", max_rounds=1, budget_usd=0)
     document["nodes"]["write"]["temperature"] = 0
+    document["nodes"]["review"]["method"] = "probability"
     result = program.json("run", loop_file(document))
     assert result["status"] in ("passed", "capped"), result["reason"]
-    assert (result["cost_usd"], result["calls"]) == (0, 2) and result["tokens"] > 100
+    assert result["cost_usd"] == 0 and result["tokens"] > 100
     city, *asked = result["rounds"][0]["verdicts"]
     assert city["verdict"] == "pass"
     assert all(verdict["reason"] and verdict["verdict"] != "skipped" for verdict in asked)
+    assert [verdict["probability"] is not None for verdict in asked] == [False, False, True]
+    assert all(verdict["evidence_found"] is not False for verdict in asked)
