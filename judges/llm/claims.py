@@ -38,6 +38,8 @@ _DEMONSTRATIONS = (
     ("The issue has been resolved, and your data is safe.", True),
     ("Everyone affected will get a refund.", False),
     ("Dear customers,", True),
+    ("Users in all regions were affected.", False),
+    ("Some data was lost.", False),
 )
 
 

@@ -109,7 +109,10 @@ async def _complete(
     if source := local_source(request.model):
         if (server := running_server(source)) is None:
             return Failure("transient", f"{request.model} stopped running", cause="server")
-        endpoint = Endpoint("other", f"{server.address}/v1", server.key)
+        # llama.cpp closes the connection after a stream without saying so, which would break a
+        # call that follows at once.
+        headers = {"Connection": "close"}
+        endpoint = Endpoint("other", f"{server.address}/v1", server.key, headers=headers)
         body["messages"] = list(map(_escape_control_tokens, body["messages"]))
         body |= quirks.local_thinking_switch(request, source)
     elif direct:
