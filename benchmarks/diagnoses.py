@@ -71,6 +71,8 @@ class Scenario:
     criteria: tuple[int, int] = (4, 7)
     wrongly_passes: float = NOISE
     wrongly_fails: float = NOISE
+    # How many of the first criteria are checks, whose verdicts are never wrong.
+    checks: int = 0
 
 
 HEALTHY = Scenario()
@@ -78,16 +80,18 @@ FAULTS = {
     "score_inflation": Scenario(wrongly_passes=0.99, wrongly_fails=0.002),
     "judge_drift": Scenario(first=(False,), wrongly_passes=0.3, wrongly_fails=0.3),
     "infinite_polish": Scenario(_fix_and_break, (False,)),
-    "contradictory_criteria": Scenario(_fix_one_of_two, (True, False)),
+    "contradictory_criteria": Scenario(_fix_one_of_two, (True, False), checks=2),
     "bar_too_high": Scenario(_fix_all_but_one, (False,)),
     "split_the_task": Scenario(_rewrite_everything, criteria=(9, 14)),
     "stuck": Scenario(lambda writer, failed: None, (False,)),
 }
+# One wrong pass makes a draft appear to meet both criteria, which rules out this diagnosis.
+CONTRADICTORY_QUESTIONS = Scenario(_fix_one_of_two, (True, False))
 
 
 def _verdict(scenario: Scenario, writer: Writer, n: int) -> Verdict:
     error_rate = scenario.wrongly_fails if writer.meets[n] else scenario.wrongly_passes
-    passes = writer.meets[n] != (writer.rng.random() < error_rate)
+    passes = writer.meets[n] != (writer.rng.random() < error_rate and n >= scenario.checks)
     quote = writer.sentences[n] if writer.rng.random() < 0.8 else None
     found = None if quote is None else True
     return Verdict(f"c{n}", "pass" if passes else "fail", passes, "", None, quote, None, found)
@@ -111,35 +115,40 @@ def _rounds(scenario: Scenario, rng: random.Random, size: int) -> list[RoundReco
     return rounds
 
 
-def simulate(scenario: Scenario, loops: int, seed: str) -> Iterator[tuple[int, set[str]]]:
-    """Yield each run's index within its loop, and the codes of its diagnoses."""
+def simulate(scenario: Scenario, loops: int, seed: str) -> Iterator[tuple[int, str | None]]:
+    """Yield each run's index within its loop, and the code of its diagnosis if it names a cause."""
     rng = random.Random(seed)
     for _ in range(loops):
         size, earlier = rng.randint(*scenario.criteria), list[RunSummary]()
-        asked = frozenset(f"c{n}" for n in range(size))
+        asked = frozenset(f"c{n}" for n in range(scenario.checks, size))
         for number in range(RUNS):
             history = RoundHistory(
                 "review", _rounds(scenario, rng, size), asked, 1, earlier[-RECENT_RUNS:]
             )
-            yield number, {one.code for one in diagnose(history, at_its_cap=not history.passed)}
+            found = diagnose(history, at_its_cap=not history.passed)
+            yield number, found.code if found and found.code != "too_little_evidence" else None
             earlier.append(summarise_run(history))
 
 
 def main(seed: str) -> None:
-    print("| failure mode | detected | in the first run | from the tenth run | most often with |")
+    print("| failure mode | detected | in the first run | from the tenth run | most often as |")
     print("|---|---|---|---|---|")
-    for fault, scenario in [*FAULTS.items(), ("", HEALTHY)]:
-        runs = [
-            (n, codes - {"too_little_evidence"}) for n, codes in simulate(scenario, LOOPS, seed)
-        ]
-        hits = [(n, fault in codes if fault else bool(codes)) for n, codes in runs]
+    scenarios: list[tuple[str | None, Scenario]] = [
+        *FAULTS.items(),
+        ("contradictory_criteria", CONTRADICTORY_QUESTIONS),
+        (None, HEALTHY),
+    ]
+    for fault, scenario in scenarios:
+        runs = list(simulate(scenario, LOOPS, seed))
+        hits = [(n, code == fault if fault else bool(code)) for n, code in runs]
         shares = (
             [hit for n, hit in hits if n in run_numbers]
             for run_numbers in (range(RUNS), [0], range(9, RUNS))
         )
-        other_codes = Counter(code for _, codes in runs for code in codes - {fault}).most_common(1)
+        other_codes = Counter(code for _, code in runs if code not in (fault, None)).most_common(1)
+        note = ", of two questions" if scenario is CONTRADICTORY_QUESTIONS else ""
         cells = [
-            f"`{fault}`" if fault else "none (any diagnosis is a false alarm)",
+            f"`{fault}`{note}" if fault else "none (any diagnosis is a false alarm)",
             *(f"{sum(group) / len(group):.1%}" for group in shares),
             "".join(f"`{code}` {count / len(runs):.0%}" for code, count in other_codes),
         ]

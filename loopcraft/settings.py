@@ -79,6 +79,8 @@ LOOPCRAFT_BATCH_KINDS = {
     "experiment": "loopcraft.experiments.work.ExperimentWork",
     "optimization": "loopcraft.experiments.optimizer.work.OptimizationWork",
 }
+# The function that tells the diagnoses which criteria an evaluator's examples meet.
+LOOPCRAFT_KNOWN_TEXTS = "loopcraft.calibration.known_texts.criteria_met"
 
 LOOPCRAFT_REDIS_URL = redis_url()
 CHANNEL_LAYERS = {

@@ -9,6 +9,7 @@ from judges.diagnoses.types import (
     PASS,
     Diagnosis,
     RoundHistory,
+    RoundRecord,
     format_criteria,
     is_rare,
 )
@@ -33,19 +34,17 @@ def stuck(run: RoundHistory) -> Diagnosis | None:
     )
 
 
-def bar_too_high(run: RoundHistory) -> Diagnosis | None:
-    """Diagnose a criterion that almost never passes, or a score that has levelled off."""
-    return _diagnose_failing_criteria(run) or _diagnose_plateau(run)
-
-
-def _diagnose_failing_criteria(run: RoundHistory) -> Diagnosis | None:
+def unreachable_criteria(run: RoundHistory) -> Diagnosis | None:
+    """Diagnose criteria that almost never pass, in this run and in recent ones."""
+    # While the score is rising, this run alone does not show that a criterion is out of reach.
+    min_misses = len(run.distinct_rounds) + 1 if is_rising(run) else MIN_ROUNDS
     counts = {
         name: (results.count(PASS), results.count(MISS)) for name, results in run.columns.items()
     }
     blocking = [
         name
         for name, (passes, misses) in counts.items()
-        if misses >= MIN_ROUNDS and is_rare(passes, misses)
+        if misses >= min_misses and is_rare(passes, misses)
         # A run can pass with a criterion still failing. That criterion did not hold it back.
         if name in (run.rounds[-1].met if run.passed else run.rounds[-1].missed)
     ]
@@ -67,7 +66,34 @@ def _diagnose_failing_criteria(run: RoundHistory) -> Diagnosis | None:
     )
 
 
-def _diagnose_plateau(run: RoundHistory) -> Diagnosis | None:
+def persistent_failures(run: RoundHistory) -> Diagnosis | None:
+    """Diagnose criteria that the last rounds all failed, whether or not other runs meet them."""
+    if run.passed or run.threshold is None or is_rising(run):
+        return None
+    streaks = {name: _failures_since_last_pass(run, name) for name in run.rounds[-1].missed}
+    longest = max((streaks[name] for name in run.in_rubric_order(streaks)), key=len, default=[])
+    if len(longest) < MIN_ROUNDS:
+        return None
+    failing = run.in_rubric_order(name for name in streaks if len(streaks[name]) == len(longest))
+    them = "them" if len(failing) > 1 else "it"
+    return run.build_diagnosis(
+        "bar_too_high",
+        f"{format_criteria(failing)} failed {len(longest)} times in a row: no revision "
+        f"fixed {them}.",
+        f"Check that the inputs give the generator what it needs to meet {them}, and say how in "
+        "its prompt.",
+        failing,
+        longest[-MIN_ROUNDS:],
+    )
+
+
+def _failures_since_last_pass(run: RoundHistory, name: str) -> list[RoundRecord]:
+    since = takewhile(lambda record: name not in record.met, reversed(run.rounds))
+    return [record for record in since if name in record.missed][::-1]
+
+
+def level_score(run: RoundHistory) -> Diagnosis | None:
+    """Diagnose a score that has levelled off below a pass."""
     recent = run.distinct_rounds[-MIN_ROUNDS:]
     scores = [record.score for record in recent]
     if (

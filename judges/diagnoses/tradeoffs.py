@@ -17,6 +17,9 @@ MIN_FAILURES_PER_ROUND = 2.5
 # The largest overlap (intersection over union) between the failures of consecutive rounds at which
 # they still count as different failures.
 MAX_FAILURE_OVERLAP = 0.6
+# Two criteria often alternate for a few rounds by chance. So each must pass this many times while
+# the other fails, before they count as contradictory.
+MIN_PASSES_ALONE = 4
 
 
 def split_the_task(run: RoundHistory) -> Diagnosis | None:
@@ -45,29 +48,26 @@ def split_the_task(run: RoundHistory) -> Diagnosis | None:
 
 
 def contradictory_criteria(run: RoundHistory) -> Diagnosis | None:
-    """Diagnose two criteria that each pass, but almost never in the same round."""
+    """Diagnose two criteria that each pass often, and that no known text meets together."""
+    if run.passed:
+        return None
     passes = {name: _bitmask(results, PASS) for name, results in run.columns.items()}
     misses = {name: _bitmask(results, MISS) for name, results in run.columns.items()}
     pairs = []
     for a, b in combinations(run.criteria, 2):
         only_a, only_b = (passes[a] & misses[b]).bit_count(), (passes[b] & misses[a]).bit_count()
-        together, alone = (passes[a] & passes[b]).bit_count(), only_a + only_b
+        fewer, alone = min(only_a, only_b), only_a + only_b
         # Next to a criterion that hardly ever passes, any other would look like its opposite.
-        if not is_rare(together, alone) or is_rare(min(only_a, only_b), alone):
-            continue
-        alternations = sum(
-            x != y for x, y in pairwise(a in r.met for r in run.distinct_rounds if r.met & {a, b})
-        )
-        if alternations >= MIN_ROUNDS - 1 or min(only_a, only_b) >= MIN_ROUNDS:
-            pairs.append((alone, together, a, b))
+        if fewer >= MIN_PASSES_ALONE and not is_rare(fewer, alone) and not run.can_meet_both(a, b):
+            pairs.append((alone, a, b))
     if not pairs:
         return None
-    alone, together, a, b = max(pairs, key=lambda pair: pair[0] - pair[1])
+    alone, a, b = max(pairs, key=lambda pair: pair[0])
     latest = [r for name in (a, b) for r in [r for r in run.distinct_rounds if name in r.met][-1:]]
     return run.build_diagnosis(
         "contradictory_criteria",
-        f"{format_criteria([a, b])} each pass, but {'hardly ever' if together else 'never'} "
-        f"together: in {alone} rounds{run.scope_suffix}, one passed and the other failed.",
+        f"{format_criteria([a, b])} each pass, but never together: in {alone} "
+        f"rounds{run.scope_suffix}, one passed and the other failed.",
         "Loosen one of the two, so that one text can meet both.",
         (a, b),
         [record for record in run.distinct_rounds if record in latest] or run.rounds[-1:],

@@ -1,6 +1,6 @@
 """The data that diagnoses are computed from, and the Diagnosis type itself."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +15,10 @@ MIN_ROUNDS = 3
 _MAX_NAMED_CRITERIA = 4
 
 
+def _result_letters(verdicts: Iterable[Verdict]) -> str:
+    return "".join({"pass": PASS, "skipped": SKIP}.get(v.verdict, MISS) for v in verdicts)
+
+
 @dataclass(frozen=True)
 class RoundRecord:
     """One judged round: its draft, verdicts and score."""
@@ -26,11 +30,13 @@ class RoundRecord:
     passed: bool
     references: tuple[Edition, ...] = ()
     cut_off: bool = False
+    # The verdicts on the round's other drafts.
+    other_verdicts: tuple[tuple[Verdict, ...], ...] = ()
 
     @cached_property
     def row(self) -> str:
         """Return one result letter for each criterion, in rubric order."""
-        return "".join({"pass": PASS, "skipped": SKIP}.get(v.verdict, MISS) for v in self.verdicts)
+        return _result_letters(self.verdicts)
 
     @cached_property
     def words(self) -> tuple[str, ...]:
@@ -60,6 +66,8 @@ class RunSummary:
     # The criterion of each verdict that flipped on unchanged text, and how many could have.
     flipped: tuple[str, ...]
     compared: int
+    # The result letters of the drafts that their rounds did not keep.
+    other_rows: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -96,6 +104,8 @@ class RoundHistory:
     # None for a holistic evaluator.
     threshold: float | None
     earlier: Sequence[RunSummary] = ()
+    # For each text that is known from elsewhere, such as an example, the criteria that it meets.
+    known_texts: Collection[frozenset[str]] = ()
 
     @property
     def passed(self) -> bool:
@@ -117,6 +127,20 @@ class RoundHistory:
     @property
     def rows(self) -> tuple[str, ...]:
         return tuple(record.row for record in self.distinct_rounds)
+
+    @property
+    def other_rows(self) -> tuple[str, ...]:
+        others = (verdicts for record in self.rounds for verdicts in record.other_verdicts)
+        return tuple(dict.fromkeys(map(_result_letters, others)))
+
+    def can_meet_both(self, a: str, b: str) -> bool:
+        """Return whether any draft of this run or a recent one, or any known text, meets both."""
+        first, second = self.criteria.index(a), self.criteria.index(b)
+        runs: list[RoundHistory | RunSummary] = [self, *self.earlier]
+        rows = (row for run in runs for row in (*run.rows, *run.other_rows))
+        return any(row[first] == row[second] == PASS for row in rows) or any(
+            {a, b} <= met for met in self.known_texts
+        )
 
     @cached_property
     def columns(self) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import timedelta
-from functools import partial
+from functools import partial, reduce
 from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
@@ -11,7 +11,7 @@ from django.utils import timezone
 from loopcraft.base.event_loop import in_thread
 from loopcraft.database import sql, threads
 from loopcraft.engine import events
-from loopcraft.engine.diagnoses import RunMarks, can_be_diagnosed, diagnose_run
+from loopcraft.engine.diagnoses import PastEvidence, RunMarks, can_be_diagnosed, diagnose_run
 from loopcraft.engine.endings import best_round
 from loopcraft.engine.result import Result, result_of, screened_ending
 from loopcraft.engine.state import Attempt, State, apply
@@ -96,9 +96,12 @@ class Journal:
             self._append(new)
             return
         # Query before changing any state, so that a failure here can be retried.
-        earlier_runs = await threads.read(partial(diagnosis_history.load_recent, self._version_id))
+        state = reduce(apply, new[:-1], self.state)
+        past = await threads.read(
+            partial(diagnosis_history.load_evidence, self._version_id, self.loop, state)
+        )
         self._append(new[:-1])
-        self._append(await self._compute(partial(self._build_ending, ending, earlier_runs)))
+        self._append(await self._compute(partial(self._build_ending, ending, past)))
 
     def _append(self, new: Iterable[events.Event]) -> None:
         for event in new:
@@ -117,9 +120,7 @@ class Journal:
         """Call `work`, on a thread if guardrails or long texts could make it slow."""
         return await in_thread(work) if self.is_large or self.loop.guardrails.measures else work()
 
-    def _build_ending(
-        self, ending: events.Event, earlier_runs: list[RunMarks]
-    ) -> list[events.Event]:
+    def _build_ending(self, ending: events.Event, past: PastEvidence) -> list[events.Event]:
         """Return the events that end the run, with guardrails applied and diagnoses attached.
 
         Diagnoses are computed once, here, so that a result does not change as later runs arrive.
@@ -128,7 +129,7 @@ class Journal:
         *caught, last = screened_ending(self.loop, self.state, ending)
         if can_be_diagnosed(self.state, ending.status):
             diagnoses, self._diagnosis_data = diagnose_run(
-                self.loop, self.state, ending.status, earlier_runs
+                self.loop, self.state, ending.status, past
             )
             last = last.model_copy(update={"diagnoses": tuple(diagnoses)})
         return [*caught, last]

@@ -2,9 +2,16 @@ import json
 
 import pytest
 
+import loopcraft
 from benchmarks.diagnoses import FAULTS, HEALTHY, simulate
+from judges.diagnoses import RoundHistory, RoundRecord, diagnose, summarise_run
 from judges.diagnoses.round_cap import suggested_cap
+from judges.examples import Example
+from judges.verdicts import Verdict
+from loopcraft.calibration.examples import save_examples
 from loopcraft.runs.queries.history import find_run, read_result
+from tests.loopcraft.experiments.conftest import command  # noqa: F401
+from tests.support.judges import CRITERIA, as_csv, fair
 from tests.support.loops import contains, drafts, loop, reviewed
 from tests.support.model_server import Say, verdicts
 
@@ -21,11 +28,10 @@ def found(result):
         ("abc", ["a", "a b", "a b c"], {}),
         ("ab", ["a 1", "a 2", "a 3"], {"bar_too_high": ["b"]}),
         ("ab", ["a", "a", "a"], {"stuck": ["b"]}),
-        (
-            "abc",
-            ["a c", "b c", "c a"],
-            {"contradictory_criteria": ["a", "b"], "infinite_polish": ["a", "b"]},
-        ),
+        ("ab", ["a 1", "b 2", "a 3", "b 4"], {"infinite_polish": ["a", "b"]}),
+        ("ab", [f"{'ab'[n % 2]} {n}" for n in range(8)], {"contradictory_criteria": ["a", "b"]}),
+        ("abcd", ["a", "a b", "a b c"], {"infinite_polish": ["d"]}),
+        ("abc", ["a 1", "b 2", "a 3", "b 4"], {"bar_too_high": ["c"]}),
         ("abc", ["a b", "b c", "c a"], {"infinite_polish": ["a", "b", "c"]}),
         ("abcdef", ["a b c", "c d e", "a e f"], {"split_the_task": list("abcdef")}),
         ("abcdefg", ["a b", "c d e", "a b c d e f g"], {}),
@@ -37,6 +43,88 @@ def test_each_diagnosis_names_its_criteria(run, models, criteria, written, expec
     result = run(loop(*map(contains, criteria), max_rounds=len(written)))
     assert found(result) == expected
     assert all(one.suggestion and one.evidence for one in result.diagnoses)
+
+
+ALTERNATING = ["On Monday", "By Ann", "Next Monday", "Ann will"]
+CONTRADICTION = {"contradictory_criteria": ["date", "owner"]}
+TRADES = {"infinite_polish": ["date", "owner"]}
+
+
+@pytest.fixture
+def run_file(transactional_db, models):
+    def run_with(file, written=ALTERNATING):
+        models.script(writer=written, judge=[fair])
+        return loopcraft.run(file)
+
+    return run_with
+
+
+@pytest.mark.parametrize(
+    ("label", "criteria", "expected"),
+    [
+        ("good", {}, TRADES),
+        ("", {"date": True, "owner": True}, TRADES),
+        ("good", {"owner": False}, CONTRADICTION),
+        ("bad", {"date": True}, CONTRADICTION),
+    ],
+)
+def test_a_contradiction_takes_two_runs_and_no_example_that_meets_both(
+    run_file, loop_file, label, criteria, expected
+):
+    first = run_file(file := loop_file(loop(*CRITERIA, max_rounds=4)))
+    assert found(first) == TRADES
+    example = Example("row 1", "A text", {}, label, criteria)
+    save_examples(find_run(first.run).version.loop_id, "review", [example])
+    assert found(run_file(file)) == expected
+
+
+def test_an_example_that_met_both_in_a_calibration_refutes_a_contradiction(
+    run_file,
+    loop_file,
+    command,  # noqa: F811
+    tmp_path,
+):
+    run_file(file := loop_file(loop(*CRITERIA, max_rounds=4)))
+    (tmp_path / "t.csv").write_text(as_csv([("Ann, on Monday", "good"), ("Soon", "bad")]))
+    assert command("calibrate", file, tmp_path / "t.csv").exit_code == 0
+    assert found(run_file(file)) == TRADES
+
+
+def test_a_worked_example_of_both_refutes_a_contradiction(run_file, loop_file):
+    worked = {"examples": [{"output": "Bo, on Friday", "verdict": "pass"}]}
+    run_file(file := loop_file(loop(*(one | worked for one in CRITERIA), max_rounds=4)))
+    assert found(run_file(file)) == TRADES
+
+
+def test_one_draft_of_an_earlier_run_refutes_a_contradiction(run_file, loop_file):
+    file = loop_file(loop(*CRITERIA, contains("n"), max_rounds=4))
+    run_file(file, ["Ann, on Monday"])
+    assert [found(run_file(file)) for _ in range(3)] == [TRADES] * 3
+
+
+def test_a_draft_that_its_round_did_not_keep_refutes_a_contradiction():
+    def judged(*met):
+        return tuple(Verdict(id_, "pass" if id_ in met else "fail", 0, "") for id_ in "ab")
+
+    def history(others=(), earlier=()):
+        rounds = [
+            RoundRecord(n, str(n), judged("ab"[n % 2]), 0.5, False, other_verdicts=others)
+            for n in range(8)
+        ]
+        return RoundHistory("review", rounds, frozenset(), 1, earlier)
+
+    with_both = history(others=(judged("a", "b"),))
+    runs = (history(), with_both, history(earlier=[summarise_run(with_both)]))
+    codes = [diagnose(one, at_its_cap=True).code for one in runs]
+    assert codes == ["contradictory_criteria", "infinite_polish", "infinite_polish"]
+
+
+def test_failing_the_same_criteria_is_a_pattern_although_other_runs_meet_them(run_file, loop_file):
+    file = loop_file(loop(*map(contains, "abc"), max_rounds=4))
+    run_file(file, ["a b c"])
+    [only] = run_file(file, ["c 1", "c 2", "3", "c 4"]).diagnoses
+    assert (only.code, only.criteria) == ("bar_too_high", ["a", "b"])
+    assert "failed 4 times in a row" in only.message
 
 
 def test_a_slowly_rising_score_is_distinguished_from_a_plateau(run, models):
@@ -159,10 +247,10 @@ def test_the_suggested_cap_covers_nearly_every_pass():
 
 @pytest.mark.parametrize("code", FAULTS)
 def test_an_injected_failure_mode_is_detected_once_the_loop_has_a_history(code):
-    hits = [code in codes for before, codes in simulate(FAULTS[code], 5, "tests") if before >= 9]
+    hits = [code == given for before, given in simulate(FAULTS[code], 5, "tests") if before >= 9]
     assert sum(hits) >= 0.85 * len(hits)
 
 
 def test_healthy_runs_with_a_noisy_judge_rarely_get_a_false_alarm():
-    alarms = [bool(codes - {"too_little_evidence"}) for _, codes in simulate(HEALTHY, 30, "tests")]
+    alarms = [code is not None for _, code in simulate(HEALTHY, 30, "tests")]
     assert sum(alarms) <= 0.05 * len(alarms)
