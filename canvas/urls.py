@@ -9,7 +9,7 @@ from canvas import health
 from canvas.access import views as access
 from canvas.api import chat, reference, rest, snippets
 from canvas.audit import views as audit
-from canvas.calibration import add_examples, jobs, labelling, start_dialog
+from canvas.calibration import add_examples, jobs, labelling, remove_examples, start_dialog
 from canvas.calibration import overview as calibration
 from canvas.documents import views as documents
 from canvas.experiments import compare, datasets, optimizations, reports
@@ -46,7 +46,9 @@ _evaluator: list[Any] = [
     path("queue/", labelling.queue, name="queue"),
     path("examples/<int:example_id>/", labelling.example, name="example"),
     path("examples/<int:example_id>/teach/", labelling.add_worked_example, name="teach"),
-    path("examples/<int:example_id>/delete/", labelling.delete, name="delete-example"),
+    path("examples/<int:example_id>/delete/", remove_examples.delete_one, name="delete-example"),
+    path("examples/delete/", remove_examples.delete_selected, name="delete-examples"),
+    path("upload/undo/", remove_examples.undo_upload, name="undo-upload"),
     path("unteach/", labelling.remove_worked_example, name="unteach"),
     path(
         "calibrate/", include(_steps(start_dialog.dialog, "calibrate")), {"kind": Job.CALIBRATION}

@@ -20,7 +20,8 @@ from canvas.studio.forms.fields import with_unix_newlines
 from judges.examples import LABELS, Example, read_label
 from loopcraft.calibration.columns import ExampleColumns
 from loopcraft.calibration.drafts import recent_drafts, rounds_of
-from loopcraft.calibration.examples import save_examples
+from loopcraft.calibration.examples import plan_changes, save_examples
+from loopcraft.calibration.uploads import Upload, preview_upload, save_upload
 from loopcraft.errors import UsageError
 from loopcraft.runs.models import Run
 from loopcraft.spec.inputs import inputs_of, text_of
@@ -50,6 +51,11 @@ def paste(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
         example = Example(
             "a pasted text", output, typed_inputs(request, needed), _parse_label(request)
         )
+        [change] = plan_changes(loop_id, node, [example])
+        is_confirmed = request.POST.get("relabel") == example.label
+        if change.before and change.replaces_a_label and not is_confirmed:
+            labels = {"old": change.before.label, "new": example.label}
+            return render(request, "calibration/_relabel.html", labels)
         save_examples(loop_id, node, [example])
         return _redirect_to_evaluator(subject)
     last = subject.examples.last()
@@ -77,14 +83,22 @@ def upload(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
     context: dict[str, Any] = {}
     try:
         table, matching = uploaded_table(request, columns, context)
-        examples = context["examples"] = columns.read(table, matching, need_labels=False)
+        defaults = {
+            name: details.default
+            for name, details in subject.loop.inputs.items()
+            if details.default is not None
+        }
+        unmatched = [name for name in defaults if matching[f"input:{name}"] is None]
+        examples = columns.read(table, matching, need_labels=False)
+        sent = Upload(context["file_name"], examples, defaults, unmatched)
         if "add" in request.POST:
-            named = (
-                replace(example, name=f"{context['file_name']}, {example.name}")
-                for example in examples
-            )
-            added = save_examples(loop_id, node, named)
+            added = save_upload(loop_id, node, sent).added
             return _redirect_to_evaluator(subject, f"?added={added}&known={len(examples) - added}")
+        context |= {
+            "summary": preview_upload(loop_id, node, sent),
+            "unmatched": [(name, defaults[name]) for name in unmatched if name in columns.needed],
+            "unused": [h for n, h in enumerate(table.headers) if h and n not in matching.values()],
+        }
     except UsageError as error:
         context["error_message"] = str(error)
     return render(request, "calibration/_table.html", context)
@@ -117,5 +131,5 @@ def keep_round(request: HttpRequest, run_id: str, number: int) -> HttpResponse:
     return render(
         request,
         "runs/_save_example.html",
-        {"run": run, "number": number, "kept": label, "node": node},
+        {"run": run, "number": number, "saved": {"label": label, "node": node}},
     )

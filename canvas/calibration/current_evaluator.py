@@ -8,6 +8,7 @@ from django.http import Http404
 
 from canvas.models import Board
 from canvas.studio.boards import open_board
+from canvas.studio.evaluator_names import with_names_from
 from canvas.studio.to_document import to_document
 from loopcraft.calibration import models
 from loopcraft.calibration.examples import examples_of
@@ -56,7 +57,7 @@ def current_loop(board: Board) -> Loop | None:
     if loop := read_schema(to_document(board).source.data)[0]:
         return loop
     latest = board.loop.versions.order_by("number").last()
-    return latest.spec if latest else None
+    return with_names_from(board, latest.spec) if latest else None
 
 
 def find_current_evaluator(loop_id: int, node: str) -> CurrentEvaluator:

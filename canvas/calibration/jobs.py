@@ -17,6 +17,7 @@ from loopcraft.calibration.outcomes import Outcomes, cases_done, spend_of
 from loopcraft.calibration.reports import changes_of, report_of
 from loopcraft.calibration.unjudged import unjudged_texts
 from loopcraft.runs.batches.control import cancel_batch
+from loopcraft.runs.models import Calibration
 
 MAX_RANKING_ROWS = 60
 
@@ -33,6 +34,8 @@ def page(request: HttpRequest, job_id: int) -> HttpResponse:
         "spend": spend_of(job),
         "settings": job.batch.settings,
         "judges": list(job.run_setups[0].prices),
+        "report": None,
+        "changes": [],
     }
     if not job.ended:
         context["run"] = jobs.open_runs(job.pk).first()
@@ -48,6 +51,7 @@ def page(request: HttpRequest, job_id: int) -> HttpResponse:
     report = report_of(outcomes)
     context |= {
         "report": report,
+        "is_calibrated": Calibration.objects.filter(batch=job.pk, passed=True).exists(),
         "rows": _ranking_rows(job, report.ranking),
         "by_criterion": list(report.by_criterion.items()),
         "enough": MIN_EXAMPLES_PER_LABEL,

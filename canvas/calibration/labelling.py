@@ -13,9 +13,8 @@ from canvas.calibration.current_evaluator import CurrentEvaluator, find_current_
 from judges.examples import LABELS, Example
 from judges.llm.holistic import OVERALL
 from loopcraft.calibration import models
-from loopcraft.calibration.drafts import rounds_of
+from loopcraft.calibration.drafts import explain_no_drafts, rounds_of
 from loopcraft.calibration.examples import implied_label, relabel
-from loopcraft.database.transactions import Lock, lock, writing
 from loopcraft.errors import UsageError
 
 _MEETS = {"pass": True, "fail": False}
@@ -30,26 +29,40 @@ def queue(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
     later = waiting.filter(pk__gt=after) if after.isdecimal() and len(after) < 18 else waiting
     if row := later.first() or waiting.first():
         return redirect("example", loop_id, node, row.pk)
-    return render(request, "calibration/queue.html", subject.context)
+    reason = explain_no_drafts(loop_id, subject.node_filter) if "none" in request.GET else ""
+    return render(request, "calibration/queue.html", subject.context | {"why_no_drafts": reason})
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def example(request: HttpRequest, loop_id: int, node: str, example_id: int) -> HttpResponse:
     subject = find_current_evaluator(loop_id, node)
     row = get_object_or_404(subject.examples, pk=example_id)
-    if request.method == "POST":
-        answers = {name: request.POST.get(f"meets-{n}") for n, name in enumerate(subject.wording)}
-        # Keep the labels of renamed or removed criteria, in case those criteria come back.
-        criteria = {k: meets for k, meets in row.example.criteria.items() if k not in answers}
-        criteria |= {name: _MEETS[answer] for name, answer in answers.items() if answer in _MEETS}
-        implied = partial(implied_label, subject.evaluator)
-        explicit_label = "" if row.label == implied(row.example.criteria) else row.label
-        label = request.POST.get("label") or explicit_label or implied(criteria)
-        if label not in LABELS and (label or not criteria):
-            raise UsageError("Say whether it is good, borderline or bad, or label a criterion.")
+    if request.method != "POST":
+        context = subject.context | _context(subject, row)
+        return render(request, "calibration/example.html", context)
+    label, criteria = _posted_labels(request, subject, row)
+    is_leaving = "next" in request.POST
+    if label not in LABELS and (label or not (criteria or is_leaving)):
+        raise UsageError("Say whether it is good, borderline or bad, or label a criterion.")
+    # Passing over an example does not confirm a label that a model gave it.
+    if not is_leaving or (subject.evaluator.rubric and criteria != row.example.criteria):
         relabel(row, label, criteria)
-        return redirect(request.path)
-    return render(request, "calibration/example.html", subject.context | _context(subject, row))
+    if is_leaving:
+        return redirect(f"{reverse('queue', args=[loop_id, node])}?after={row.pk}")
+    return redirect(request.path)
+
+
+def _posted_labels(
+    request: HttpRequest, subject: CurrentEvaluator, row: models.Example
+) -> tuple[str, dict[str, bool]]:
+    """Return the example's label and criterion labels, as the submitted form leaves them."""
+    answers = {name: request.POST.get(f"meets-{n}") for n, name in enumerate(subject.wording)}
+    # Keep the labels of renamed or removed criteria, in case those criteria come back.
+    criteria = {k: meets for k, meets in row.example.criteria.items() if k not in answers}
+    criteria |= {name: _MEETS[answer] for name, answer in answers.items() if answer in _MEETS}
+    implied = partial(implied_label, subject.evaluator)
+    explicit_label = "" if row.label == implied(row.example.criteria) else row.label
+    return request.POST.get("label") or explicit_label or implied(criteria), criteria
 
 
 def _context(subject: CurrentEvaluator, row: models.Example) -> dict[str, Any]:
@@ -119,12 +132,3 @@ def remove_worked_example(request: HttpRequest, loop_id: int, node: str) -> Http
     fields = (request.POST.get(name, "") for name in ("criterion", "number", "revision"))
     worked_examples.remove(subject, *fields)
     return redirect("evaluator", loop_id, node)
-
-
-@require_POST
-def delete(request: HttpRequest, loop_id: int, node: str, example_id: int) -> HttpResponse:
-    examples = find_current_evaluator(loop_id, node).examples
-    with writing():
-        lock(Lock.EXAMPLES, loop_id)
-        examples.filter(pk=example_id).delete()
-    return HttpResponse(headers={"HX-Redirect": reverse("evaluator", args=[loop_id, node])})

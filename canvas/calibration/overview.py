@@ -15,6 +15,7 @@ from loopcraft.calibration.drafts import withheld_ids
 from loopcraft.calibration.examples import evaluators_with_data, transfer_examples
 from loopcraft.calibration.models import Job
 from loopcraft.calibration.plans import worked_example_texts
+from loopcraft.calibration.uploads import last_upload
 from loopcraft.runs.queries.calibration_status import calibration_statuses
 
 EXAMPLES_PER_PAGE = 50
@@ -66,6 +67,8 @@ def page(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
         "can_calibrate": counts["good"] and counts["bad"],
         "waiting": subject.examples.filter(is_labelled=False).count(),
         "page": Paginator(examples, EXAMPLES_PER_PAGE).get_page(request.GET.get("page")),
+        "last_id": examples.values_list("pk", flat=True).last(),
+        "last_upload": last_upload(loop_id, node).values_list("upload", flat=True).first(),
         "shown": worked_example_texts(subject.evaluator),
         "worked": [
             (name, *numbered)

@@ -14,7 +14,7 @@ from canvas.errors import error_page
 from canvas.studio.to_document import to_document
 from canvas.studio.views.save import STALE
 from loopcraft.calibration import plans
-from loopcraft.calibration.drafts import MAX_DRAFTS, recent_drafts
+from loopcraft.calibration.drafts import MAX_DRAFTS, explain_no_drafts, recent_drafts
 from loopcraft.calibration.jobs import create_job
 from loopcraft.calibration.models import Job
 from loopcraft.errors import UsageError
@@ -65,4 +65,6 @@ def _build_plan(
     if draft_count not in map(str, range(1, MAX_DRAFTS + 1)):
         raise UsageError(f"The number of drafts must be from 1 to {MAX_DRAFTS}.")
     drafts = recent_drafts(subject.board.pk, subject.node_filter, int(draft_count))
+    if not drafts:
+        raise UsageError(explain_no_drafts(subject.board.pk, subject.node_filter))
     return plans.plan_rejudging(loop, subject.node, [judged for _, judged in drafts])

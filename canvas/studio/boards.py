@@ -9,7 +9,6 @@ from canvas.models import Board
 from canvas.studio.from_document import fill_board
 from canvas.studio.layout import END_INSET, ROW_HEIGHT
 from canvas.studio.to_document import to_document
-from loopcraft.calibration.examples import evaluators_with_data, transfer_examples
 from loopcraft.database.transactions import lock_row, writing
 from loopcraft.runs.config.default_budget import blank_loop_settings
 from loopcraft.runs.config.local_paths import introduce_paths
@@ -76,25 +75,6 @@ def record_change(board: Board, save: str = "", *, only_moved: bool = False) -> 
         board.loop.name = board.name[:200]
         board.loop.save()
     board.save()
-
-
-@contextmanager
-def track_evaluator_rename(board: Board) -> Iterator[None]:
-    """Move an evaluator's examples and calibrations to its new name if the block renames it.
-
-    A rename is assumed when exactly one evaluator name disappears and exactly one appears.
-    """
-
-    def names() -> set[str]:
-        return {node.name or node.key for node in board.nodes.filter(kind="evaluator")}
-
-    before = names()
-    yield
-    after = names()
-    if len(before - after) == 1 == len(after - before):
-        [old], [new] = before - after, after - before
-        if new not in evaluators_with_data(board.pk):
-            transfer_examples(board.pk, old, new)
 
 
 @contextmanager

@@ -81,14 +81,20 @@ def _values_except(row: Row, *keys: str) -> dict[str, Any]:
     return {key: value for key, value in row.values.items() if key not in keys}
 
 
+def unique_name(row: Row, taken: Container[str]) -> str:
+    """Return the row's name, or a placeholder if that is missing or taken."""
+    name = str(row.values.get("name", ""))
+    while not name or name in taken:
+        name = f"{name or 'unnamed'}-{row.pk}"
+    return name
+
+
 def _register_name(document: Document, section: str, row: Row, taken: Container[str]) -> str:
     """Return a unique document key for the row, and record the row under it.
 
     A row whose name is missing or taken gets a placeholder key, and a problem is reported.
     """
-    name = typed = str(row.values.get("name", ""))
-    while not name or name in taken:
-        name = f"{name or 'unnamed'}-{row.pk}"
+    name, typed = unique_name(row, taken), str(row.values.get("name", ""))
     if name != typed:
         code, message = "DUPLICATE_ID", f"The name “{typed}” is taken."
         if not typed:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
 from django import template
 from django.contrib.messages import get_messages
@@ -126,6 +127,12 @@ def ago(moment: datetime) -> str:
 @register.simple_tag
 def inbox_count() -> int:
     return InboxItem.objects.count()
+
+
+@register.filter
+def lookup(mapping: Mapping[Any, object], key: object) -> object:
+    """Return a mapping's value for a key that is itself a variable, or None."""
+    return mapping.get(key)
 
 
 @register.filter

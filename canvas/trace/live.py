@@ -8,6 +8,7 @@ from django.template.loader import render_to_string
 
 from canvas.trace import charts
 from canvas.trace.rounds import Trace
+from canvas.trace.saved_examples import saved_examples
 from canvas.trace.summary import describe_outcome, evidence_rows, round_paths
 from canvas.trace.timeline import CallView, CommandView, ToolView
 from judges.llm.thinking import split_thinking
@@ -62,6 +63,7 @@ def live_context(trace: Trace, after: int = 0) -> dict[str, Any]:
         or (state.status == Status.ERROR and InboxItem.objects.filter(run=run).exists()),
         "calibration_statuses": list(result.calibration.items()),
         "diagnoses": [(diagnosis, evidence_rows(diagnosis)) for diagnosis in state.diagnoses],
+        "saved_examples": saved_examples(trace, after),
         "slots": slots,
         "scores": charts.score_chart(trace, slots),
         "spend": charts.spend_chart(trace, slots),

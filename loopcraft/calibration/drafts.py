@@ -11,7 +11,8 @@ from judges.stats.calibration import Judged
 from loopcraft.calibration import models
 from loopcraft.calibration.examples import digest
 from loopcraft.engine.events import Judgement
-from loopcraft.runs.queries.history import is_kept_from_viewers, newest_runs, state_of
+from loopcraft.runs.models import Run
+from loopcraft.runs.queries.history import is_kept_from_viewers, state_of
 
 MAX_DRAFTS = 200
 
@@ -57,17 +58,14 @@ def recent_drafts(
 ) -> list[tuple[int, Judged]]:
     """Return up to `limit` judged drafts with their round numbers, newest first.
 
-    Duplicates are skipped, and so are drafts whose digest is in `known`. If `node` is None, drafts
-    from any evaluator count, because a loop's only evaluator may have been renamed.
+    Runs in experiments count, but not runs that withhold their traces from viewers. Duplicates are
+    skipped, and so are drafts whose digest is in `known`. If `node` is None, drafts from any
+    evaluator count, because a loop's only evaluator may have been renamed.
     """
 
     def drafts() -> Iterator[tuple[int, Judged]]:
         seen = set(known)
-        runs = (
-            newest_runs()
-            .filter(version__loop=loop_id, is_trial=False, is_guarded=False)
-            .exclude(rounds=0)
-        )
+        runs = _judged_runs(loop_id).filter(is_guarded=False).order_by("-created")
         for run in runs.values_list("id", flat=True)[:MAX_DRAFTS]:
             for number, (judge, judged) in reversed(rounds_of(run).items()):
                 was_judged = any(verdict.verdict != "skipped" for verdict in judged.verdicts)
@@ -76,3 +74,20 @@ def recent_drafts(
                     yield number, judged
 
     return list(islice(drafts(), limit))
+
+
+def explain_no_drafts(loop_id: int, node: str | None) -> str:
+    """Say why `recent_drafts` found no draft, or no new one, and what to do."""
+    reasons = []
+    if recent_drafts(loop_id, node, 1):
+        reasons.append("The drafts of the latest runs are examples already. Run the loop for more.")
+    if _judged_runs(loop_id).filter(is_guarded=True).exists():
+        reasons.append(
+            "Runs that withhold their texts or keep them for a limited time are left out. To use "
+            "one of their drafts, open its trace and save it as an example."
+        )
+    return " ".join(reasons) or "This evaluator has judged no draft yet. Run the loop first."
+
+
+def _judged_runs(loop_id: int) -> QuerySet[Run]:
+    return Run.objects.filter(version__loop=loop_id, is_trial=False).exclude(rounds=0)

@@ -24,6 +24,10 @@ class Example(models.Model):
     # The run and round in which the example was last judged.
     judged_in = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
     round = models.PositiveIntegerField(default=1)
+    # If the evaluator's latest upload was the last to change it: the file's name, and the earlier
+    # `data`, which is empty if the upload added it.
+    upload = models.TextField(default="")
+    before_upload = models.TextField(default="")
 
     class Meta:
         constraints = (

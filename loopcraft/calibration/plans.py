@@ -128,8 +128,6 @@ def plan_calibration(
 
 def plan_rejudging(loop: Loop, node: str, drafts: Sequence[Judged]) -> Plan:
     """Plan a job that judges stored drafts again with the evaluator as it is now."""
-    if not drafts:
-        raise UsageError(f"“{node}” has judged no draft yet. Run the loop first.")
     cases = [
         PlannedCase(Case.DRAFT, adapt_inputs(loop, node, draft.example), before=draft)
         for draft in drafts

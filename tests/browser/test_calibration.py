@@ -88,3 +88,52 @@ def test_a_judge_is_diagnosed_given_labelled_and_worked_examples_and_calibrated(
     press("Canvas", "link")
     expect(node(page, "review")).to_contain_text("Calibration failed")
     assert not problems, pformat(problems)
+
+
+def test_examples_are_relabelled_marked_deleted_together_and_an_upload_is_undone(page, tmp_path):
+    def press(name, role="button"):
+        page.get_by_role(role, name=name).first.click()
+
+    def shows(text):
+        expect(page.locator("main")).to_contain_text(text)
+        page.wait_for_load_state()
+
+    def upload(rows):
+        (tmp_path / "t.csv").write_text(as_csv(rows))
+        press("Upload a table")
+        page.set_input_files("#file", tmp_path / "t.csv")
+        press(f"Add {len(rows)} examples")
+        shows(f"Added {len(rows)} examples")
+
+    page.on("dialog", lambda confirmation: confirmation.accept())
+    page.goto("/loops/")
+    drop_file(page, "a", json.dumps(loop(*CRITERIA)))
+    expect(node(page, "review")).to_contain_text("Never calibrated")
+    press("Calibration", "link")
+    upload(FIVE)
+    press("Paste one")
+    page.get_by_label("Text").fill("Soon")
+    press("Add it")
+    press("Change it to Good")
+    shows("3 good, 1 borderline, 1 bad")
+
+    upload([(f"Text {n}", "") for n in range(55)])
+    press("Label 55 texts", "link")
+    shows("55 to label")
+    page.keyboard.type("11n")
+    shows("54 to label")
+    press("Examples", "link")
+    shows("Undo the upload")
+    press("Undo the upload")
+    shows("3 good, 1 borderline, 2 bad.")
+
+    for row in (2, 3):
+        page.get_by_label(f"from t.csv, row {row}").first.check()
+    shows("2 selected")
+    press("Delete")
+    shows("1 good, 1 borderline, 2 bad.")
+    upload([(f"More {n}", "") for n in range(55)])
+    page.get_by_label("Select all").check()
+    assert not audit_page(page)
+    press("Delete all 59")
+    shows("Start with five")

@@ -12,8 +12,9 @@ from canvas.components.line_diff import line_diff
 from canvas.models import Board, Edge, Node
 from canvas.studio import snapshots
 from canvas.studio.backups import build_backup, save_backup
-from canvas.studio.boards import editing, record_change, track_evaluator_rename, track_model_paths
+from canvas.studio.boards import editing, record_change, track_model_paths
 from canvas.studio.edits.actions import LAYOUT_ACTIONS, apply_edit
+from canvas.studio.evaluator_names import track_evaluator_rename
 from canvas.studio.forms.row_forms import build_form
 from canvas.studio.rows import find_row
 from canvas.studio.state import board_state
