@@ -18,6 +18,7 @@ from loopcraft.runs.launch.versions import save_version
 from loopcraft.runs.models import Loop
 from loopcraft.spec.parsing import parse
 from loopcraft.spec.validation import validate
+from tests.support import template_variables
 from tests.support.model_server import ModelServer
 from tests.support.on_services import USES_SERVICES
 from tests.support.program import Program
@@ -35,6 +36,21 @@ settings.load_profile("seeded")
 def pytest_collection_finish():
     """Exclude the imported modules from garbage collection, which scanning them slows down."""
     gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def missing_variables_log(tmp_path_factory):
+    log = tmp_path_factory.mktemp("templates") / "missing.log"
+    log.touch()
+    os.environ[template_variables.LOG_VARIABLE] = str(log)
+    template_variables.install()
+
+
+@pytest.fixture(autouse=True)
+def no_missing_template_variables(missing_variables_log):
+    yield
+    if missing := template_variables.take_missing():
+        pytest.fail("\n".join(["Missing template variables:", *missing]), pytrace=False)
 
 
 @pytest.fixture

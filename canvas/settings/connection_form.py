@@ -44,6 +44,7 @@ def stored_values(connection: Connection) -> dict[str, Any]:
     is_regional = connection.address == regional_address(connection.provider, options)
     deployments = options.get("deployments", {}).items()
     return {
+        **dict.fromkeys(_TEXT_FIELDS, ""),
         "region": PROVIDERS[connection.provider].region,
         **options,
         "address": "" if is_regional else connection.address,

@@ -4,6 +4,8 @@ import gc
 import os
 from importlib import import_module
 
+from tests.support import template_variables
+
 _environment = dict(os.environ)
 for _name in (
     *("loopcraft.gateway.adapters.litellm", "loopcraft.gateway.client", "loopcraft.engine.decide"),
@@ -15,6 +17,7 @@ for _name in (
 ):
     import_module(_name)
 
+template_variables.install()
 os.environ.clear()
 os.environ.update(_environment)
 # Otherwise the first garbage collection in each forked process would copy all these pages.
