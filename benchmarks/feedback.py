@@ -1,21 +1,19 @@
-"""Compare three feedback formats on the local model: python -m benchmarks.feedback MINUTES
+"""Compare ways of asking for a revision, on the local model: python -m benchmarks.feedback DRAFTS
 
-Each format gets the same failed draft and one rewrite. The prompts are generated here from rules
-like IFEval's, so that IFEval's own prompts play no part in choosing the format.
+Each way gets the same draft, which meets some of its rules and breaks others, and one rewrite. The
+prompts are generated here from rules like IFEval's, so that its own play no part in the choice.
 """
 
 import random
 import sys
-import time
-from collections import Counter
 from collections.abc import Iterator
 
 from benchmarks.ifeval import Json, criteria_for
+from benchmarks.results import Record, Results
 from judges.llm.prompt import Message
-from judges.rubric.feedback import feedback, with_original_request
+from judges.rubric.feedback import REWRITE, feedback, with_original_request
 from judges.rubric.rubric import Rubric
 from judges.rubric.scoring import run_checks
-from judges.text.delimiters import Delimiters
 from loopcraft.gateway import client
 from loopcraft.gateway.calls import Reply, Request
 from loopcraft.gateway.names import LOCAL, resolve_model
@@ -23,7 +21,7 @@ from loopcraft.gateway.timeouts import SELF_HOSTED_SECONDS
 
 SEED = 1
 MODEL = resolve_model(LOCAL, judge=False)
-SYSTEM = "Answer as briefly as the request allows."
+SYSTEM = "Answer in under 20 words."
 TASKS = (
     "Describe a lighthouse.",
     "Invite a neighbour to a picnic.",
@@ -71,54 +69,60 @@ def prompts() -> Iterator[tuple[str, Rubric]]:
         yield prompt, Rubric.model_validate({"criteria": criteria})
 
 
-def feedback_formats(prompt: str, draft: str, review: str) -> dict[str, list[Message]]:
-    history: list[Message] = [
-        {"role": "user", "content": prompt},
-        {"role": "assistant", "content": draft},
-    ]
-    with_request = with_original_request(review, prompt)
-    pasted = f"{prompt}\n\n{Delimiters([draft]).wrap('draft', draft)}\n{review}"
-    return {
-        "a separate message": [*history, {"role": "user", "content": review}],
-        "a separate message, request repeated": [
-            *history,
-            {"role": "user", "content": with_request},
-        ],
-        "pasted into one prompt": [{"role": "user", "content": pasted}],
-    }
+MINIMAL_EDIT = "Change as few words as you can to fix every problem. Reply with the new text only."
+FAILURES, KEEP, MINIMAL = "failures only", "and what to keep", "and a minimal edit"
 
 
 def write(messages: list[Message]) -> str:
     """Return the model's draft, or an empty string if it was cut off."""
-    request = Request(MODEL, [{"role": "system", "content": SYSTEM}, *messages], 120)
-    reply = client.send(request, SELF_HOSTED_SECONDS)
+    system: Message = {"role": "system", "content": SYSTEM}
+    reply = client.send(Request(MODEL, [system, *messages], 60, 0), SELF_HOSTED_SECONDS)
     assert isinstance(reply, Reply), reply
     return "" if reply.cut_off else reply.text
 
 
-def passes(rubric: Rubric, draft: str) -> bool:
-    return bool(draft.strip()) and all(verdict.score for verdict in run_checks(rubric, draft, {}))
+def rules_met(rubric: Rubric, draft: str) -> list[str]:
+    return [v.id for v in run_checks(rubric, draft, {}) if v.score] if draft.strip() else []
+
+
+def revise(prompt: str, rubric: Rubric, draft: str, way: str) -> str:
+    verdicts = [v for v in run_checks(rubric, draft, {}) if way != FAILURES or not v.score]
+    review = feedback({c.id: c.describe() for c in rubric.criteria}, verdicts, draft)
+    if way == MINIMAL:
+        review = review.replace(REWRITE, MINIMAL_EDIT)
+    turns = [
+        ("user", prompt),
+        ("assistant", draft),
+        ("user", with_original_request(review, prompt)),
+    ]
+    return write([{"role": role, "content": text} for role, text in turns])
+
+
+def measure(prompt: str, rubric: Rubric) -> Record:
+    draft = write([{"role": "user", "content": prompt}])
+    met = rules_met(rubric, draft)
+    record: Record = {"id": prompt, "rules": len(rubric.criteria), "met": met, "ways": {}}
+    if 0 < len(met) < len(rubric.criteria):
+        for way in (FAILURES, KEEP, MINIMAL):
+            rewritten = revise(prompt, rubric, draft, way)
+            record["ways"][way] = rules_met(rubric, rewritten)
+            record[way] = [draft, rewritten]
+    return record
 
 
 def main() -> None:
     client.prepare(Request(MODEL, [], 1), lambda progress: None)
-    end, failed = time.monotonic() + 60 * float(sys.argv[1]), 0
-    fixed: Counter[str] = Counter()
+    results, revised = Results("feedback", [MODEL, REWRITE]), []
     for prompt, rubric in prompts():
-        if time.monotonic() > end:
+        if len(revised) == int(sys.argv[1]):
             break
-        draft = write([{"role": "user", "content": prompt}])
-        if not draft or passes(rubric, draft):
-            continue
-        requirements = {criterion.id: criterion.describe() for criterion in rubric.criteria}
-        review = feedback(requirements, run_checks(rubric, draft, {}), draft)
-        failed += 1
-        for name, messages in feedback_formats(prompt, draft, review).items():
-            rewritten = write(messages)
-            fixed[name] += passes(rubric, rewritten)
-            print(failed, name, passes(rubric, rewritten), repr(rewritten), file=sys.stderr)
-    for name, count in fixed.items():
-        print(f"{name}: {count} of {failed} failed drafts fixed")
+        if prompt not in results.done:
+            results.add(measure(prompt, rubric))
+        revised += [results.done[prompt]] if results.done[prompt]["ways"] else []
+    for way in (FAILURES, KEEP, MINIMAL):
+        fixed = sum(len(r["ways"][way]) == r["rules"] for r in revised)
+        undone = sum(not set(r["met"]) <= set(r["ways"][way]) for r in revised)
+        print(f"{way}: of {len(revised)} drafts, {fixed} fixed, {undone} broke a rule they had met")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,14 @@ from canvas import health
 from canvas.access import views as access
 from canvas.api import chat, reference, rest, snippets
 from canvas.audit import views as audit
-from canvas.calibration import add_examples, alignment, jobs, labelling, remove_examples, start_dialog
+from canvas.calibration import (
+    add_examples,
+    alignment,
+    jobs,
+    labelling,
+    remove_examples,
+    start_dialog,
+)
 from canvas.calibration import overview as calibration
 from canvas.documents import views as documents
 from canvas.experiments import compare, datasets, optimizations, reports

@@ -19,8 +19,9 @@ from canvas.studio.boards import open_board
 from canvas.studio.forms.fields import with_unix_newlines
 from judges.examples import LABELS, Example, read_label
 from loopcraft.calibration.columns import ExampleColumns
+from loopcraft.calibration.criterion_labels import certainty_of
 from loopcraft.calibration.drafts import recent_drafts, rounds_of
-from loopcraft.calibration.examples import plan_changes, save_examples
+from loopcraft.calibration.examples import RunRound, plan_changes, save_examples
 from loopcraft.calibration.uploads import Upload, preview_upload, save_upload
 from loopcraft.errors import UsageError
 from loopcraft.runs.models import Run
@@ -110,7 +111,10 @@ def take_drafts(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
     subject = find_current_evaluator(loop_id, node)
     known = frozenset(subject.examples.values_list("digest", flat=True))
     drafts = recent_drafts(loop_id, subject.node_filter, DRAFTS_PER_REQUEST, known)
-    places = [(judged.run, number) for number, judged in drafts]
+    places = (
+        RunRound(judged.run, number, certainty_of(subject.evaluator, judged))
+        for number, judged in drafts
+    )
     save_examples(loop_id, node, (judged.example for _, judged in drafts), places)
     queue_url = reverse("queue", args=[loop_id, node])
     return redirect(queue_url if drafts else f"{queue_url}?none")
@@ -127,7 +131,7 @@ def keep_round(request: HttpRequest, run_id: str, number: int) -> HttpResponse:
     if loop and len(loop.evaluators) == 1 == len(run.version.spec.evaluators):
         # The only evaluator may have been renamed since the run.
         [node] = loop.evaluators
-    save_examples(loop_id, node, [replace(judged.example, label=label)], [(run.id, number)])
+    save_examples(loop_id, node, [replace(judged.example, label=label)], [RunRound(run.id, number)])
     return render(
         request,
         "runs/_save_example.html",

@@ -17,6 +17,7 @@ from loopcraft.calibration.models import Job
 from loopcraft.calibration.outcomes import Outcomes, cases_done, spend_of
 from loopcraft.calibration.reports import changes_of, report_of
 from loopcraft.calibration.unjudged import unjudged_texts
+from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions
 from loopcraft.runs.batches.control import cancel_batch
 from loopcraft.runs.models import Calibration
 
@@ -51,8 +52,9 @@ def page(request: HttpRequest, job_id: int) -> HttpResponse:
     context |= {"unjudged": unjudged[:MAX_RANKING_ROWS], "unjudged_count": len(unjudged)}
     if job.kind == Job.REJUDGING:
         return render(request, "calibration/job.html", context | {"changes": changes_of(outcomes)})
-    report = report_of(outcomes)
+    report, wording = report_of(outcomes), criterion_descriptions(outcomes.evaluator)
     context |= {
+        "abilities": [(name, wording[name], ability) for name, ability in report.abilities.items()],
         "report": report,
         "is_calibrated": Calibration.objects.filter(batch=job.pk, passed=True).exists(),
         "rows": _ranking_rows(job, report.ranking),

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -23,10 +24,20 @@ _LABEL_SHORTCUTS = (("good", "G"), ("borderline", "M"), ("bad", "B"))
 
 @require_safe
 def queue(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
-    """Redirect to the next unlabelled example, wrapping round to those that were skipped."""
+    """Redirect to the next unlabelled example, wrapping round to those that were skipped.
+
+    Those that the judge was least sure of come first, since their labels teach it most.
+    """
     subject, after = find_current_evaluator(loop_id, node), request.GET.get("after", "")
-    waiting = subject.examples.filter(is_labelled=False)
-    later = waiting.filter(pk__gt=after) if after.isdecimal() and len(after) < 18 else waiting
+    later = waiting = subject.examples.filter(is_labelled=False).order_by("certainty", "pk")
+    if (
+        after.isdecimal()
+        and len(after) < 18
+        and (last := subject.examples.filter(pk=after).first())
+    ):
+        later = waiting.filter(
+            Q(certainty__gt=last.certainty) | Q(certainty=last.certainty, pk__gt=last.pk)
+        )
     if row := later.first() or waiting.first():
         return redirect("example", loop_id, node, row.pk)
     reason = explain_no_drafts(loop_id, subject.node_filter) if "none" in request.GET else ""

@@ -1,4 +1,4 @@
-"""Work out what an example's labels say about each criterion that a model judges."""
+"""Read a judged example criterion by criterion: what its labels say, and what its judge did."""
 
 from collections.abc import Sequence
 
@@ -76,3 +76,18 @@ def abilities_of(node: Evaluator, results: Sequence[Judged]) -> dict[str, Abilit
         for name, label in certain_labels(node, judged).items():
             observations[name].append(observe(node, verdict_on(judged, name), label=label))
     return {name: ability_of(own, cutoff_of(node, name)) for name, own in observations.items()}
+
+
+def certainty_of(node: Evaluator, judged: Judged) -> float:
+    """Return how sure the judge was of its least certain verdict, from 0 to 1."""
+
+    def certainty(verdict: Verdict) -> float:
+        if verdict.verdict == "unsure" or verdict.is_split:
+            return 0
+        if verdict.probability is None:
+            return 1 if verdict.confidence is None else max(2 * verdict.confidence - 1, 0)
+        cutoff = cutoff_of(node, verdict.id)
+        distance = verdict.probability - cutoff
+        return distance and distance / (1 - cutoff if distance > 0 else -cutoff)
+
+    return min(map(certainty, judged.verdicts), default=1)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from typing import NamedTuple
 
 from django.db.models import QuerySet
 
@@ -19,11 +20,17 @@ from loopcraft.spec.nodes import Evaluator
 
 MAX_EXAMPLES = 10_000
 
-# A run's id, and the number of one of its rounds.
-RunRound = tuple[str, int]
 # Given a stored example and a new one with the same text but other inputs, returns the example that
 # replaces the stored one, or None to keep both.
 Matcher = Callable[[Example, Example], Example | None]
+
+
+class RunRound(NamedTuple):
+    """The round in which an example was judged, and how sure the judge was."""
+
+    run: str
+    round: int
+    certainty: float = 1
 
 
 def examples_of(loop_id: int, node: str) -> QuerySet[models.Example]:
@@ -93,7 +100,8 @@ def plan_changes(
             row = models.Example(loop_id=loop_id, node=node)
         changes.setdefault(key, Change(row, row.example if row.data else None))
         fill_row(row, _merge(row.example, example) if row.data else example)
-        row.judged_in_id, row.round = next(places, (row.judged_in_id, row.round))
+        if place := next(places, None):
+            row.judged_in_id, row.round, row.certainty = place
     if len(stored) + sum(change.before is None for change in changes.values()) > MAX_EXAMPLES:
         raise UsageError(f"An evaluator can have {MAX_EXAMPLES:,} examples, and no more.")
     return list({change.row.digest: change for change in changes.values()}.values())

@@ -21,8 +21,8 @@ class Example(models.Model):
     # Copied from `data`, so that counting need not parse it.
     label = models.CharField(max_length=10)
     is_labelled = models.BooleanField()
-    # How sure the judge was, from 0 to 1, when it last judged the example.
-    certainty = models.FloatField(null=True)
+    # How sure the judge was of a draft from a run, from 0 to 1. It orders the labelling queue.
+    certainty = models.FloatField(default=1)
     # The run and round in which the example was last judged.
     judged_in = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
     round = models.PositiveIntegerField(default=1)

@@ -31,10 +31,6 @@ class Comparison:
     note: str = ""
     ability: Ability | None = None
 
-    @property
-    def is_changed(self) -> bool:
-        return any(attempt.kept for attempt in self.attempts)
-
 
 @dataclass(frozen=True)
 class Alignment:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from judges.examples import Example
+from judges.stats.ability import Ability, ability_of
 from judges.stats.calibration import Judged
 from judges.stats.fitting import (
     MIN_CORRECTIONS,
@@ -86,6 +87,9 @@ class Search:
 
     def result(self) -> Alignment:
         abilities = abilities_of(self.node, list(self.baseline.values()))
+        abilities |= {
+            name: self._ability_after(name) for name, c in self._best.items() if c.changes
+        }
         comparisons = [
             Comparison(
                 name,
@@ -111,6 +115,10 @@ class Search:
             agreed_before=sum(comparison.agreed_before for comparison in comparisons),
             agreed_after=escalation.attempts[0].agreed if change else escalation.agreed_before,
         )
+
+    def _ability_after(self, name: str) -> Ability:
+        results = zip(self._labels(name), self._best[name].passes, strict=True)
+        return ability_of([Observation(*result) for result in results], cutoff_of(self.node, name))
 
     def _labels(self, name: str) -> list[bool]:
         return [self.labelled[number].criteria[name] for number in self.held_out[name]]
