@@ -27,7 +27,7 @@ _RULE = (
 _ONE_CLAIM_PROMPT = (
     f"You check a claim against a source. {_RULE} {MATERIAL_ONLY} Answer with one word: Yes or No."
 )
-_QUESTION = "Does the source back every detail?"
+_QUESTION = "Is that true, according to the source?"
 _NOTES = "14:05 sign-in down for EU users. Expired certificate. 14:40 renewed, fixed. No data lost."
 # Earlier turns for a small model: a claim about `_NOTES`, and whether it is supported.
 _DEMONSTRATIONS = (

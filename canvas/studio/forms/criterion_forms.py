@@ -39,7 +39,7 @@ class CriterionForm(RowForm):
     required = Flag("Required")
 
 
-_CUTOFF_HELP = "The probability of Yes that passes."
+_CUTOFF_HELP = "Lowest passing probability."
 
 
 class QuestionForm(CriterionForm):
