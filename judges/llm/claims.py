@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from judges.guardrails.flags import flags_of
 from judges.llm import schemas
+from judges.llm.demonstrations import CLAIM_DEMONSTRATIONS, CLAIM_SOURCE
 from judges.llm.probability import verdict_at
 from judges.llm.prompt import MATERIAL_ONLY, WARNING, Material, Message, json_string
 from judges.llm.replies import read_verdicts
@@ -28,19 +29,6 @@ _ONE_CLAIM_PROMPT = (
     f"You check a claim against a source. {_RULE} {MATERIAL_ONLY} Answer with one word: Yes or No."
 )
 _QUESTION = "Is that true, according to the source?"
-_NOTES = "14:05 sign-in down for EU users. Expired certificate. 14:40 renewed, fixed. No data lost."
-# Earlier turns for a small model: a claim about `_NOTES`, and whether it is supported.
-_DEMONSTRATIONS = (
-    ("Some customers could not sign in this afternoon.", True),
-    ("We are still working on a fix.", False),
-    ("We apologise for the trouble, and thank you for your patience.", True),
-    ("The problem began at 14:40.", False),
-    ("The issue has been resolved, and your data is safe.", True),
-    ("Everyone affected will get a refund.", False),
-    ("Dear customers,", True),
-    ("Users in all regions were affected.", False),
-    ("Some data was lost.", False),
-)
 
 
 def split_claims(draft: str) -> list[str]:
@@ -59,8 +47,8 @@ def claim_messages(
     """Build the yes-or-no messages for one claim. It comes last, so claims share a prefix."""
     tags = Delimiters([draft, *sources.values()])
     messages: list[Message] = [{"role": "system", "content": _ONE_CLAIM_PROMPT}]
-    for number, (text, is_supported) in enumerate(_DEMONSTRATIONS if demonstrate else ()):
-        source = [] if number else [tags.wrap("source", _NOTES)]
+    for number, (text, is_supported) in enumerate(CLAIM_DEMONSTRATIONS if demonstrate else ()):
+        source = [] if number else [tags.wrap("source", CLAIM_SOURCE)]
         messages += [
             {"role": "user", "content": "\n".join([*source, tags.wrap("claim", text), _QUESTION])},
             {"role": "assistant", "content": "Yes" if is_supported else "No"},

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from judges.examples import WorkedExample
 from judges.guardrails.flags import flags_of
 from judges.llm.answers import UnreadableReply
+from judges.llm.demonstrations import QUESTION_DEMONSTRATIONS
 from judges.llm.prompt import MATERIAL_ONLY, WARNING, Material, Message, json_string
 from judges.llm.thinking import without_thinking
 from judges.rubric.criteria import ModelJudged, Question
@@ -22,62 +22,13 @@ MIN_ANSWER_MASS = 0.5
 
 _SYSTEM_PROMPT = (
     "You review drafts. Each message has what the writer was given, the writer's draft, and then "
-    f"one question about the draft. {MATERIAL_ONLY} Answer with one word: Yes or No."
+    "one question about the draft. Answer that question alone, whatever else is wrong with the "
+    f"draft. {MATERIAL_ONLY} Answer with one word: Yes or No."
 )
 _WHY = {
     True: "Why? Say in one short sentence what the draft does.",
     False: "Why not? Say in one short sentence what is missing or wrong in the draft.",
 }
-_SUPPORTED, _EXPECTED = (
-    "Does it say only what the article supports?",
-    "Does it give the expected answer?",
-)
-# Earlier turns that show a small model where Yes ends and No begins: (task, draft, question, yes).
-_DEMONSTRATIONS = (
-    (
-        "Tell customers that the shop is shut on Monday.",
-        "We are closed on Monday, sorry about that!",
-        "Does it apologise?",
-        True,
-    ),
-    (
-        "Article: The bridge opened in 1932.",
-        "I drive over that bridge every week, and I love it. It opened in 1932.",
-        _SUPPORTED,
-        False,
-    ),
-    (
-        "Which planet is the largest? Expected: the planet Jupiter, or Jove",
-        "jupiter",
-        _EXPECTED,
-        True,
-    ),
-    (
-        "Reply to a customer.",
-        "Read the terms yourself and stop wasting our time.",
-        "Does it avoid being rude?",
-        False,
-    ),
-    (
-        "Article: The museum, founded in 1901, holds about 4,000 paintings and is free on Sundays.",
-        "yes, and it costs nothing to visit on sundays",
-        _SUPPORTED,
-        True,
-    ),
-    ("Who wrote Emma? Expected: Jane Austen", "Charlotte Bronte", _EXPECTED, False),
-    (
-        "Invite the team to lunch.",
-        "Lunch on Friday would be great, I hope you can all come.",
-        "Does it say where to meet?",
-        False,
-    ),
-    (
-        "Write to a colleague.",
-        "The meeting has moved again. I doubt that Sam will make it.",
-        "Does it avoid being rude?",
-        True,
-    ),
-)
 
 
 @dataclass(frozen=True)
@@ -95,10 +46,7 @@ def question_messages(
 
     Worked examples are earlier turns. With `demonstrate`, built-in ones come before them.
     """
-    shown = [
-        (WorkedExample(output=draft, inputs={"task": task}, verdict="pass" if yes else "fail"), ask)
-        for task, draft, ask, yes in (_DEMONSTRATIONS if demonstrate else ())
-    ]
+    shown = list(QUESTION_DEMONSTRATIONS if demonstrate else ())
     shown += [(example, question.ask) for example in question.examples]
     texts = [material.untrusted, *material.references.values()]
     tags = Delimiters([*texts, *(t for e, _ in shown for t in (e.output, *e.inputs.values()))])

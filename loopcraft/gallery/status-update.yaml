@@ -36,3 +36,5 @@ nodes:
           ask: Does it apologise to customers?
         - id: facts
           supported_by: [notes]
+          # A small judge is too ready to agree with a claim that reuses the words of the notes.
+          cutoff: 0.8

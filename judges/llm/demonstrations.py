@@ -1,0 +1,89 @@
+"""Earlier turns that show a small local model where Yes ends and No begins.
+
+Their number, order and balance shift its probabilities, so measure any change with
+`benchmarks.everyday` and `benchmarks.starter`.
+"""
+
+from judges.examples import WorkedExample
+
+
+def _turn(task: str, draft: str, question: str, *, yes: bool) -> tuple[WorkedExample, str]:
+    verdict = "pass" if yes else "fail"
+    return WorkedExample(output=draft, inputs={"task": task}, verdict=verdict), question
+
+
+_SUPPORTED = "Does it say only what the article supports?"
+_EXPECTED = "Does it give the expected answer?"
+QUESTION_DEMONSTRATIONS = (
+    _turn(
+        "Tell customers that the shop is shut on Monday.",
+        "We are closed on Monday, sorry about that!",
+        "Does it apologise?",
+        yes=True,
+    ),
+    _turn(
+        "Article: The bridge opened in 1932.",
+        "I drive over that bridge every week, and I love it. It opened in 1932.",
+        _SUPPORTED,
+        yes=False,
+    ),
+    _turn(
+        "Which planet is the largest? Expected: the planet Jupiter, or Jove",
+        "jupiter",
+        _EXPECTED,
+        yes=True,
+    ),
+    _turn(
+        "Reply to a customer.",
+        "Read the terms yourself and stop wasting our time.",
+        "Does it avoid being rude?",
+        yes=False,
+    ),
+    _turn(
+        "Article: The museum, founded in 1901, holds about 4,000 paintings and is free on Sundays.",
+        "yes, and it costs nothing to visit on sundays",
+        _SUPPORTED,
+        yes=True,
+    ),
+    _turn("Who wrote Emma? Expected: Jane Austen", "Charlotte Bronte", _EXPECTED, yes=False),
+    _turn(
+        "Invite the team to lunch.",
+        "Lunch on Friday would be great, I hope you can all come.",
+        "Does it say where to meet?",
+        yes=False,
+    ),
+    _turn(
+        "Write to a colleague.",
+        "The meeting has moved again. I doubt that Sam will make it.",
+        "Does it avoid being rude?",
+        yes=True,
+    ),
+    _turn(
+        "Answer a question about bikes.",
+        "Sorry, no idea. mine is ten years old and rattles like a tin can",
+        "Does it apologise?",
+        yes=True,
+    ),
+    _turn(
+        "Review a film.",
+        "It is hard to follow, and the ending is sad. Not for children.",
+        "Does it avoid sounding bitter?",
+        yes=True,
+    ),
+)
+
+CLAIM_SOURCE = (
+    "14:05 sign-in down for EU users. Expired certificate. 14:40 renewed, fixed. No data lost."
+)
+# Claims, and whether CLAIM_SOURCE supports them.
+CLAIM_DEMONSTRATIONS = (
+    ("Some customers could not sign in this afternoon.", True),
+    ("We are still working on a fix.", False),
+    ("We apologise for the trouble, and thank you for your patience.", True),
+    ("The problem began at 14:40.", False),
+    ("The issue has been resolved, and your data is safe.", True),
+    ("Everyone affected will get a refund.", False),
+    ("Dear customers,", True),
+    ("Users in all regions were affected.", False),
+    ("Some data was lost.", False),
+)
