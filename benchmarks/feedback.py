@@ -112,7 +112,8 @@ def measure(prompt: str, rubric: Rubric) -> Record:
 
 def main() -> None:
     client.prepare(Request(MODEL, [], 1), lambda progress: None)
-    results, revised = Results("feedback", [MODEL, REWRITE]), []
+    results = Results("feedback", [MODEL, REWRITE])
+    revised: list[Record] = []
     for prompt, rubric in prompts():
         if len(revised) == int(sys.argv[1]):
             break

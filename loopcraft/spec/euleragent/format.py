@@ -7,9 +7,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from judges.checks.base import Phrases
-from judges.fields import Text
+from judges.fields import Share, Text
 from judges.llm.routing import Routes
-from judges.rubric.rubric import Share
 from judges.text.filenames import FileName
 from loopcraft.spec.conditions import ALWAYS
 from loopcraft.spec.problems import Place
