@@ -30,7 +30,7 @@ def highlight(text: str, judgement: Judgement | None) -> list[Piece]:
         (span, kind, title) for quote, kind, title in quotes for span in locate(quote, text)
     ]
     highlights += [
-        (span, "fail", f"Not supported ({verdict.id})")
+        (span, verdict.verdict, f"No support was found ({verdict.id})")
         for verdict in judgement.verdicts
         for span in _unsupported_spans(text, verdict.claims)
     ]

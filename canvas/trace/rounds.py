@@ -15,6 +15,7 @@ from loopcraft.engine import events
 from loopcraft.engine.descriptions import format_decision
 from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions, with_inputs
 from loopcraft.engine.nodes.judging import NO_LOGPROBS
+from loopcraft.engine.retries import CALL_SKIPPED
 from loopcraft.engine.state import JudgedRound, Spend, State, apply, initial_state
 from loopcraft.runs.models import Event, Run
 from loopcraft.runs.queries.history import events_after
@@ -145,7 +146,11 @@ class Trace:
                 )
             else:
                 self.state = apply(self.state, event)
-            if isinstance(event, events.Warned) and event.code in ("FLAWED_DRAFT", NO_LOGPROBS):
+            if isinstance(event, events.Warned) and event.code in (
+                "FLAWED_DRAFT",
+                NO_LOGPROBS,
+                CALL_SKIPPED,
+            ):
                 self.warnings.append(event.message)
             if isinstance(event, events.ReferencesRead):
                 self.editions |= {

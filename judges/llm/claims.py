@@ -140,7 +140,8 @@ def read_claims(
     ]
     # One false claim is enough to fail, while a pass needs all of them.
     confidence = (max if decision == "fail" else min)(confidences, default=None)
-    score, reason = float(decision == "pass"), _describe(results)
+    lead = "Not confirmed" if decision == "unsure" else "Not supported"
+    score, reason = float(decision == "pass"), _describe(results, lead)
     return Verdict(
         criterion.id, decision, score, reason, confidence=confidence, claims=tuple(results)
     )
@@ -150,9 +151,9 @@ def _ids(claims: Sequence[str]) -> list[str]:
     return [f"claim-{number}" for number in range(1, len(claims) + 1)]
 
 
-def _describe(claims: Sequence[Claim]) -> str:
+def _describe(claims: Sequence[Claim], lead: str = "Not supported") -> str:
     if unsupported := [f"“{' '.join(c.text.split())}”" for c in claims if not c.supported]:
-        return f"Not supported: {', '.join(unsupported)}"
+        return f"{lead}: {', '.join(unsupported)}"
     return (
         "Its one claim is supported."
         if len(claims) == 1

@@ -42,7 +42,9 @@ def tally(models: Sequence[str], verdicts: Sequence[Verdict], voting: Voting) ->
         agreeing.sort(key=lambda verdict: verdict.level or 0)
         median_level = agreeing[(len(agreeing) - 1) // 2].level
         chosen = max(
-            (v for v in agreeing if v.level == median_level), key=lambda v: bool(v.evidence_found)
+            (v for v in agreeing if v.level == median_level),
+            # Prefer one with a quote, and then the least certain probability.
+            key=lambda v: (bool(v.evidence_found), -abs((v.probability or 0) - 0.5)),
         )
     votes = (
         Vote(model, v.verdict, " ".join(filter(None, [v.reason, v.doubt])))

@@ -35,17 +35,19 @@ def certain_labels(node: Evaluator, judged: Judged) -> dict[str, bool]:
 
 
 def likely_labels(node: Evaluator, judged: Judged) -> dict[str, bool]:
-    """Return the certain labels, and blame a bad text's other criteria as far as is likely.
+    """Return the certain labels, and guess the others from the label of the whole text.
 
-    The blame goes to those that the judge failed or, if it passed the text, to all of them.
+    A good text should pass them. A bad text is blamed on those that the judge failed or, if it
+    passed the text, on all of them. Such guesses may guide a search, but are never shown to a
+    judge or counted in its agreement.
     """
-    labels = certain_labels(node, judged)
-    if judged.example.label != "bad" or False in (labels | dict(judged.example.criteria)).values():
+    example, labels = judged.example, certain_labels(node, judged)
+    asked, failed = _asked_ids(node, judged), {v.id for v in judged.verdicts if v.verdict != "pass"}
+    if example.label == "good":
+        return dict.fromkeys(asked, True) | labels
+    if example.label != "bad" or False in (labels | dict(example.criteria)).values():
         return labels
-    failed = {v.id for v in judged.verdicts if v.verdict != "pass"}
-    return {
-        name: False for name in _asked_ids(node, judged) if judged.passed or name in failed
-    } | labels
+    return {name: False for name in asked if judged.passed or name in failed} | labels
 
 
 def _asked_ids(node: Evaluator, judged: Judged) -> list[str]:

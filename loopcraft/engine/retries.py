@@ -41,6 +41,8 @@ MAX_INTERRUPTIONS = 5
 FIRST_BACKOFF_SECONDS = 0.5
 MAX_BACKOFF_SECONDS = 30
 MAX_RETRY_AFTER_SECONDS = 900
+# The code of the warning that an optional call was not made.
+CALL_SKIPPED = "CALL_SKIPPED"
 
 _THOUGHT_TOO_LONG = "Its thinking used up the token limit, so it is asked again with a higher one."
 _NO_TEXT_YET = "It was cut off before any text, so it is asked again with a higher token limit."
@@ -64,6 +66,8 @@ class CallRequest:
     # What the call and `ahead` need with every default thinking allowance at its minimum. None if
     # nothing can shrink.
     minimum: "Minimum | None" = None
+    # Whether the run goes on without this call if no budget can pay for it.
+    is_optional: bool = False
 
     def started(self, call: int, node: str | None = None, round: int | None = None) -> CallStarted:
         request = self.request

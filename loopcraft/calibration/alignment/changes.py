@@ -15,7 +15,7 @@ Document = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Change:
+class KeyChange:
     """A new value for one key of a criterion or, if `criterion` is None, of the evaluator."""
 
     criterion: str | None
@@ -33,7 +33,7 @@ class Change:
         return ("nodes", node, "rubric", "criteria", index, self.key)
 
 
-def with_changes(loop: Loop, node: str, changes: Iterable[Change]) -> Document:
+def with_changes(loop: Loop, node: str, changes: Iterable[KeyChange]) -> Document:
     return with_values(loop.document(), {c.place(loop, node): c.value for c in changes})
 
 
@@ -44,13 +44,13 @@ def only_criteria(document: Document, node: str, names: Collection[str]) -> Docu
     return document
 
 
-def evaluator_texts(loop: Loop, node: str, changes: Iterable[Change]) -> list[str]:
+def evaluator_texts(loop: Loop, node: str, changes: Iterable[KeyChange]) -> list[str]:
     """Return the evaluator's YAML before and after the changes."""
     documents = (loop.document(), with_changes(loop, node, changes))
     return [section_to_yaml({node: document["nodes"][node]}) for document in documents]
 
 
-def diff_of(loop: Loop, node: str, changes: Iterable[Change]) -> str:
+def diff_of(loop: Loop, node: str, changes: Iterable[KeyChange]) -> str:
     before, after = (
         text.splitlines(keepends=True) for text in evaluator_texts(loop, node, changes)
     )

@@ -13,6 +13,7 @@ from loopcraft.calibration.alignment.worked_examples import (
     MAX_CHARACTERS,
     MAX_PAIRS,
     add_worked_examples,
+    size_of,
 )
 from loopcraft.calibration.examples import digest
 from loopcraft.calibration.models import Case, Job
@@ -35,8 +36,10 @@ class AlignmentPlan(Plan):
     def worst(self) -> Spend:
         """Return the spend if every change is tried on every text, and no call is retried."""
         examples = [case.example for case in self.cases]
-        longest = sorted(examples, key=_size, reverse=True)
-        shown = [e for e in longest if 2 * MAX_PAIRS * _size(e) <= MAX_CHARACTERS][: 2 * MAX_PAIRS]
+        longest = sorted(examples, key=size_of, reverse=True)
+        shown = [e for e in longest if 2 * MAX_PAIRS * size_of(e) <= MAX_CHARACTERS][
+            : 2 * MAX_PAIRS
+        ]
         shown = (
             shown
             if len(shown) == min(len(examples), 2 * MAX_PAIRS)
@@ -66,10 +69,6 @@ class AlignmentPlan(Plan):
             setup = proposal_setup(self.rival or self.setup, inputs)
             total += worst_case(loop, initial_state(setup)).planned
         return total
-
-
-def _size(example: Example) -> int:
-    return sum(map(len, (example.output, *example.inputs.values())))
 
 
 def proposal_setup(judging: RunQueued, inputs: Mapping[str, str]) -> RunQueued:

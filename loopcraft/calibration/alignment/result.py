@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from judges.stats.ability import Ability
 from judges.stats.agreement import Rate, rate
 from loopcraft.base.formatting import counted
-from loopcraft.calibration.alignment.changes import Change
+from loopcraft.calibration.alignment.changes import KeyChange
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Comparison:
 @dataclass(frozen=True)
 class Alignment:
     comparisons: tuple[Comparison, ...]
-    changes: tuple[Change, ...]
+    changes: tuple[KeyChange, ...]
     diff: str
     # The number of held-out labels, and how many of them the judge agrees with.
     labels: int

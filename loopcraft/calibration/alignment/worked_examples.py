@@ -1,11 +1,11 @@
-"""Choose the labelled texts that a change is fitted on. All the others are held out."""
+"""Choose the labelled texts to show a judge as worked examples."""
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 from judges.examples import MAX_WORKED_EXAMPLES, Example
-from loopcraft.calibration.alignment.changes import Change
+from loopcraft.calibration.alignment.changes import KeyChange
 from loopcraft.calibration.drafts import is_withheld_draft
 from loopcraft.calibration.examples import digest
 from loopcraft.spec.nodes import Evaluator
@@ -46,16 +46,19 @@ def choose_worked_examples(
     return chosen
 
 
+def size_of(example: Example) -> int:
+    return sum(map(len, (example.output, *example.inputs.values())))
+
+
 def _may_show(example: Example, pairs: int) -> bool:
-    size = sum(map(len, (example.output, *example.inputs.values())))
-    return 2 * pairs * size <= MAX_CHARACTERS and not is_withheld_draft(example)
+    return 2 * pairs * size_of(example) <= MAX_CHARACTERS and not is_withheld_draft(example)
 
 
-def add_worked_examples(node: Evaluator, name: str, examples: Sequence[Example]) -> Change:
+def add_worked_examples(node: Evaluator, name: str, examples: Sequence[Example]) -> KeyChange:
     existing = [
         e.model_dump(mode="json", exclude_defaults=True) for e in node.worked_examples[name]
     ]
-    return Change(name, "examples", [*existing, *(_as_written(e, name) for e in examples)])
+    return KeyChange(name, "examples", [*existing, *(_as_written(e, name) for e in examples)])
 
 
 def _as_written(example: Example, name: str) -> dict[str, Any]:

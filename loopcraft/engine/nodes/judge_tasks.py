@@ -107,8 +107,10 @@ class QuestionsTask(JudgeTask[list[Verdict]]):
     @property
     def subject(self) -> str:
         node = self.judge.node
-        is_one_of_several = node.one_call_each and node.rubric and len(node.rubric.questions) > 1
-        return f"“{self.questions[0].id}”" if is_one_of_several else ""
+        assert node.rubric is not None
+        if len(self.questions) == len(node.rubric.questions):
+            return ""
+        return f"“{self.questions[0].id}”" if len(self.questions) == 1 else "some questions"
 
     def request(self, material: Material) -> Request:
         schema = reply_schema(self.questions, material, exact=takes_exact_schemas(self.judge.model))

@@ -14,7 +14,6 @@ from judges.rubric.criteria import ModelJudged, Support
 from judges.rubric.rubric import Rubric
 from judges.verdicts import Verdict
 from loopcraft.base.frozen import replace
-from loopcraft.engine.budget import find_shortfall, fit_to_budget
 from loopcraft.engine.events import RunEnded, Warned
 from loopcraft.engine.nodes.judge_panel import lacks_logprobs, panel_of, second_judge, wants_reasons
 from loopcraft.engine.nodes.judge_tasks import (
@@ -26,7 +25,7 @@ from loopcraft.engine.nodes.judge_tasks import (
     prefers_probability,
     tasks_for,
 )
-from loopcraft.engine.retries import Answer, CallRequest, Calls, Exchange
+from loopcraft.engine.retries import CALL_SKIPPED, Answer, CallRequest, Calls, Exchange
 from loopcraft.engine.state import State
 from loopcraft.gateway.names import short_name
 from loopcraft.spec.loop import Settings
@@ -111,21 +110,17 @@ class Judging:
             for q in (rubric.questions if wants_reasons(self.state) else ())
             if verdicts[q.id].verdict == "fail" and verdicts[q.id].lacks_a_written_reason
         ]
-        asks = []
+        asks, is_unaffordable = [], (CALL_SKIPPED, self.state.node) in self.state.warnings
         for task in tasks:
             exchange, name = self._exchange(task), task.question.id
             if exchange.replies:
                 reason = task.read(exchange.replies[-1], self.material)
                 verdicts[name] = replace(verdicts[name], reason=reason or verdicts[name].reason)
-            elif exchange.part not in self._in_flight:
+            elif not (is_unaffordable or exchange.part in self._in_flight):
                 ask = exchange.ask(task.request(self.material), None)
-                if isinstance(ask, CallRequest) and self._can_afford(ask):
-                    asks.append(ask)
+                if isinstance(ask, CallRequest):
+                    asks.append(replace(ask, is_optional=True))
         return self._calls(asks)
-
-    def _can_afford(self, ask: CallRequest) -> bool:
-        fitted = fit_to_budget(ask, [(self.settings, self.state.spend)])
-        return find_shortfall(self.settings, self.state.spend, fitted) is None
 
     def _ask(
         self, judges: Sequence[Judge], rubric: Rubric, criteria: Sequence[ModelJudged]

@@ -14,8 +14,8 @@ from loopcraft.base.event_loop import Wakeup
 from loopcraft.database import threads
 from loopcraft.engine.budget import BatchHalted, MustWait, OverBudget, OverMonthlyLimit, settlement
 from loopcraft.engine.endings import end_at_limit
-from loopcraft.engine.events import CallStarted, Fix, RunPaused, Status
-from loopcraft.engine.retries import CallRequest
+from loopcraft.engine.events import CallStarted, Fix, RunPaused, Status, Warned
+from loopcraft.engine.retries import CALL_SKIPPED, CallRequest
 from loopcraft.errors import UsageError
 from loopcraft.gateway import client
 from loopcraft.gateway.background_task import Activity, BackgroundTask
@@ -235,6 +235,11 @@ class ModelCaller:
             self._due[ask.part] = _due_time(TICK_SECONDS)
         elif isinstance(refusal, BatchHalted) and not self._active:
             await self.journal.add(RunPaused())
+        elif not self._active and ask.is_optional:
+            message = f"The judge was not asked for {ask.part}. {refusal}"
+            await self.journal.add(
+                Warned(node=self.journal.state.node, code=CALL_SKIPPED, message=message)
+            )
         elif not self._active:
             fix = Fix("monthly_limit" if isinstance(refusal, OverMonthlyLimit) else "budget")
             await self.journal.add(

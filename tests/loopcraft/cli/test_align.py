@@ -13,7 +13,7 @@ from tests.support import labelled
 from tests.support.judges import as_csv, asked_draft, last_turn
 from tests.support.labelled import DOCUMENT, REWORDED, ROWS, TABLE
 from tests.support.loops import GOOD, contains, loop, reviewed
-from tests.support.model_server import refuse, yes
+from tests.support.model_server import opinion, refuse, yes
 
 COMMENTED = """\
 loopcraft: 1  # the format
@@ -133,14 +133,35 @@ def test_a_few_labels_are_said_to_be_too_few(align):
     assert not report["improved"] and report["comparisons"][0]["ability"]["state"] == "needs_labels"
 
 
-def test_labels_on_whole_texts_improve_the_one_question_that_is_wrong(align):
+def test_labels_on_whole_texts_improve_the_one_question_that_is_wrong(align, models):
     def judge(request):
         return yes(0.95) if "polite" in last_turn(request) else labelled.strict(request)
 
     criteria = [GOOD, {"id": "polite", "ask": "Is it polite?"}]
     report = align(judge, document=reviewed(loop(*criteria), method="probability"))
     kept = [c["criterion"] for c in report["comparisons"] if any(a["kept"] for a in c["attempts"])]
-    assert kept == ["good"] and report["after"]["agreement"] == 1
+    assert kept == ["good"] and (agreements(report), report["after"]["labels"]) == ((0.5, 1), 40)
+    # Nobody said which question a bad text fails, so none is shown as a worked example.
+    assert all(len(request["messages"]) == 2 for request in models.requests)
+
+
+def test_under_a_lenient_threshold_the_agreement_is_on_whole_texts(align):
+    criteria = [GOOD | {"id": name} for name in "abc"]
+    document = reviewed(loop(*criteria, threshold=0.6), method="probability")
+    assert agreements(align(labelled.strict, document=document, table=as_csv(ROWS[:20]))) == (
+        0.5,
+        1,
+    )
+
+
+def test_a_holistic_judge_can_get_worked_examples(align, tmp_path):
+    def judge(request):
+        is_taught = "Worked example" in last_turn(request)
+        return opinion("revise" if is_taught and "Soon" in asked_draft(request) else "accept")
+
+    document = reviewed(loop(), holistic={"instructions": "Is it on time?"})
+    report = align(judge, "--write", document=document, table=as_csv(ROWS[:20]))
+    assert agreements(report) == (0.5, 1) and len(written(tmp_path)["holistic"]["examples"]) == 4
 
 
 def test_it_stops_within_its_budget_and_resumes_without_paying_twice(align, cli, models, tmp_path):

@@ -140,6 +140,7 @@ def test_a_reason_that_the_budget_cannot_pay_for_is_not_fetched(
     file = loop_file(by_probability(settings={"max_tokens": 600}))
     result = judge_text(file, None, "Soon", {}, threading.Event(), lambda run: None)
     assert (result.status, result.calls) == ("failed", 1)
+    assert warnings_of(result) == ["CALL_SKIPPED"]
 
 
 def test_min_confidence_uses_the_probability(judged):
@@ -184,6 +185,24 @@ def test_a_scale_and_a_question_that_needs_a_quote_are_judged_by_reasoning(judge
         ("pass", None),
         ("pass", None),
     ]
+
+
+def test_after_the_fallback_a_scales_earlier_reply_is_not_mistaken_for_the_new_one(run, models):
+    scale = {"id": "clear", "ask": "How clear?", "scale": ["no", "very"]}
+
+    def without_logprobs(request):
+        both = {"good": "pass"} if "name a date" in last_turn(request) else {}
+        return "Yes" if request.get("logprobs") else verdicts(clear=1, **both)
+
+    models.script(writer=drafts(), judge=[without_logprobs])
+    assert run(by_probability(GOOD, scale)).status == "passed"
+    assert not any("could not be read" in prompt_of(request) for request in models.requests)
+
+
+def test_a_panel_is_in_doubt_if_its_least_certain_member_is(judged):
+    document = by_probability(panel={"models": ["openai/judge", "openai/b"]}, escalate=STRONG)
+    [result] = judged(document, yes(0.99), b=[yes(0.55)], strong=[verdicts(good="fail")])
+    assert (result.verdict, result.escalated, result.probability) == ("fail", True, 0.55)
 
 
 def test_only_doubtful_questions_are_escalated_and_that_verdict_stands(judged, models):
