@@ -12,64 +12,55 @@ def _turn(task: str, draft: str, question: str, *, yes: bool) -> tuple[WorkedExa
     return WorkedExample(output=draft, inputs={"task": task}, verdict=verdict), question
 
 
+_APOLOGY = "Does it apologise?"
 _SUPPORTED = "Does it say only what the article supports?"
 _EXPECTED = "Does it give the expected answer?"
+_AFFECTED = "Does it say which equipment is affected?"
+_POLITE = "Does it avoid sounding rude?"
+# Each question has a Yes and a No. Otherwise the model copies the answer of a similar question.
 QUESTION_DEMONSTRATIONS = (
     _turn(
         "Tell customers that the shop is shut on Monday.",
-        "We are closed on Monday, sorry about that!",
-        "Does it apologise?",
-        yes=True,
-    ),
-    _turn(
-        "Article: The bridge opened in 1932.",
-        "I drive over that bridge every week, and I love it. It opened in 1932.",
-        _SUPPORTED,
+        "We are closed on Monday, and open again on Tuesday.",
+        _APOLOGY,
         yes=False,
     ),
     _turn(
-        "Which planet is the largest? Expected: the planet Jupiter, or Jove",
-        "jupiter",
-        _EXPECTED,
+        "Answer a question about bikes.",
+        "Sorry, no idea. mine is ten years old and rattles",
+        _APOLOGY,
         yes=True,
     ),
     _turn(
-        "Reply to a customer.",
-        "Read the terms yourself and stop wasting our time.",
-        "Does it avoid being rude?",
-        yes=False,
-    ),
-    _turn(
-        "Article: The museum, founded in 1901, holds about 4,000 paintings and is free on Sundays.",
+        "Article: The museum is free on Sundays.",
         "yes, and it costs nothing to visit on sundays",
         _SUPPORTED,
         yes=True,
     ),
-    _turn("Who wrote Emma? Expected: Jane Austen", "Charlotte Bronte", _EXPECTED, yes=False),
     _turn(
-        "Invite the team to lunch.",
-        "Lunch on Friday would be great, I hope you can all come.",
-        "Does it say where to meet?",
+        "Article: The bridge opened in 1932.",
+        "I drive over it every week, and love it. It opened in 1932.",
+        _SUPPORTED,
         yes=False,
     ),
+    _turn("Who wrote Emma? Expected: Jane Austen", "Charlotte Bronte", _EXPECTED, yes=False),
+    _turn("Largest planet? Expected: the planet Jupiter, or Jove", "jupiter", _EXPECTED, yes=True),
     _turn(
-        "Write to a colleague.",
-        "The meeting has moved again. I doubt that Sam will make it.",
-        "Does it avoid being rude?",
+        "Notes: lift motor burnt out.",
+        "The lift is out of order because of a fault.",
+        _AFFECTED,
         yes=True,
     ),
     _turn(
-        "Answer a question about bikes.",
-        "Sorry, no idea. mine is ten years old and rattles like a tin can",
-        "Does it apologise?",
-        yes=True,
+        "Notes: boiler leaking.", "There is a fault in the building today.", _AFFECTED, yes=False
     ),
     _turn(
-        "Review a film.",
-        "It is hard to follow, and the ending is sad. Not for children.",
-        "Does it avoid sounding bitter?",
-        yes=True,
+        "Reply to a customer.",
+        "Read the terms yourself and stop wasting our time.",
+        _POLITE,
+        yes=False,
     ),
+    _turn("Review a film.", "It is hard to follow, and the ending is sad.", _POLITE, yes=True),
 )
 
 CLAIM_SOURCE = (

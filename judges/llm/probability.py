@@ -21,13 +21,13 @@ ANSWER_FORM = "Yes or No"
 MIN_ANSWER_MASS = 0.5
 
 _SYSTEM_PROMPT = (
-    "You review drafts. Each message has what the writer was given, the writer's draft, and then "
-    "one question about the draft. Answer that question alone, whatever else is wrong with the "
-    f"draft. {MATERIAL_ONLY} Answer with one word: Yes or No."
+    "You answer a question about a text, with one word: Yes or No. Before the text comes what its "
+    "writer was given. Answer that question alone, whatever else is wrong with the text. "
+    f"{MATERIAL_ONLY}"
 )
 _WHY = {
-    True: "Why? Say in one short sentence what the draft does.",
-    False: "Why not? Say in one short sentence what is missing or wrong in the draft.",
+    True: "Why? Say in one short sentence what the text does.",
+    False: "Why not? Say in one short sentence what is missing or wrong in the text.",
 }
 
 
@@ -57,7 +57,7 @@ def question_messages(
             ("user", _format_turn(tags, example.inputs, example.output, ask)),
             ("assistant", f"{answer}. {example.reason}" if example.reason else answer),
         ]
-    asked = f"{WARNING}\n{question.ask}" if flags_of(material.draft) else question.ask
+    asked = f"{question.ask}\n{WARNING}" if flags_of(material.draft) else question.ask
     turns.append(("user", _format_turn(tags, material.inputs, material.draft, asked)))
     references = [
         f"Reference {json_string(name)}:\n{tags.wrap(f'reference-{number}', text)}"
@@ -73,7 +73,9 @@ def _format_turn(tags: Delimiters, inputs: Mapping[str, str], draft: str, ask: s
         tags.wrap(name if name == "task" else f"input-{name}", text)
         for name, text in inputs.items()
     )
-    return "\n".join([*given, tags.wrap("draft", draft), ask])
+    # Without these lead-ins, a small model answers about the task instead of the draft.
+    question = f"Question about this text: {ask}"
+    return "\n".join([*given, "Here is the text:", tags.wrap("draft", draft), question])
 
 
 def reason_messages(asked: list[Message], *, passed: bool) -> list[Message]:

@@ -34,7 +34,8 @@ nodes:
           ask: Does it say which service or feature was affected?
         - id: apology
           ask: Does it apologise to customers?
+          # A small judge that answers by probability is too ready to say yes to these two.
+          cutoff: 0.8
         - id: facts
           supported_by: [notes]
-          # A small judge is too ready to agree with a claim that reuses the words of the notes.
           cutoff: 0.8

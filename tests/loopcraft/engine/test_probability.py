@@ -120,7 +120,7 @@ def test_worked_examples_are_earlier_turns(judged, models):
     judged(by_probability(GOOD | {"examples": examples}), yes(0.9))
     messages = models.asked("judge")[0]["messages"]
     assert [m["content"] for m in messages if m["role"] == "assistant"] == ["No", "Yes"]
-    assert messages[-1]["content"].startswith("<draft-2>\ndraft 1\n")
+    assert messages[-1]["content"].startswith("Here is the text:\n<draft-2>\ndraft 1\n")
 
 
 @pytest.mark.parametrize("reason", [refuse(400), "", "No."])
