@@ -16,8 +16,9 @@ nodes:
     kind: generator
     max_output_tokens: 400
     prompt: |-
-      Write a short status update for our customers from these incident notes. Use two or three
-      plain sentences, and only facts from the notes.
+      Write a status update for our customers from these incident notes, in three short sentences:
+      what customers saw, how things stand now, and an apology. Leave out technical causes, and add
+      nothing that is not in the notes.
 
       {{ notes }}
   review:
