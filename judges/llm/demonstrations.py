@@ -16,6 +16,7 @@ _APOLOGY = "Does it apologise?"
 _SUPPORTED = "Does it say only what the article supports?"
 _EXPECTED = "Does it give the expected answer?"
 _AFFECTED = "Does it say which equipment is affected?"
+_CALM = "Does it avoid sounding furious?"
 _POLITE = "Does it avoid sounding rude?"
 # Each question has a Yes and a No. Otherwise the model copies the answer of a similar question.
 QUESTION_DEMONSTRATIONS = (
@@ -61,6 +62,10 @@ QUESTION_DEMONSTRATIONS = (
         yes=False,
     ),
     _turn("Review a film.", "It is hard to follow, and the ending is sad.", _POLITE, yes=True),
+    _turn("Reply to a post.", "I HATE this, what kind of idiot thought of it", _CALM, yes=False),
+    _turn(
+        "Reply to a post.", "The fines are harsh there. Hard to see why, honestly", _CALM, yes=True
+    ),
 )
 
 CLAIM_SOURCE = (
@@ -77,4 +82,5 @@ CLAIM_DEMONSTRATIONS = (
     ("Dear customers,", True),
     ("Users in all regions were affected.", False),
     ("Some data was lost.", False),
+    ("Kind regards,\nThe support team", True),
 )

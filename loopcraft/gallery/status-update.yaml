@@ -16,9 +16,9 @@ nodes:
     kind: generator
     max_output_tokens: 400
     prompt: |-
-      Write a status update for our customers from these incident notes, in three short sentences:
-      what customers saw, how things stand now, and an apology. Leave out technical causes, and add
-      nothing that is not in the notes.
+      Turn these incident notes into a notice for our status page. Write one paragraph of three short
+      sentences: what customers saw, how things stand now, and "We are sorry". Leave out technical
+      causes, and add nothing that is not in the notes.
 
       {{ notes }}
   review:
