@@ -3,7 +3,7 @@
 python -m benchmarks.everyday DATA agree [--method reasoning] [--rows N]
 python -m benchmarks.everyday DATA align KIND
 
-Every third row is for tuning, and is never reported. A stopped benchmark resumes.
+Every third row, and 40 more, are for tuning and are never reported. A stopped benchmark resumes.
 """
 
 import json
@@ -27,6 +27,7 @@ from loopcraft.gateway.names import resolve_model
 from loopcraft.spec.loop import Loop
 
 SEED = 1
+MORE_TUNING_ROWS = 40
 LABELS_TO_ALIGN_ON = 30
 NODE, CRITERION = "review", "question"
 
@@ -101,14 +102,14 @@ def main(context: click.Context, data: Path) -> None:
         rows = list(map(json.loads, lines))
     reported = [row for number, row in enumerate(rows) if number % 3]
     random.Random(SEED).shuffle(reported)
-    context.obj = (rows[::3], reported)
+    context.obj = ([*rows[::3], *reported[:MORE_TUNING_ROWS]], reported[MORE_TUNING_ROWS:])
     context.with_resource(scratch_workspace())
     print("rows | number | agreement | false passes | false fails | time for each")
 
 
 @main.command()
 @click.option("--method", type=click.Choice(["probability", "reasoning"]))
-@click.option("--rows", "limit", default=200)
+@click.option("--rows", "limit", default=160)
 @click.pass_obj
 def agree(rows: tuple[list[Record], list[Record]], method: str | None, limit: int) -> None:
     """Compare the judge with the labels of the reported rows."""

@@ -9,12 +9,16 @@ from judges.text.markup import UNSPACED_SCRIPTS
 from judges.text.sentences import split_sentences
 
 _WORD = regex.compile(rf"[{UNSPACED_SCRIPTS}]|\d+|[\w--[{UNSPACED_SCRIPTS}]]{{3,}}", regex.VERSION1)
+_LEAD_IN = regex.compile(r"#.*|\*\*[^.!?]*\*\*|.*[:,：，][*_]*", regex.DOTALL)
 # Words that agree in this many letters count as the same: “failed” and “failing”.
 _STEM_LENGTH = 4
 
 
 def split_passages(text: str, limit: int | None = None) -> list[str]:
-    """Return the sentences. If there are more than `limit`, neighbours are joined."""
+    """Return the sentences. If there are more than `limit`, neighbours are joined.
+
+    A heading, greeting or lead-in says nothing alone, so it is joined to the sentence after it.
+    """
     spans = list(_sentence_spans(text))
     size = ceil(len(spans) / limit) if limit and spans else 1
     groups = (spans[first : first + size] for first in range(0, len(spans), size))
@@ -22,13 +26,17 @@ def split_passages(text: str, limit: int | None = None) -> list[str]:
 
 
 def _sentence_spans(text: str) -> Iterator[tuple[int, int]]:
-    position = 0
-    for piece in split_sentences(text):
-        sentence = piece.strip().lstrip("#").strip()
+    end, lead_in = 0, None
+    for piece in map(str.strip, split_sentences(text)):
+        sentence = piece.lstrip("#").strip()
         if any(map(str.isalnum, sentence)):
-            start = text.index(sentence, position)
-            position = start + len(sentence)
-            yield start, position
+            found = text.index(sentence, end)
+            start, end = found if lead_in is None else lead_in, found + len(sentence)
+            lead_in = start if _LEAD_IN.fullmatch(piece) else None
+            if lead_in is None:
+                yield start, end
+    if lead_in is not None:
+        yield lead_in, end
 
 
 def closest_passage(wanted: str, texts: Iterable[str]) -> str | None:

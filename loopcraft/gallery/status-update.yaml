@@ -16,9 +16,9 @@ nodes:
     kind: generator
     max_output_tokens: 400
     prompt: |-
-      Turn these incident notes into a notice for our status page. Write one paragraph of three short
-      sentences: what customers saw, how things stand now, and "We are sorry". Leave out technical
-      causes, and add nothing that is not in the notes.
+      Rewrite these incident notes for our customers, in plain words with no technical terms. Reply
+      with only three short sentences: what went wrong for them, whether it is fixed, and that we
+      are sorry. Use only facts from the notes.
 
       {{ notes }}
   review:
@@ -39,4 +39,4 @@ nodes:
           cutoff: 0.8
         - id: facts
           supported_by: [notes]
-          cutoff: 0.8
+          cutoff: 0.75

@@ -19,6 +19,7 @@ from tests.support.model_server import prompt_of, verdicts, yes
 
 NOTES = "Checkout failed at 09:10.\nNobody was charged twice."
 DRAFT = "## Update\n\n- Checkout failed at 09:10.\n- You get a <b>voucher</b>.\n\nSorry!"
+SOURCE = "Checkout failed at 09:10."
 FACTS = {"id": "facts", "supported_by": ["notes"]}
 
 
@@ -33,7 +34,10 @@ def judge(request):
     claims = re.findall(r"<(claim-\d+)>\n(.*?)\n</", last_turn(request), re.DOTALL)
     return verdicts(
         **{
-            name: {"verdict": "fail" if "voucher" in text else "pass", "evidence": text}
+            name: {
+                "verdict": "fail" if "voucher" in text else "pass",
+                "evidence": text.split("- ")[-1],
+            }
             for name, text in claims
         }
     )
@@ -48,8 +52,7 @@ def test_an_unsupported_claim_fails_is_underlined_and_is_named_in_the_feedback(
     first, second = (one.verdicts[0] for one in result.rounds)
     assert (first.verdict, second.verdict, result.status) == ("fail", "pass", "passed")
     assert [(claim.text, claim.supported, claim.source) for claim in first.claims] == [
-        ("Update", True, None),
-        ("Checkout failed at 09:10.", True, "Checkout failed at 09:10."),
+        ("Update\n\n- Checkout failed at 09:10.", True, SOURCE),
         ("You get a <b>voucher</b>.", False, None),
         ("Sorry!", True, None),
     ]
@@ -85,7 +88,7 @@ def test_a_private_reference_is_a_source_that_the_writer_never_hears(run, models
     models.script(writer=[DRAFT], judge=[judge])
     rubric = {"references": [{"path": "policy.md", "private": True}]}
     result = run(checked({"id": "facts", "supported_by": "policy.md"}, rubric), notes="", other="")
-    assert result.rounds[0].verdicts[0].claims[1].source == "Checkout failed at 09:10."
+    assert result.rounds[0].verdicts[0].claims[0].source == SOURCE
     assert not any("charged twice" in prompt_of(request) for request in models.asked("writer"))
 
 
