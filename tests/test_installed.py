@@ -6,6 +6,7 @@ from pathlib import Path
 
 import httpx
 
+from tests.support.judges import supporting_every_claim
 from tests.support.model_server import verdicts
 
 STATIC = Path(__file__).parent.parent / "static"
@@ -16,7 +17,8 @@ def test_the_command_runs_a_loop_and_serves_it_with_every_asset(program, models)
         os.environ.get("INSTALLED_COMMAND", Path(sys.executable).parent / "loopcraft")
     ]
     models.script(
-        writer=["Sorry, checkout broke."], judge=[verdicts(impact="pass", apology="pass")]
+        writer=["Sorry, checkout broke."],
+        judge=[supporting_every_claim(verdicts(impact="pass", apology="pass"))],
     )
     for model in ("openai/writer", "openai/judge"):
         program("price", model, 1, 1)

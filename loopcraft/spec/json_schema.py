@@ -25,11 +25,7 @@ def loop_schema() -> Schema:
     for kind, node in kinds.items():
         node["properties"]["kind"] = {"const": kind}
     parts["Node"] = _discriminated_union("kind", kinds)
-    model_judged = {
-        "if": {"required": ["supported_by"]},
-        "then": {"$ref": "#/$defs/Support"},
-        "else": {"$ref": "#/$defs/Question"},
-    }
+    model_judged = {"anyOf": [{"$ref": "#/$defs/Question"}, {"$ref": "#/$defs/Support"}]}
     parts["Criterion"] = {
         "if": {"required": ["check"]},
         "then": _discriminated_union("check", checks),

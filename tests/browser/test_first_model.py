@@ -4,9 +4,10 @@ from playwright.sync_api import expect
 from loopcraft.gateway.connections.suggestions import SUGGESTED_MODELS
 from tests.browser.audit import audit_page
 from tests.browser.gestures import node, open_node, wait_until_saved
+from tests.support.judges import supporting_every_claim
 from tests.support.model_server import refuse, verdicts
 
-PASSES = verdicts(impact="pass", apology="pass")
+PASSES = supporting_every_claim(verdicts(impact="pass", apology="pass"))
 
 
 @pytest.fixture

@@ -71,7 +71,7 @@ def test_moves_and_deletions_are_saved(page):
     expect(page.locator("#problems")).to_contain_text("no edge for a round that failed")
     open_node(page, "review")
     page.get_by_role("button", name="Delete: Word count").click()
-    expect(node(page, "review")).to_contain_text("3 criteria")
+    expect(node(page, "review")).to_contain_text("4 criteria")
     page.get_by_role("button", name="Delete", exact=True).click()
     expect(node(page, "review")).to_have_count(0)
     wait_until_saved(page)
@@ -148,7 +148,7 @@ def test_several_nodes_are_moved_copied_and_deleted_and_each_step_is_undone(page
 
     new_loop(page)
     page.locator("#graph").press("Control+v")
-    expect(node(page, "review")).to_contain_text("4 criteria")
+    expect(node(page, "review")).to_contain_text("5 criteria")
     expect(page.locator(".x6-edge")).to_have_count(3)
 
 
@@ -224,7 +224,7 @@ def test_a_problem_links_to_its_field_and_criteria_can_be_pasted_and_dragged(pag
     expect(page.get_by_label("At most")).to_be_focused()
 
     page.get_by_role("button", name="Add a question").click()
-    expect(page.locator(".item")).to_have_count(5)
+    expect(page.locator(".item")).to_have_count(6)
     page.locator("[name=ask]").last.evaluate(
         """(box, text) => {
             const clipboardData = new DataTransfer();
@@ -241,4 +241,12 @@ def test_a_problem_links_to_its_field_and_criteria_can_be_pasted_and_dragged(pag
     wait_until_saved(page)
     page.reload()
     open_node(page, "review")
-    expect(titles).to_have_text(["Must not contain", "Word count", *["Question"] * 4])
+    expect(titles).to_have_text(
+        [
+            "Must not contain",
+            "Word count",
+            *["Question"] * 2,
+            "Claims are supported",
+            *["Question"] * 2,
+        ]
+    )

@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from tests.browser.gestures import node
 from tests.support.hub import Hub
+from tests.support.judges import supporting_every_claim
 from tests.support.loops import loop
 from tests.support.model_server import Say, verdicts
 from tests.support.program import wait_until
@@ -84,20 +85,20 @@ def test_a_capped_run_shows_each_round_on_its_graph_and_can_be_continued(page, t
     both = verdicts(impact="pass", apology="pass")
     models.script(
         writer=["**One**\r\n", "Redis", "Three"],
-        judge=[*[verdicts(impact="pass", apology="fail")] * 2, both],
+        judge=[supporting_every_claim(*[verdicts(impact="pass", apology="fail")] * 2, both)],
     )
     page.goto("/")
     page.get_by_label("Budget, in dollars").fill("")
     page.get_by_label("Round cap").fill("2")
     page.get_by_role("button", name="Run", exact=True).click()
     page.get_by_role("button", name="Start the run").click()
-    expect(page.locator("#summary")).to_contain_text("the best draft, in round 1, scored 75%")
+    expect(page.locator("#summary")).to_contain_text("the best draft, in round 1, scored 80%")
     expect(page.locator(".round:has(.tone-best:visible) h2")).to_have_text("Round 1")
-    expect(page.locator("#score-chart")).to_have_accessible_name("Scores: 75%, 50%")
+    expect(page.locator("#score-chart")).to_have_accessible_name("Scores: 80%, 60%")
     expect(page.locator("#timeline tbody tr")).to_have_count(4)
-    expect(node(page, "review")).to_contain_text("50%")
+    expect(node(page, "review")).to_contain_text("60%")
     page.get_by_role("button", name="Round 1, the best: show on the graph").click()
-    expect(node(page, "review")).to_contain_text("75%")
+    expect(node(page, "review")).to_contain_text("80%")
     expect(page.locator(".is-taken .edge-label")).to_have_text(["failed"])
 
     page.get_by_role("button", name="Copy").click()

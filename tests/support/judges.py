@@ -45,3 +45,15 @@ def gullible(request):
 
 def as_csv(rows, header="output,label"):
     return "\n".join([header, *(",".join(f'"{cell}"' for cell in row) for row in rows)])
+
+
+def supporting_every_claim(*replies):
+    """Script a judge that supports every claim, and otherwise gives the replies in order."""
+    remaining = list(replies)
+
+    def answer(request):
+        if claims := re.findall(r"<(claim-\d+)>", prompt_of(request)):
+            return verdicts(**dict.fromkeys(claims, "pass"))
+        return remaining.pop(0) if len(remaining) > 1 else remaining[0]
+
+    return answer

@@ -19,12 +19,13 @@ from loopcraft.gateway.connections.suggestions import SUGGESTED_MODELS
 from loopcraft.gateway.model_table import entry_of
 from loopcraft.runs.models import Call, Connection, DefaultModel, Loop, Run
 from loopcraft.runs.queries.history import setup_of
+from tests.support.judges import supporting_every_claim
 from tests.support.loops import contains, loop, reviewed
 from tests.support.model_server import KEY, Raw, refuse, verdicts
 
 PASTED = "sk-pasted-4b1e77c09d2a"
 OPENAI = SUGGESTED_MODELS["openai"]
-PASSES = verdicts(impact="pass", apology="pass")
+PASSES = supporting_every_claim(verdicts(impact="pass", apology="pass"))
 
 
 @pytest.fixture(autouse=True)

@@ -96,12 +96,13 @@ def test_a_blocked_result_holds_no_draft(run, models):
     assert "SECRET" not in str(result.to_dict())
 
 
-def test_a_revision_is_given_the_draft_and_the_failed_items(run, models):
+def test_a_revision_is_given_the_draft_the_failed_items_and_what_to_keep(run, models):
     models.script(writer=drafts(), judge=[FAIL, PASS])
     run(loop(GOOD, contains("draft")))
     task, draft, feedback = (m["content"] for m in models.asked("writer")[1]["messages"])
     assert (task, draft) == ("Write.", "draft 1")
-    assert GOOD["ask"] in feedback and "about good" in feedback and "Contains" not in feedback
+    assert GOOD["ask"] in feedback and "about good" in feedback
+    assert feedback.count("Contains") == 1 and "must stay so: Contains" in feedback
 
 
 def test_the_judge_sees_no_prompt_and_no_earlier_round(run, models):
