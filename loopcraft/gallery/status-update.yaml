@@ -36,7 +36,7 @@ nodes:
         - id: apology
           ask: Does it apologise to customers?
           # A small judge that answers by probability is too ready to say yes to these two.
-          cutoff: 0.8
+          cutoff: 0.9
         - id: facts
           supported_by: [notes]
           cutoff: 0.75

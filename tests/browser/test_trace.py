@@ -95,7 +95,7 @@ def test_a_capped_run_shows_each_round_on_its_graph_and_can_be_continued(page, t
     expect(page.locator("#summary")).to_contain_text("the best draft, in round 1, scored 80%")
     expect(page.locator(".round:has(.tone-best:visible) h2")).to_have_text("Round 1")
     expect(page.locator("#score-chart")).to_have_accessible_name("Scores: 80%, 60%")
-    expect(page.locator("#timeline tbody tr")).to_have_count(4)
+    expect(page.locator("#timeline tbody tr")).to_have_count(6)
     expect(node(page, "review")).to_contain_text("60%")
     page.get_by_role("button", name="Round 1, the best: show on the graph").click()
     expect(node(page, "review")).to_contain_text("80%")
