@@ -1,7 +1,6 @@
 """Views for a run's trace page, its updates, export, call details and round comparison."""
 
 import json
-import math
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
@@ -121,9 +120,7 @@ def call(request: HttpRequest, run_id: str, number: int) -> HttpResponse:
     if isinstance(reply := view.attempt, CallCompleted):
         inline, context["answer"] = split_thinking(reply.text)
         context["thinking"] = f"{reply.thinking.text if reply.thinking else ''}\n\n{inline}".strip()
-        context["alternatives"] = [
-            (a.token, math.exp(min(a.logprob, 0))) for a in reply.logprobs or ()
-        ]
+        context["alternatives"] = [(a.token, a.probability) for a in reply.logprobs or ()]
     return render(request, "runs/_call.html", context)
 
 

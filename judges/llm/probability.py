@@ -38,6 +38,10 @@ class Alternative:
     token: str
     logprob: float
 
+    @property
+    def probability(self) -> float:
+        return math.exp(min(self.logprob, 0))
+
 
 def question_messages(
     question: Question, material: Material, *, demonstrate: bool
@@ -105,7 +109,7 @@ def read_probability(alternatives: Sequence[Alternative]) -> float:
 
 
 def _mass(alternatives: Iterable[Alternative], word: str) -> float:
-    return sum(math.exp(min(a.logprob, 0)) for a in alternatives if _as_answer(a.token) == word)
+    return sum(a.probability for a in alternatives if _as_answer(a.token) == word)
 
 
 def _as_answer(token: str) -> str:

@@ -155,7 +155,7 @@ def _entry_schema(questions: Sequence[Question], material: Material, exact: bool
                 else {}
             ),
             "reason": schemas.string_schema(300, exact=exact),
-            "evidence": schemas.quote_schema([material.draft], exact=exact),
+            "evidence": schemas.quote_schema(material.draft, exact=exact),
             "verdict": verdict,
             "confidence": schemas.fraction_schema(exact=exact),
         }

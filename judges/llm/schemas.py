@@ -34,15 +34,15 @@ def enum_schema(choices: Iterable[str]) -> Schema:
     return {"type": "string", "enum": list(choices)}
 
 
-def quote_schema(texts: Iterable[str], *, exact: bool) -> Schema:
-    """Return a schema for a quote from the texts, or "".
+def quote_schema(text: str, *, exact: bool) -> Schema:
+    """Return a schema for a quote from the text, or "".
 
     Left free, a small model quotes the wrong text. So the exact form lists the opening words of
     each sentence, unless there are too many.
     """
     if not exact:
         return {"type": "string"}
-    quotes = dict.fromkeys(_opening(passage) for text in texts for passage in split_passages(text))
+    quotes = dict.fromkeys(map(_opening, split_passages(text)))
     if len(quotes) > MAX_QUOTE_CHOICES:
         return string_schema(MAX_QUOTE_LENGTH, exact=exact, min_length=0)
     return enum_schema(["", *quotes])

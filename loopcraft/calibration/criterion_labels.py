@@ -19,9 +19,8 @@ def certain_labels(node: Evaluator, judged: Judged) -> dict[str, bool]:
     if it would otherwise have to be good.
     """
     example, asked = judged.example, _asked_ids(node, judged)
-    checked = {
-        v.id: v.verdict == "pass" for v in judged.verdicts if v.id not in model_judged_ids(node)
-    }
+    model_judged = model_judged_ids(node)
+    checked = {v.id: v.verdict == "pass" for v in judged.verdicts if v.id not in model_judged}
     known = checked | dict(example.criteria)
     labels = {name: known[name] for name in asked if name in known}
     if example.label in ("good", "bad"):
@@ -89,7 +88,8 @@ def certainty_of(node: Evaluator, judged: Judged) -> float:
         if verdict.probability is None:
             return 1 if verdict.confidence is None else max(2 * verdict.confidence - 1, 0)
         cutoff = cutoff_of(node, verdict.id)
-        distance = verdict.probability - cutoff
-        return distance and distance / (1 - cutoff if distance > 0 else -cutoff)
+        distance = abs(verdict.probability - cutoff)
+        max_distance = 1 - cutoff if verdict.probability > cutoff else cutoff
+        return distance / max_distance if distance else 0
 
     return min(map(certainty, judged.verdicts), default=1)

@@ -36,23 +36,12 @@ class AlignmentPlan(Plan):
     def worst(self) -> Spend:
         """Return the spend if every change is tried on every text, and no call is retried."""
         examples = [case.example for case in self.cases]
-        longest = sorted(examples, key=size_of, reverse=True)
-        shown = [e for e in longest if 2 * MAX_PAIRS * size_of(e) <= MAX_CHARACTERS][
-            : 2 * MAX_PAIRS
-        ]
-        shown = (
-            shown
-            if len(shown) == min(len(examples), 2 * MAX_PAIRS)
-            else [Example("", "x" * MAX_CHARACTERS)]
-        )
-        node = self.loop.evaluators[self.node]
-        changes = [
-            replace(change, value=change.value[:MAX_WORKED_EXAMPLES])
-            for name in node.worked_examples
-            for change in [
-                add_worked_examples(node, name, [replace(e, criteria={name: True}) for e in shown])
-            ]
-        ]
+        shown, node = _costliest_worked_examples(examples), self.loop.evaluators[self.node]
+        changes = []
+        for name in node.worked_examples:
+            labelled = [replace(example, criteria={name: True}) for example in shown]
+            change = add_worked_examples(node, name, labelled)
+            changes.append(replace(change, value=change.value[:MAX_WORKED_EXAMPLES]))
         taught = stored_loop(json.dumps(with_changes(self.loop, self.node, changes)))
         unjudged = [case.example for case in self.cases if case.before is None]
         total = self.estimate(self.loop, self.setup, [*unjudged, *examples])
@@ -69,6 +58,15 @@ class AlignmentPlan(Plan):
             setup = proposal_setup(self.rival or self.setup, inputs)
             total += worst_case(loop, initial_state(setup)).planned
         return total
+
+
+def _costliest_worked_examples(examples: Sequence[Example]) -> list[Example]:
+    """Return the longest examples that may be shown, or else a stand-in of the maximum size."""
+    count = 2 * MAX_PAIRS
+    short_enough = [example for example in examples if count * size_of(example) <= MAX_CHARACTERS]
+    if len(short_enough) < min(len(examples), count):
+        return [Example("", "x" * MAX_CHARACTERS)]
+    return sorted(short_enough, key=size_of, reverse=True)[:count]
 
 
 def proposal_setup(judging: RunQueued, inputs: Mapping[str, str]) -> RunQueued:

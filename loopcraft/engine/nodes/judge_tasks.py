@@ -40,8 +40,8 @@ class Judge:
         """Return whether it judges this criterion by probability, which gives no level or quote."""
         assert self.node.rubric is not None
         is_a_scale = isinstance(criterion, Question) and criterion.scale is not None
-        needs_words = is_a_scale or self.node.rubric.demands_evidence(criterion)
-        return self.prefers_probability and not needs_words
+        needs_reasoning = is_a_scale or self.node.rubric.demands_evidence(criterion)
+        return self.prefers_probability and not needs_reasoning
 
     def request(self, messages: list[Message], limit: int | None = None, **fields: Any) -> Request:
         temperature = SAMPLING_TEMPERATURE if self.node.panel.samples > 1 else 0
