@@ -49,7 +49,7 @@ def read(text: str, name: str, wanted: set[str]) -> Table:
         separator = _NO_SEPARATOR
     table = _strip_padding(from_grid(_read_rows(text, name, separator), name, wanted))
     _check_row_widths(table, separator, width)
-    return table
+    return table if width == 1 else replace(table, separator=separator)
 
 
 def _score_separator(

@@ -51,6 +51,8 @@ class Table:
     nested_paths: Sequence[tuple[str, ...]] = ()
     # The number of the header's row, or 0 if the headers are the keys of objects.
     header_row: int = 0
+    # What separates a CSV file's cells. It is a comma for any other format.
+    separator: str = ","
 
     def with_note(self, note: str) -> Self:
         return replace(self, note=note)
