@@ -62,6 +62,7 @@ def store_batch(
             headers_json=dump_cells(table.headers),
             width=_count_own_columns(table),
             header_row=table.header_row if _keeps_blank_rows(table) else None,
+            separator=table.separator,
             text_column=plan.reader.text_column,
             size=len(table.rows),
             started_by=person,

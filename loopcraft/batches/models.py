@@ -33,6 +33,8 @@ class TableBatch(models.Model):
     width = models.PositiveIntegerField()
     # A number that the rows skip from here on is a blank row. Null if blank rows are not kept.
     header_row = models.PositiveIntegerField(null=True)
+    # What separated the cells of its CSV file. It is a comma for any other format.
+    separator = models.CharField(max_length=1, default=",")
     # The column whose text is judged, if the batch only judges.
     text_column = models.PositiveIntegerField(null=True)
     size = models.PositiveIntegerField()
