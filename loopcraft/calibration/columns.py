@@ -1,12 +1,8 @@
 """Read examples from the rows of a table."""
 
-from collections.abc import Iterator
-from itertools import islice
-
 from judges.checks.base import shortened
 from judges.examples import Example, read_label
 from loopcraft.calibration.column_names import (
-    MAX_LISTED_ERRORS,
     ColumnMapping,
     Columns,
     Field,
@@ -45,6 +41,15 @@ class ExampleColumns(Columns):
 
         Raises one UsageError that names every missing column, or else the first invalid rows.
         """
+        examples, errors = self.read_valid(table, matching, need_labels=need_labels)
+        if errors:
+            raise UsageError(join_first_errors(errors))
+        return examples
+
+    def read_valid(
+        self, table: Table, matching: ColumnMapping, *, need_labels: bool
+    ) -> tuple[list[Example], list[str]]:
+        """Return the valid rows' examples, and an error message for each invalid row."""
         has_labels = any(
             column is not None for key, column in matching.items() if key.split(":")[0] == "label"
         )
@@ -52,18 +57,13 @@ class ExampleColumns(Columns):
         self.require_columns(table, matching, *also_missing)
         if len(table.rows) > MAX_EXAMPLES:
             raise UsageError(f"{table.name} has more than {MAX_EXAMPLES:,} examples. Split it.")
-        examples: list[Example] = []
-
-        def parse_rows() -> Iterator[str]:
-            for row in table.rows:
-                try:
-                    examples.append(self._parse_row(row, matching, need_labels))
-                except UsageError as error:
-                    yield f"{table.name}, {row.place}: {error}"
-
-        if errors := list(islice(parse_rows(), MAX_LISTED_ERRORS + 1)):
-            raise UsageError(join_first_errors(errors))
-        return examples
+        examples, errors = [], []
+        for row in table.rows:
+            try:
+                examples.append(self._parse_row(row, matching, need_labels))
+            except UsageError as error:
+                errors.append(f"{table.name}, {row.place}: {error}")
+        return examples, errors
 
     def _parse_row(self, row: Row, matching: ColumnMapping, need_labels: bool) -> Example:
         cells = {key: row.cell(column) for key, column in matching.items()}
