@@ -75,6 +75,7 @@ class RegisteredAgent:
 
     name: str
     limits: Limits = Limits()
+    # The address as it is shown, with the values in its query hidden.
     url: str = ""
     # In the form “module:name”, and the folder that it was registered in.
     function: str = ""
@@ -83,6 +84,8 @@ class RegisteredAgent:
     paths: ReplyPaths = ReplyPaths()
     # Each header's value, encrypted.
     sealed_headers: dict[str, str] = field(default_factory=dict)
+    # The address's query, encrypted.
+    sealed_query: str = ""
 
 
 @dataclass(frozen=True)

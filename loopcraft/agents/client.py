@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from loopcraft.agents.address import with_query
 from loopcraft.agents.agent import FunctionAgent, Limits, RegisteredAgent, ReplyPaths
 from loopcraft.agents.calls import AgentReply
 from loopcraft.agents.replies import UnusableReply, excerpt, read_reply
@@ -31,8 +32,9 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class HttpAgent:
     registered: RegisteredAgent
-    # The decrypted headers.
+    # The decrypted headers, and the decrypted query of its address.
     headers: Mapping[str, str] = field(repr=False)
+    query: str = field(default="", repr=False)
 
     @property
     def limits(self) -> Limits:
@@ -94,7 +96,7 @@ async def _post(agent: HttpAgent, body: Any, key: str, seconds: float) -> bytes:
 
     headers = {**_HEADERS, "User-Agent": "LoopCraft", **agent.headers, KEY_HEADER: key}
     by_name = {name.lower(): (name, value) for name, value in headers.items()}
-    url, content = agent.registered.url, json.dumps(body).encode()
+    url, content = with_query(agent.registered.url, agent.query), json.dumps(body).encode()
     response = await send("POST", url, by_name.values(), content, MAX_REPLY_BYTES, seconds)
     with closing(response):
         content = await response.read()

@@ -21,7 +21,7 @@ class AgentServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/agent"
-        self.replies, self.bodies, self.headers = [], [], []
+        self.replies, self.bodies, self.headers, self.paths = [], [], [], []
         self.released = threading.Event()
 
     def script(self, *replies):
@@ -43,6 +43,7 @@ class _Handler(BaseHTTPRequestHandler):
         server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         reply = server.replies.pop(0) if len(server.replies) > 1 else server.replies[0]
         server.headers.append(self.headers)
+        server.paths.append(self.path)
         server.bodies.append(body)
         if (reply := reply(body) if callable(reply) else reply) is HANG_UP:
             return

@@ -132,9 +132,11 @@ def check_url(address: str, example: str) -> None:
         is_complete = False
     if not is_complete or not address.isprintable() or " " in address:
         raise UsageError(f"Give the whole address, such as {example}.")
-    if parts.username is not None or "?" in address or "#" in address:
+    if parts.username is not None:
+        raise UsageError("An address is stored and shown unencrypted, so it must have no password.")
+    if "?" in address or "#" in address:
         raise UsageError(
-            "An address is stored and shown unencrypted, so it must have no password, “?” or “#”."
+            "An address is stored and shown unencrypted, so it must have no “?” or “#”."
         )
     if _is_link_local(parts.hostname or ""):
         raise UsageError("That is a link-local address, which no model is served from.")
