@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models.functions import Length
-from django.http import Http404, HttpRequest
+from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
 from pydantic import BaseModel, Field
@@ -13,7 +13,7 @@ from canvas.api.auth import EDITOR, READER
 from canvas.api.errors import ApiError
 from canvas.api.files import decode_file
 from canvas.api.schemas import Body, Page, Paging
-from loopcraft.database.transactions import writing
+from canvas.documents.deletion import delete_documents
 from loopcraft.errors import UsageError
 from loopcraft.files.documents import extract_text
 from loopcraft.runs import models
@@ -41,7 +41,7 @@ class Document(DocumentSummary):
 
 
 class SavedDocument(Document):
-    warning: str = Field(description="What to check in the text, such as pages that are scans.")
+    warnings: list[str] = Field(description="What to check, such as pages that are scans.")
 
 
 def _serialise_document(row: models.Document) -> Document:
@@ -61,16 +61,16 @@ def create_document(request: HttpRequest, body: NewDocument) -> Any:
     """Add a document from a text or a file. Only the text extracted from a file is stored."""
     if (body.text is None) == (body.base64 is None):
         raise UsageError("Give either “text” or “base64”.")
-    text, warning = body.text or "", ""
+    text, note = body.text or "", ""
     if body.base64 is not None:
         extracted = extract_text(decode_file(body.name, body.base64))
-        text, warning = extracted.text, extracted.note
+        text, note = extracted.text, extracted.note
     try:
         row, outcome = put_document(body.name, text, replace=body.replace)
     except DocumentExists:
         message = f"There is already a document “{body.name}”. Set “replace” to replace it."
         raise ApiError(409, "DOCUMENT_EXISTS", message) from None
-    saved = {**dict(_serialise_document(row)), "warning": warning}
+    saved = {**dict(_serialise_document(row)), "warnings": [note] if note else []}
     return Status(201 if outcome == "added" else 200, saved)
 
 
@@ -81,7 +81,7 @@ def get_document(request: HttpRequest, document_id: int) -> Any:
 
 @router.delete("/documents/{id:document_id}", response={204: None}, auth=EDITOR)
 def delete_document(request: HttpRequest, document_id: int) -> Any:
-    with writing():
-        if not models.Document.objects.filter(pk=document_id).delete()[0]:
-            raise Http404
+    """Delete a document. The status is 409 if a published loop cannot run without it."""
+    document = get_object_or_404(models.Document.objects.only("pk"), pk=document_id)
+    delete_documents([document.pk])
     return Status(204, None)

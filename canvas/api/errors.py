@@ -10,12 +10,17 @@ from django.http import Http404, HttpRequest, JsonResponse
 from django.http.multipartparser import MultiPartParserError
 from ninja.errors import HttpError, ValidationError
 
+from canvas.documents.deletion import DocumentInUse
 from loopcraft.batches.review import RowChanged
 from loopcraft.errors import LoopCraftError, NotCalibrated, StorageError
+from loopcraft.production.feedback import NotEnded
 from loopcraft.runs.governance.approvals import NotWaiting
+from loopcraft.runs.launch.publishing import CannotRollBack
 
 REST_PREFIX, OPENAI_PREFIX = "/api/v1/", "/v1/"
 MAX_ERRORS = 100
+# These refuse a valid request because of the present state of what it names.
+_CONFLICTS = (CannotRollBack, DocumentInUse, NotCalibrated, NotEnded, NotWaiting, RowChanged)
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +74,7 @@ def _classify(error: Exception) -> tuple[int, list[dict[str, str]]]:
     match error:
         case ApiError():
             return error.status, error.to_list()
-        case NotWaiting() | NotCalibrated() | RowChanged():
+        case LoopCraftError() if isinstance(error, _CONFLICTS):
             return 409, error.to_list()
         case StorageError() | OperationalError() | InterfaceError():
             log.error("%s", error)

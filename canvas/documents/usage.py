@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from typing import NamedTuple
 
-from django.db.models import Max, Q
+from django.db.models import Max, QuerySet
 
 from canvas.models import Node, Reference
 from judges.fields import as_list
@@ -36,6 +36,13 @@ def paths_in(version: LoopVersion) -> set[str]:
     return {p for n in outline.nodes for _, p in (*outline.references(n), *outline.documents(n))}
 
 
+def live_versions() -> QuerySet[LoopVersion]:
+    """Return the published version of each loop that has one and is not deleted."""
+    in_force = Publication.objects.values("loop").annotate(last=Max("pk")).values("last")
+    live = Publication.objects.filter(pk__in=in_force, loop__deleted=None)
+    return LoopVersion.objects.filter(pk__in=live.values("version"))
+
+
 def _paths_by_loop() -> dict[int, set[str]]:
     paths = defaultdict(set)
     for reference in Reference.objects.select_related("node"):
@@ -43,9 +50,7 @@ def _paths_by_loop() -> dict[int, set[str]]:
     for node in Node.objects.filter(kind="retriever"):
         paths[node.board_id].update(map(str, as_list(node.values.get("documents") or [])))
     latest = LoopVersion.objects.values("loop").annotate(last=Max("pk")).values("last")
-    in_force = Publication.objects.values("loop").annotate(last=Max("pk")).values("last")
-    live = Publication.objects.filter(pk__in=in_force, loop__deleted=None).values("version")
-    for version in LoopVersion.objects.filter(Q(pk__in=latest) | Q(pk__in=live)):
+    for version in LoopVersion.objects.filter(pk__in=latest) | live_versions():
         paths[version.loop_id] |= paths_in(version)
     # A blank pattern would match everything.
     return {pk: set(filter(str.strip, written)) for pk, written in paths.items()}

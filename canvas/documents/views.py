@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from canvas.components.text_files import uploaded_text
+from canvas.documents.deletion import delete_documents
 from canvas.documents.patterns import find_documents
 from canvas.documents.renames import carry_document_rename
 from canvas.documents.usage import Usage, loops_using
@@ -79,8 +80,7 @@ def _carry_rename(request: HttpRequest, old: str, new: str) -> None:
 
 @require_POST
 def delete(request: HttpRequest, document_id: int) -> HttpResponse:
-    with writing():
-        Document.objects.filter(pk=document_id).delete()
+    delete_documents([document_id])
     return HttpResponse(headers={"HX-Redirect": reverse("documents")})
 
 
@@ -91,8 +91,7 @@ def delete_found(request: HttpRequest) -> HttpResponse:
         ids = find_documents(request.GET.get("q", ""))
         if request.GET.get("count") != str(len(ids)):
             raise UsageError("The documents have changed meanwhile. Reload to see them.")
-        for start in range(0, len(ids), PER_PAGE):
-            Document.objects.filter(pk__in=ids[start : start + PER_PAGE]).delete()
+        delete_documents(ids)
     return HttpResponse(headers={"HX-Redirect": reverse("documents")})
 
 

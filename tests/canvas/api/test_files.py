@@ -61,7 +61,7 @@ def test_a_chat_takes_files_and_images_as_data_but_fetches_no_url(api, client, m
 def test_documents_are_added_replaced_used_by_folder_and_deleted(api, models):
     added = api("POST", "/documents", encoded(sample("awkward.pdf"), "hr/leave.pdf"))
     assert added.status_code == 201 and ROW in added.json()["text"]
-    assert added.json()["warning"].startswith("Page 2")
+    assert added.json()["warnings"][0].startswith("Page 2")
     api.json("POST", "/documents", {"name": "hr/tone.md", "text": "Be rude."})
     newer = {"name": "hr/tone.md", "text": "Be kind."}
     assert api("POST", "/documents", newer).status_code == 409

@@ -42,3 +42,26 @@ def test_an_approver_can_read_the_passages(api, client, models):
     assert "Holiday is &lt;b&gt;26&lt;/b&gt; days." in page
     assert 'class="citation" popovertarget="request-passage-1-1"' in page
     assert 'id="request-passage-1-1"' in page
+
+
+def test_a_document_that_a_published_loop_needs_is_not_deleted(api, client):
+    names = ("docs/a.md", "docs/b.md", "style.md")
+    first, last, style = (
+        api.json("POST", "/documents", {"name": name, "text": "A text."})["id"] for name in names
+    )
+    loop = api.loop(answering(references=[{"path": "style.md"}]))
+    api.json("POST", f"/loops/{loop}/publish", {})
+
+    assert client.post("/documents/delete/?q=docs/&count=2").status_code == 400
+    assert "cannot run without “style.md”" in client.post(f"/documents/{style}/delete/").text
+    assert api("DELETE", f"/documents/{first}").status_code == 204
+    for needed in (last, style):
+        refused = api("DELETE", f"/documents/{needed}")
+        assert (refused.status_code, refused.json()["errors"][0]["code"]) == (
+            409,
+            "DOCUMENT_IN_USE",
+        )
+    assert Document.objects.count() == 2
+
+    api("DELETE", f"/loops/{loop}")
+    assert api("DELETE", f"/documents/{style}").status_code == 204
