@@ -13,14 +13,14 @@ from loopcraft.workspace import open_workspace
 @click.argument("label")
 @click.option("--comment", default="", help="What is right or wrong with it.")
 @click.option(
-    "--corrected", type=click.Path(path_type=Path), help="A file with the text as it should be."
+    "--edit", type=click.Path(path_type=Path), help="A file with the text as it should be."
 )
-def command(run: str, label: str, comment: str, corrected: Path | None) -> None:
+def command(run: str, label: str, comment: str, edit: Path | None) -> None:
     """Call a run's output good, borderline or bad, and send it to the labelling queue."""
     open_workspace()
     from loopcraft.production.feedback import describe_outcome, give_feedback
     from loopcraft.runs.queries.history import find_run
 
-    output = read_text(corrected) if corrected else None
+    output = read_text(edit) if edit else None
     feedback = give_feedback(find_run(run), local_person(), label, comment, output)
     print_text(f"Recorded as {feedback.label}. {describe_outcome(feedback)}")

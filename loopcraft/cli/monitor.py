@@ -8,8 +8,7 @@ from loopcraft.cli.stored_loops import find_stored_loop
 @click.command("monitor")
 @click.argument("loop")
 @click.option(
-    "--min-pass-rate",
-    "min_pass_percent",
+    "--min-pass-percent",
     metavar="PERCENT|none",
     help="Alert if production's pass rate is below this.",
 )
@@ -22,8 +21,7 @@ from loopcraft.cli.stored_loops import find_stored_loop
 @click.option("--window", "window_hours", metavar="HOURS", help="The time that both limits cover.")
 @click.option("--min-runs", metavar="N", help="The fewest runs that a pass rate is judged by.")
 @click.option(
-    "--sample",
-    "sample_percent",
+    "--sample-percent",
     metavar="PERCENT",
     help="The share of production runs that go to the labelling queue.",
 )

@@ -49,7 +49,7 @@ def test_a_low_pass_rate_is_announced_once_there_are_enough_runs(serve, announce
 def test_only_production_spend_counts_towards_the_limit(serve, announced, command, start):
     served = serve()
     command("price", "openai/writer", 1000, 1000)
-    command("monitor", served.pk, "--max-spend", "$0.10", "--min-pass-rate", "50 %")
+    command("monitor", served.pk, "--max-spend", "$0.10", "--min-pass-percent", "50 %")
     served.run("ok")
     start(f"{served.path}/launch/", revision=open_board(served.pk).revision)
     assert announced() == []
