@@ -1,1 +1,1 @@
-"""The HTTP APIs: REST, and an OpenAI-compatible API that serves each loop as a model."""
+"""The REST API, and what /v1 and MCP share with it: tokens, errors, limits and waiting."""

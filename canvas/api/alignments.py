@@ -1,6 +1,7 @@
 """REST endpoints to improve a judge from its stored examples, and to accept the result."""
 
 import json
+from datetime import datetime
 from typing import Any
 
 from django.http import HttpRequest
@@ -10,10 +11,9 @@ from pydantic import BaseModel, Field
 
 from canvas.access.rules import job_is_guarded
 from canvas.api.auth import EDITOR, READER, require_right
-from canvas.api.experiments import Budgets
 from canvas.api.idempotency import Idempotency
 from canvas.api.loops import find_version
-from canvas.api.schemas import IdempotencyKey
+from canvas.api.schemas import Budgets, IdempotencyKey
 from canvas.calibration.alignment import accept_alignment as accept
 from loopcraft.auth.accounts import Right
 from loopcraft.calibration.alignment.plan import plan_alignment
@@ -51,6 +51,7 @@ class Alignment(BaseModel):
     loop: int
     version: int
     node: str
+    created: datetime
     status: str = Field(description="running, done, cancelled, out_of_budget or error.")
     reason: str
     before: HeldOutAgreement
@@ -63,16 +64,16 @@ class Alignment(BaseModel):
     tokens: int
 
 
-def _find_job(job_id: int) -> Job:
-    return get_object_or_404(all_jobs(), pk=job_id, kind=Job.ALIGNMENT)
+def _find_job(alignment_id: int) -> Job:
+    return get_object_or_404(all_jobs(), pk=alignment_id, kind=Job.ALIGNMENT)
 
 
-def _serialise(job_id: int) -> dict[str, Any]:
-    job = _find_job(job_id)
+def _serialise(job: Job) -> dict[str, Any]:
     return alignment_as_json(job) | {
         "id": job.pk,
         "loop": job.version.loop_id,
         "version": job.version.number,
+        "created": job.created,
         "accepted_version": job.accepted and job.accepted.number,
     }
 
@@ -83,43 +84,43 @@ def start_alignment(
 ) -> Any:
     """Start improving the latest version's judge from its stored examples."""
     idempotency = Idempotency.by_key(request, key)
-    if (job_id := idempotency.previous_id()) is None:
+    if (alignment_id := idempotency.previous_id()) is None:
         version = find_version(loop_id, latest=True)
         loop = check_runnable(Source(json.loads(version.document)), judging=True)
         node = evaluator_named(loop, body.node)
         examples = (row.example for row in examples_of(loop_id, node))
         budgeted_loop = with_budgets(loop, body.overrides(), None)
         plan = plan_alignment(budgeted_loop, node, examples, body.escalate.strip(), None, loop_id)
-        job_id = idempotency.start_once(lambda: str(create_job(version, plan).pk))
-        enqueue_batch(int(job_id))
-    return Status(202, _serialise(int(job_id)))
+        alignment_id = idempotency.start_once(lambda: str(create_job(version, plan).pk))
+        enqueue_batch(int(alignment_id))
+    return Status(202, _serialise(_find_job(int(alignment_id))))
 
 
-@router.get("/alignments/{id:job_id}", response=Alignment, auth=READER)
-def get_alignment(request: HttpRequest, job_id: int) -> Any:
+@router.get("/alignments/{id:alignment_id}", response=Alignment, auth=READER)
+def get_alignment(request: HttpRequest, alignment_id: int) -> Any:
     """Return an alignment. A viewer is refused if one of its examples is a withheld draft."""
-    if job_is_guarded(job_id):
+    if job_is_guarded(alignment_id):
         require_right(request, Right.INSPECT)
-    return _serialise(job_id)
+    return _serialise(_find_job(alignment_id))
 
 
-@router.post("/alignments/{id:job_id}/accept", response=Alignment, auth=EDITOR)
-def accept_alignment(request: HttpRequest, job_id: int) -> Any:
+@router.post("/alignments/{id:alignment_id}/accept", response=Alignment, auth=EDITOR)
+def accept_alignment(request: HttpRequest, alignment_id: int) -> Any:
     """Save the changes as a new version of the loop."""
-    accept(_find_job(job_id))
-    return _serialise(job_id)
+    accept(_find_job(alignment_id))
+    return _serialise(_find_job(alignment_id))
 
 
-@router.post("/alignments/{id:job_id}/cancel", response=Alignment, auth=EDITOR)
-def cancel_alignment(request: HttpRequest, job_id: int) -> Any:
+@router.post("/alignments/{id:alignment_id}/cancel", response=Alignment, auth=EDITOR)
+def cancel_alignment(request: HttpRequest, alignment_id: int) -> Any:
     """Cancel an alignment. Calls in flight finish, and their verdicts are kept."""
-    cancel_batch(_find_job(job_id).pk)
-    return _serialise(job_id)
+    cancel_batch(_find_job(alignment_id).pk)
+    return _serialise(_find_job(alignment_id))
 
 
-@router.post("/alignments/{id:job_id}/resume", response=Alignment, auth=EDITOR)
-def resume_alignment(request: HttpRequest, job_id: int, body: Budgets) -> Any:
+@router.post("/alignments/{id:alignment_id}/resume", response=Alignment, auth=EDITOR)
+def resume_alignment(request: HttpRequest, alignment_id: int, body: Budgets) -> Any:
     """Resume where it stopped. A budget in the body replaces the old one."""
-    resume_batch(_find_job(job_id).pk, body.overrides())
-    enqueue_batch(job_id)
-    return _serialise(job_id)
+    resume_batch(_find_job(alignment_id).pk, body.overrides())
+    enqueue_batch(alignment_id)
+    return _serialise(_find_job(alignment_id))

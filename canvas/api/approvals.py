@@ -10,8 +10,9 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field, StrictBool
 
 from canvas.access.visitors import visitor_of
-from canvas.api import runs, waiting
+from canvas.api import waiting
 from canvas.api.auth import APPROVER, INSPECTOR
+from canvas.api.run_results import Run, Wait, find_run_or_404, serialise_run
 from canvas.api.schemas import Body, Page, Paging
 from judges.guardrails.guardrails import Catch
 from judges.verdicts import Verdict
@@ -81,17 +82,17 @@ def get_approval(request: HttpRequest, run_id: str) -> Approval:
     return _serialise_approval(get_object_or_404(_pending_items(), run=run_id))
 
 
-@router.post("/approvals/{slug:run_id}", response=runs.Run, auth=APPROVER)
-def decide(request: HttpRequest, run_id: str, body: Decision, wait: runs.Wait = 0) -> runs.Run:
+@router.post("/approvals/{slug:run_id}", response=Run, auth=APPROVER)
+def decide(request: HttpRequest, run_id: str, body: Decision, wait: Wait = 0) -> Run:
     """Approve or reject a run. A second decision gets 409. The audit records the token's name."""
     if waiting.resumed_run(request):
-        return runs.serialise_run(request, run_id, wait)
+        return serialise_run(request, run_id, wait)
     if wait:
         waiting.reserve_place(request)
-    person, run = visitor_of(request).name, runs.find_run_or_404(run_id)
+    person, run = visitor_of(request).name, find_run_or_404(run_id)
     decision = approvals.Decision(body.approved, person, body.digest, body.comment, body.text)
     in_time = approvals.decide(run.id, decision)
     enqueue(advance_run, run.id)
     if not in_time:
         raise approvals.NotWaiting(approvals.TOO_LATE)
-    return runs.serialise_run(request, run.id, wait)
+    return serialise_run(request, run.id, wait)

@@ -9,8 +9,8 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from canvas.api.auth import EDITOR, READER
-from canvas.api.experiments import Budgets
-from canvas.api.schemas import Id, Page, Paging
+from canvas.api.loops import only_of_loop
+from canvas.api.schemas import Budgets, Id, Page, Paging
 from loopcraft.calibration.jobs import all_jobs
 from loopcraft.calibration.models import Job
 from loopcraft.calibration.outcomes import Outcomes, cases_done, spend_of
@@ -49,8 +49,8 @@ class CalibrationDetail(Calibration):
     no_verdict: list[UnjudgedText] = Field(description="Empty while it is running.")
 
 
-def _find_job(job_id: int) -> Job:
-    return get_object_or_404(all_jobs(), pk=job_id, kind=Job.CALIBRATION)
+def _find_job(calibration_id: int) -> Job:
+    return get_object_or_404(all_jobs(), pk=calibration_id, kind=Job.CALIBRATION)
 
 
 def _serialise(job: Job) -> dict[str, Any]:
@@ -74,30 +74,28 @@ def _serialise(job: Job) -> dict[str, Any]:
 @router.get("/calibrations", response=Page[Calibration], auth=READER)
 def list_calibrations(request: HttpRequest, paging: Query[Paging], loop: Id | None = None) -> Any:
     """List calibrations, newest first."""
-    jobs = all_jobs().filter(
-        kind=Job.CALIBRATION, **{} if loop is None else {"version__loop": loop}
-    )
+    jobs = only_of_loop(all_jobs().filter(kind=Job.CALIBRATION), loop)
     return paging.paginate(jobs, lambda rows: map(_serialise, rows))
 
 
-@router.get("/calibrations/{id:job_id}", response=CalibrationDetail, auth=READER)
-def get_calibration(request: HttpRequest, job_id: int) -> Any:
+@router.get("/calibrations/{id:calibration_id}", response=CalibrationDetail, auth=READER)
+def get_calibration(request: HttpRequest, calibration_id: int) -> Any:
     """Return a calibration, with the texts that got no verdict."""
-    job = _find_job(job_id)
+    job = _find_job(calibration_id)
     unjudged = unjudged_texts(Outcomes(job)) if job.ended else []
     return _serialise(job) | {"no_verdict": [text.to_dict() for text in unjudged]}
 
 
-@router.post("/calibrations/{id:job_id}/cancel", response=Calibration, auth=EDITOR)
-def cancel_calibration(request: HttpRequest, job_id: int) -> Any:
+@router.post("/calibrations/{id:calibration_id}/cancel", response=Calibration, auth=EDITOR)
+def cancel_calibration(request: HttpRequest, calibration_id: int) -> Any:
     """Cancel a calibration. Calls in flight finish, and their verdicts are kept."""
-    cancel_batch(_find_job(job_id).pk)
-    return _serialise(_find_job(job_id))
+    cancel_batch(_find_job(calibration_id).pk)
+    return _serialise(_find_job(calibration_id))
 
 
-@router.post("/calibrations/{id:job_id}/resume", response=Calibration, auth=EDITOR)
-def resume_calibration(request: HttpRequest, job_id: int, body: Budgets) -> Any:
+@router.post("/calibrations/{id:calibration_id}/resume", response=Calibration, auth=EDITOR)
+def resume_calibration(request: HttpRequest, calibration_id: int, body: Budgets) -> Any:
     """Judge the texts that have no verdict. A budget in the body replaces the old one."""
-    resume_batch(_find_job(job_id).pk, body.overrides())
-    enqueue_batch(job_id)
-    return _serialise(_find_job(job_id))
+    resume_batch(_find_job(calibration_id).pk, body.overrides())
+    enqueue_batch(calibration_id)
+    return _serialise(_find_job(calibration_id))

@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 from canvas.access.visitors import visitor_of
 from canvas.api.auth import EDITOR, READER
 from canvas.api.idempotency import Idempotency
-from canvas.api.loops import find_version
-from canvas.api.schemas import MAX_ID, Body, Id, IdempotencyKey, Page, Paging
+from canvas.api.loops import find_version, only_of_loop
+from canvas.api.schemas import MAX_ID, Body, Budgets, Id, IdempotencyKey, Page, Paging
 from canvas.components.downloads import download
 from judges.fields import Text
 from loopcraft.engine.result import as_number
@@ -30,15 +30,6 @@ from loopcraft.runs.batches.tasks import enqueue_batch
 from loopcraft.runs.models import LoopVersion
 
 router = Router(tags=["Experiments"])
-
-
-class Budgets(Body):
-    budget_usd: float | None = Field(None, description="For all the rows together.")
-    max_tokens: int | None = Field(None, description="For all the rows together.")
-
-    def overrides(self) -> dict[str, str | None]:
-        values = self.model_dump(include=set(Budgets.model_fields), exclude_unset=True)
-        return {key: None if value is None else str(value) for key, value in values.items()}
 
 
 class NewExperiment(Budgets):
@@ -194,7 +185,7 @@ def start_experiment(
 @router.get("/experiments", response=Page[Experiment], auth=READER)
 def list_experiments(request: HttpRequest, paging: Query[Paging], loop: Id | None = None) -> Any:
     """List experiments, newest first."""
-    experiments = control.experiments().filter(**{} if loop is None else {"version__loop": loop})
+    experiments = only_of_loop(control.experiments(), loop)
     return paging.paginate(experiments, lambda rows: map(_serialise_experiment, rows))
 
 
@@ -227,7 +218,7 @@ def export_report(
     response={200: BlindRow, 204: None},
     auth=EDITOR,
 )
-def next_blind_row(request: HttpRequest, experiment_id: int, sides: Query[Sides]) -> Any:
+def get_blind_row(request: HttpRequest, experiment_id: int, sides: Query[Sides]) -> Any:
     """Return an undecided row with two sides' texts in random order, or 204 if none is left."""
     pair = find_matchup(_find_experiment(experiment_id), sides.first, sides.second).next_pair()
     if pair is None:
@@ -255,6 +246,7 @@ def cancel_experiment(request: HttpRequest, experiment_id: int) -> Experiment:
 @router.post("/experiments/{id:experiment_id}/resume", response=Experiment, auth=EDITOR)
 def resume_experiment(request: HttpRequest, experiment_id: int, body: Budgets) -> Experiment:
     """Resume each row where it stopped, and retry errors. A budget replaces the old one."""
-    resume_batch(batch_id := _find_experiment(experiment_id).batch_id, body.overrides())
+    batch_id = _find_experiment(experiment_id).batch_id
+    resume_batch(batch_id, body.overrides())
     enqueue_batch(batch_id)
     return _serialise_experiment(_find_experiment(experiment_id))

@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 from canvas.api.auth import EDITOR
 from canvas.api.errors import ApiError
 from canvas.api.schemas import Body
-from loopcraft.engine.events import Dollars
+from loopcraft.engine.result import as_number
 from loopcraft.errors import JudgeError
-from loopcraft.sdk.draft_loop import draft_loop
+from loopcraft.sdk import draft_loop as drafting
 
 router = Router(tags=["Loops"])
 
@@ -26,17 +26,17 @@ class LoopDraft(BaseModel):
     document: dict[str, Any]
     model: str
     tokens: int
-    cost_usd: Dollars | None = Field(description="Null if the model has no known price.")
+    cost_usd: float | None = Field(description="Null if the model has no known price.")
 
 
 @router.post("/loops/draft", response=LoopDraft, auth=EDITOR, summary="Draft a loop")
-def draft(request: HttpRequest, body: LoopDescription) -> LoopDraft:
+def draft_loop(request: HttpRequest, body: LoopDescription) -> LoopDraft:
     """Have a model draft a loop. Nothing is stored: edit the draft, then create a loop from it.
 
     The call is limited by a new loop's budget, and by the monthly limit.
     """
     try:
-        drafted = draft_loop(body.description, body.model)
+        drafted = drafting.draft_loop(body.description, body.model)
     except JudgeError as error:
         raise ApiError(502, "NOT_DRAFTED", str(error)) from None
     return LoopDraft(
@@ -44,5 +44,5 @@ def draft(request: HttpRequest, body: LoopDescription) -> LoopDraft:
         document=drafted.loop.document(),
         model=drafted.model,
         tokens=drafted.spend.tokens,
-        cost_usd=drafted.spend.cost_usd,
+        cost_usd=as_number(drafted.spend.cost_usd),
     )

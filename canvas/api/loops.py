@@ -77,6 +77,11 @@ def active_loops() -> QuerySet[Any]:
     return annotated.order_by("-pk")
 
 
+def only_of_loop(rows: QuerySet[Any], loop_id: int | None) -> QuerySet[Any]:
+    """Return the rows that belong to a version of this loop, or all of them if none is given."""
+    return rows if loop_id is None else rows.filter(version__loop=loop_id)
+
+
 def model_name(loop: models.Loop) -> str:
     return f"loop-{loop.pk}"
 

@@ -9,8 +9,8 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from canvas.api.auth import EDITOR, READER
-from canvas.api.experiments import Budgets
-from canvas.api.schemas import Id, Page, Paging
+from canvas.api.loops import only_of_loop
+from canvas.api.schemas import Budgets, Id, Page, Paging
 from loopcraft.experiments import models
 from loopcraft.experiments.optimizer.attempts import Confirmation
 from loopcraft.experiments.optimizer.inline import build_optimization_report, optimizations
@@ -34,7 +34,6 @@ class Optimization(BaseModel):
     confirmation: Confirmation | None = Field(
         None, description="How the best attempt did on rows that the search never used."
     )
-    stopping: bool = Field(False, description="It has been halted, and waits for calls in flight.")
     cost_usd: float | None
     tokens: int
     warnings: list[str] = Field(default_factory=list, description="Those known at the start.")
@@ -58,7 +57,6 @@ def _serialise(row: models.Optimization) -> Optimization:
         improved=report.improved,
         prompt=report.best.prompt if report.best else None,
         confirmation=report.confirmation,
-        stopping=not row.ended and bool(row.batch.halt),
         cost_usd=report.cost_usd,
         tokens=report.tokens,
         warnings=report.warnings,
@@ -68,7 +66,7 @@ def _serialise(row: models.Optimization) -> Optimization:
 @router.get("/optimizations", response=Page[Optimization], auth=READER)
 def list_optimizations(request: HttpRequest, paging: Query[Paging], loop: Id | None = None) -> Any:
     """List optimizations, newest first."""
-    searches = optimizations().filter(**{} if loop is None else {"version__loop": loop})
+    searches = only_of_loop(optimizations(), loop)
     return paging.paginate(searches, lambda rows: map(_serialise, rows))
 
 
@@ -87,6 +85,7 @@ def cancel_optimization(request: HttpRequest, optimization_id: int) -> Optimizat
 @router.post("/optimizations/{id:optimization_id}/resume", response=Optimization, auth=EDITOR)
 def resume_optimization(request: HttpRequest, optimization_id: int, body: Budgets) -> Optimization:
     """Resume an optimization where it stopped. A budget in the body replaces the old one."""
-    resume_batch(batch_id := _find_optimization(optimization_id).batch_id, body.overrides())
+    batch_id = _find_optimization(optimization_id).batch_id
+    resume_batch(batch_id, body.overrides())
     enqueue_batch(batch_id)
     return _serialise(_find_optimization(optimization_id))

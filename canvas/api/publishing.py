@@ -10,7 +10,6 @@ from pydantic import BaseModel, Field
 
 from canvas.access.visitors import visitor_of
 from canvas.api.auth import EDITOR, READER
-from canvas.api.errors import ApiError
 from canvas.api.loops import active_loops, find_version
 from canvas.api.schemas import Body, Id, Page, Paging
 from loopcraft.runs import models
@@ -42,23 +41,22 @@ def _serialise(row: models.Publication) -> Publication:
 
 
 @router.post("/loops/{id:loop_id}/publish", response=Publication, auth=EDITOR)
-def publish(request: HttpRequest, loop_id: int, body: VersionToPublish) -> Publication:
+def publish_loop(request: HttpRequest, loop_id: int, body: VersionToPublish) -> Publication:
     """Make a version the one that programs get when they name none."""
     version = find_version(loop_id, body.version, latest=True)
     return _serialise(publishing.publish(version, visitor_of(request).name))
 
 
 @router.post("/loops/{id:loop_id}/rollback", response=Publication, auth=EDITOR)
-def roll_back(request: HttpRequest, loop_id: int, from_version: Id | None = None) -> Publication:
+def roll_back_loop(
+    request: HttpRequest, loop_id: int, from_version: Id | None = None
+) -> Publication:
     """Go back to the version that was live before this one.
 
     With `from_version`, the status is 409 unless that version is live, so a retry is safe.
     """
     loop = get_object_or_404(active_loops(), pk=loop_id)
-    try:
-        return _serialise(publishing.roll_back(loop.pk, visitor_of(request).name, from_version))
-    except publishing.CannotRollBack as error:
-        raise ApiError(409, error.code, str(error)) from None
+    return _serialise(publishing.roll_back(loop.pk, visitor_of(request).name, from_version))
 
 
 @router.get("/loops/{id:loop_id}/publications", response=Page[Publication], auth=READER)

@@ -8,16 +8,19 @@ from typing import Any
 from canvas.api import (
     alignments,
     approvals,
+    batch_rows,
     batches,
     calibrations,
     datasets,
     documents,
     experiments,
+    feedback,
     loop_drafts,
     loops,
     optimizations,
     production,
     publishing,
+    run_traces,
     runs,
     webhooks,
 )
@@ -39,9 +42,12 @@ _MODULES = (
     publishing,
     loop_drafts,
     runs,
+    run_traces,
     production,
+    feedback,
     approvals,
     batches,
+    batch_rows,
     calibrations,
     alignments,
     datasets,
@@ -72,8 +78,15 @@ def openapi() -> dict[str, Any]:
     for operation in (op for path in document["paths"].values() for op in path.values()):
         right = rights[operation["operationId"]]
         operation["x-roles"] = [role for role, role_rights in ROLES.items() if right in role_rights]
-        operation["operationId"] = operation["operationId"].split("_", 3)[-1]
         operation["summary"] = operation["summary"].capitalize()
         operation["security"] = [{"token": []}]
         operation["responses"]["default"] = {"description": "An error", "content": content}
+    _remove_unused_schemas(document)
     return document
+
+
+def _remove_unused_schemas(document: dict[str, Any]) -> None:
+    """Remove the classes that only group query parameters. `Paging` is in released documents."""
+    used = {"Paging", *re.findall(r'"#/components/schemas/(\w+)"', json.dumps(document))}
+    schemas = document["components"]["schemas"]
+    document["components"]["schemas"] = {name: schemas[name] for name in schemas if name in used}

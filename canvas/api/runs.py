@@ -1,55 +1,39 @@
-"""REST endpoints to start and cancel runs, judge a text, and read results and events."""
+"""REST endpoints to start, list, read and cancel runs. Judging a text is a run too."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404
+from django.http import HttpRequest
 from ninja import Query, Router, Status
 from ninja.params import functions
-from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt
+from pydantic import BaseModel, Field, StrictFloat, StrictInt
 
-from canvas.access.rules import required_trace_right
 from canvas.access.visitors import visitor_of
 from canvas.api import run_requests, waiting
-from canvas.api.auth import EDITOR, READER, require_right
-from canvas.api.errors import ApiError
+from canvas.api.auth import EDITOR, READER
 from canvas.api.files import InputValue
 from canvas.api.idempotency import Idempotency
-from canvas.api.loops import find_version
+from canvas.api.loops import find_version, only_of_loop
+from canvas.api.run_results import Run, Wait, find_run_or_404, serialise_run
 from canvas.api.run_tags import Tags
-from canvas.api.schemas import MAX_ID, Body, Id, IdempotencyKey, Page, Paging
-from canvas.api.streams import event_stream, format_event
-from loopcraft.auth.accounts import Right
+from canvas.api.schemas import Body, Id, IdempotencyKey, Page, Paging
 from loopcraft.engine import events
-from loopcraft.engine.result import Result, as_number
-from loopcraft.errors import JudgeError
+from loopcraft.engine.result import as_number
 from loopcraft.runs import models
 from loopcraft.runs.execution import control
-from loopcraft.runs.launch.fork import Continuation, continue_run
+from loopcraft.runs.launch import fork
 from loopcraft.runs.queries.history import (
-    as_json,
-    events_after,
     newest_runs,
-    read_result,
-    setup_of,
     with_spend,
 )
 from loopcraft.runs.queries.tags import metadata_of, user_of, with_tags
 from loopcraft.runs.tasks import advance_run, enqueue
-from loopcraft.sdk.explain import explain_verdict
-
-MAX_WAIT_SECONDS = 300
 
 router = Router(tags=["Runs"])
 
 _LIMIT_DEFAULT = "By default, the earlier run's limit. Null removes it."
-_WAIT_DESCRIPTION = "Seconds to wait for the run to end, or to need a person."
-Wait = Annotated[float, functions.Query(ge=0, le=MAX_WAIT_SECONDS, description=_WAIT_DESCRIPTION)]
-After = Annotated[int, functions.Query(ge=0, le=MAX_ID, description="The last `seq` seen.")]
 MetadataFilter = Annotated[
     list[str] | None,
     functions.Query(max_length=16, description="`KEY=VALUE` or `KEY`. All must match."),
@@ -66,19 +50,6 @@ class TextToJudge(NewRun):
     node: str | None = Field(None, description="The evaluator. By default, the first.")
 
 
-@dataclass(frozen=True)
-class Run(Result):
-    """A run's result so far."""
-
-    loop: int
-    version: int
-    created: datetime
-    # None for a viewer who may not read the run's trace.
-    inputs: dict[str, str] | None
-    user: str
-    metadata: dict[str, str]
-
-
 class RunSummary(BaseModel):
     run: str
     loop: int
@@ -89,39 +60,6 @@ class RunSummary(BaseModel):
     tokens: int
     user: str
     metadata: dict[str, str]
-
-
-class Event(BaseModel):
-    """An event. It has further fields, which depend on its kind."""
-
-    model_config = ConfigDict(extra="allow")
-
-    ts: str
-    seq: int
-    event: str
-    node: str | None
-    round: int | None
-
-
-def find_run_or_404(run_id: str) -> models.Run:
-    return get_object_or_404(models.Run.objects.select_related("version"), id=run_id)
-
-
-def serialise_run(request: HttpRequest, run_id: str, wait: float = 0) -> Run:
-    """Wait up to `wait` seconds for a run to end or need a person, and return its result."""
-    row = find_run_or_404(run_id)
-    if waiting.defer(request, row, wait):
-        raise ApiError(202, "WAITING", "This response is never sent.")
-    visitor, setup = visitor_of(request), setup_of(row.id)
-    return Run(
-        **vars(read_result(row.id, visitor.audience)),
-        loop=row.version.loop_id,
-        version=row.version.number,
-        created=row.created,
-        inputs=setup.inputs if visitor.may(Right.INSPECT) or not row.is_guarded else None,
-        user=setup.user,
-        metadata=setup.metadata,
-    )
 
 
 @router.post("/loops/{id:loop_id}/runs", response={200: Run, 202: Run}, auth=EDITOR)
@@ -181,8 +119,9 @@ def list_runs(
     metadata: MetadataFilter = None,
 ) -> Any:
     """List runs, newest first, without those of experiments and calibrations."""
-    filters = {"version__loop": loop, "status": status}
-    runs = newest_runs().filter(**{k: value for k, value in filters.items() if value is not None})
+    runs = only_of_loop(newest_runs(), loop)
+    if status:
+        runs = runs.filter(status=status)
     return paging.paginate(with_tags(runs, user, metadata or ()), _serialise_summaries)
 
 
@@ -226,7 +165,7 @@ class NewContinuation(Body):
 
 
 @router.post("/runs/{slug:run_id}/continue", response={200: Run, 202: Run}, auth=EDITOR)
-def start_continuation(
+def continue_run(
     request: HttpRequest,
     run_id: str,
     body: NewContinuation,
@@ -237,73 +176,10 @@ def start_continuation(
 
     def start(idempotency: Idempotency) -> str:
         limits = body.model_dump(exclude={"round", "text", "note"}, exclude_unset=True)
-        how = Continuation(body.round, body.text, body.note, visitor_of(request).name, limits)
+        how = fork.Continuation(body.round, body.text, body.note, visitor_of(request).name, limits)
         earlier = find_run_or_404(run_id)
-        started = idempotency.start_once(lambda: continue_run(earlier, how).id)
+        started = idempotency.start_once(lambda: fork.continue_run(earlier, how).id)
         enqueue(advance_run, started)
         return started
 
     return _start_and_wait(request, start, wait, key)
-
-
-class VerdictToExplain(Body):
-    criterion: str
-    round: Id | None = Field(None, description="By default, the last.")
-
-
-class Explanation(BaseModel):
-    reason: str
-
-
-@router.post("/runs/{slug:run_id}/explain", response=Explanation, auth=EDITOR)
-def explain(request: HttpRequest, run_id: str, body: VerdictToExplain) -> Explanation:
-    """Return the reason for a verdict. If the judge gave only a probability, it is asked once."""
-    try:
-        return Explanation(
-            reason=explain_verdict(find_run_or_404(run_id).id, body.criterion, body.round)
-        )
-    except JudgeError as error:
-        raise ApiError(502, error.code, str(error)) from None
-
-
-@router.get("/runs/{slug:run_id}/events", response=Page[Event], auth=READER)
-def list_events(request: HttpRequest, run_id: str, paging: Query[Paging], after: After = 0) -> Any:
-    """List a run's events. A viewer is refused if the run may withhold a text."""
-    rows = _find_traceable_run(request, run_id).events.filter(seq__gt=after).order_by("seq")
-    return paging.paginate(rows, lambda page: map(as_json, page))
-
-
-_STREAM_RESPONSES = {
-    200: {"description": "Events", "content": {"text/event-stream": {}}},
-    204: {"description": "The run has ended, and there is no later event."},
-}
-
-
-@router.get(
-    "/runs/{slug:run_id}/stream", auth=READER, openapi_extra={"responses": _STREAM_RESPONSES}
-)
-def stream_events(
-    request: HttpRequest,
-    run_id: str,
-    after: After = 0,
-    last: Annotated[int, functions.Header(alias="Last-Event-ID", ge=0, le=MAX_ID)] = 0,
-) -> HttpResponseBase:
-    """Stream server-sent events until the run ends. Each has its `seq` as its id.
-
-    If the stream breaks, reconnect with `Last-Event-ID`.
-    """
-    run, after = _find_traceable_run(request, run_id), max(after, last, waiting.seen_seq(request))
-    if run.ended and after >= run.last_seq:
-        return HttpResponse(status=204)
-    # Leave later events for the next pass, which checks again that the caller may read them.
-    rows = [row for row in events_after(run.id, after) if row.seq <= run.last_seq]
-    if not run.ended:
-        waiting.defer_until_next_event(request, run.id, max(after, run.last_seq))
-    return event_stream("".join(f"id: {row.seq}\n{format_event(as_json(row))}" for row in rows))
-
-
-def _find_traceable_run(request: HttpRequest, run_id: str) -> models.Run:
-    """Return a run, or raise ApiError if the caller may not read its trace."""
-    run = find_run_or_404(run_id)
-    require_right(request, required_trace_right(run.id))
-    return run

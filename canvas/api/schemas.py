@@ -10,6 +10,7 @@ from django.urls import register_converter
 from django.urls.converters import IntConverter
 from ninja import NinjaAPI, Schema
 from ninja.errors import HttpError, ValidationError
+from ninja.operation import Operation
 from ninja.params.functions import Header
 from ninja.parser import Parser
 from pydantic import BaseModel, ConfigDict, Field
@@ -36,6 +37,15 @@ register_converter(_IdConverter, "id")
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
+
+
+class Budgets(Body):
+    budget_usd: float | None = Field(None, description="For all the rows together.")
+    max_tokens: int | None = Field(None, description="For all the rows together.")
+
+    def overrides(self) -> dict[str, str | None]:
+        values = self.model_dump(include=set(Budgets.model_fields), exclude_unset=True)
+        return {key: None if value is None else str(value) for key, value in values.items()}
 
 
 class Paging(Schema):
@@ -79,8 +89,14 @@ class _StrictJsonParser(Parser):
         return body
 
 
+class _Api(NinjaAPI):
+    def get_openapi_operation_id(self, operation: Operation) -> str:
+        """Name an operation after its function, so that moving the function changes nothing."""
+        return str(operation.view_func.__name__)
+
+
 def new_api(namespace: str, **options: Any) -> NinjaAPI:
-    api = NinjaAPI(urls_namespace=namespace, parser=_StrictJsonParser(), docs_url=None, **options)
+    api = _Api(urls_namespace=namespace, parser=_StrictJsonParser(), docs_url=None, **options)
     for exception_class in (Exception, HttpError, ValidationError, Http404):
         api.add_exception_handler(exception_class, error_response)
     return api

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods
 from canvas.access.visitors import visitor_of
 from canvas.api.auth import allows_anonymous
 from canvas.api.loops import model_name
-from canvas.api.runs import MAX_WAIT_SECONDS
+from canvas.api.run_results import MAX_WAIT_SECONDS
 from canvas.chat.inputs import main_input
 from canvas.mcp import configuration
 from canvas.mcp.configuration import TOKEN_VARIABLE

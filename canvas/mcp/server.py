@@ -15,9 +15,10 @@ from mcp.shared.exceptions import MCPError
 from ninja.responses import NinjaJSONEncoder
 
 from canvas.access.middleware import model_paths_restricted
-from canvas.api import runs, waiting
+from canvas.api import waiting
 from canvas.api.auth import READER
 from canvas.api.errors import REST_PREFIX, error_response_for_path
+from canvas.api.run_results import serialise_run
 from canvas.mcp import tools
 from canvas.mcp.progress import follow_run
 from loopcraft.engine.events import ACTIVE, RunQueued, Status
@@ -96,7 +97,7 @@ async def _call(
 def _read_run(request: HttpRequest, run_id: str) -> dict[str, Any]:
     # The token may have been revoked during the wait.
     READER.check(request)
-    run = asdict(runs.serialise_run(request, run_id))
+    run = asdict(serialise_run(request, run_id))
     return dict(json.loads(json.dumps(run, cls=NinjaJSONEncoder)))
 
 

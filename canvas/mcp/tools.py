@@ -20,7 +20,7 @@ from canvas.api.errors import ApiError
 from canvas.api.files import InputValue
 from canvas.api.loops import active_loops, find_version
 from canvas.api.model_names import resolve_model
-from canvas.api.runs import MAX_WAIT_SECONDS
+from canvas.api.run_results import MAX_WAIT_SECONDS
 from canvas.api.schemas import Body, Paging
 from canvas.mcp.loop_tools import describe_loop, input_schema, loops_by_tool_name
 from loopcraft.engine.events import RunQueued

@@ -193,3 +193,15 @@ def test_a_dataset_is_created_from_rows_or_a_file_and_a_bad_row_stores_nothing(a
     assert api.json("GET", f"/loops/{loop_id}/datasets")["items"] == [dataset]
     [row] = api.json("GET", f"/datasets/{dataset['id']}/rows?offset=1")["items"]
     assert row["inputs"] == {"topic": "moons"}
+
+
+def test_a_batch_takes_its_columns_by_input(api):
+    path = f"/loops/{api.loop(on_a_topic())}/batches"
+    body = {"rows": [{"Item": "tides", "Shelf": "sea"}], "try_rows": 0}
+    assert api.json("POST", path, body | {"columns": {"topic": "Item"}})["counts"] == {"pending": 1}
+    assert error_of(api("POST", path, body | {"columns": {"topic": "Aisle"}}))[0] == 422
+
+
+def test_each_operation_has_an_id_of_its_own():
+    ids = [op["operationId"] for path in openapi()["paths"].values() for op in path.values()]
+    assert len(set(ids)) == len(ids) and "draft_loop" in ids
