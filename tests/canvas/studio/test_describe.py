@@ -45,7 +45,7 @@ def test_a_rough_reply_becomes_a_valid_loop_and_is_charged(client, models):
         ("order", "Does it name {{ order }}?"),
     ]
     assert loop.settings.has_budget and not Loop.objects.exists()
-    assert Decimal(drafted["cost_usd"]) == spent_this_month() == Decimal("0.0002")
+    assert float(drafted["cost_usd"]) == float(spent_this_month()) == 0.0002
     created = client.post("/api/v1/loops", {"text": drafted["text"]}, "application/json")
     assert created.status_code == 201
 
