@@ -35,56 +35,87 @@ def job_is_guarded(job_id: int) -> bool:
     return bool(withheld_ids(Case.objects.filter(job__pk=job_id)))
 
 
-def _for_routes(rule: Rule, names: str) -> dict[str, Rule]:
-    return dict.fromkeys(names.split(), rule)
+def _for_routes(rule: Rule, *names: str) -> dict[str, Rule]:
+    return dict.fromkeys(names, rule)
 
 
-def _with_steps(*names: str) -> str:
-    """Return each dialog's URL name, followed by those of its estimate and start steps."""
-    return "".join(f"{name} {name}-estimate {name}-start " for name in names)
+def _dialogs(*names: str) -> dict[str, Rule]:
+    """Return the rules for editors' dialogs, each with its estimate and start steps."""
+    routes = (f"{name}{step}" for name in names for step in ("", "-estimate", "-start"))
+    return _for_routes(_EDIT, *routes)
 
 
+_PUBLIC = Rule(None, None)
+_SIGNED_IN = Rule(Right.READ, Right.READ)
+_READ = Rule(Right.READ, Right.EDIT)
+_READ_TRACE = Rule(Right.READ, Right.EDIT, _run_is_guarded)
+_EDIT = Rule(Right.EDIT, Right.EDIT)
+_DECIDE = Rule(Right.INSPECT, Right.DECIDE)
+_AUDIT = Rule(Right.AUDIT, Right.AUDIT)
+_ADMINISTER = Rule(Right.ADMINISTER, Right.ADMINISTER)
+
+# The areas are in the order of the navigation.
 RULES = {
-    **_for_routes(Rule(None, None), "healthz session sign-in sign-out openapi api-manual"),
-    **_for_routes(Rule(Right.READ, Right.READ), "account preview"),
-    **_for_routes(
-        Rule(Right.READ, Right.EDIT),
-        "home schema loops templates studio panel overview runs versions export-loop documents "
-        "document calibration evaluator queue run artifact artifacts experiments "
-        "batches batch batch-of batch-row export-batch experiment-row "
-        "experiment experiment-of experiment-rows export-experiment dataset optimization use "
-        "compare-experiments studio-state workbench workbench-grid workbench-details",
-    ),
-    **_for_routes(
-        Rule(Right.READ, Right.EDIT, _run_is_guarded),
-        "updates call trial-outcome compare export-run socket",
-    ),
+    # Accounts, and what needs none
+    **_for_routes(_PUBLIC, "healthz", "session", "sign-in", "sign-out", "openapi", "api-manual"),
+    "account": _SIGNED_IN,
+    # The list of loops
+    **_for_routes(_READ, "home", "loops", "templates", "export-loop", "schema"),
+    **_for_routes(_EDIT, "new-loop", "import-loop", "delete-loop", "undelete-loop"),
+    # Build: the canvas
+    **_for_routes(_READ, "studio", "studio-state", "panel"),
+    "preview": _SIGNED_IN,
+    **_for_routes(_EDIT, "edit", "conflict", "describe", "models", "choose-model"),
+    **_for_routes(_EDIT, "trial", "start-trial"),
+    **_for_routes(_EDIT, "checklist", "draft-checklist", "list-preview", "rubrics"),
+    # Build: the rubric
+    **_for_routes(_READ, "workbench", "workbench-grid", "workbench-details"),
+    **_for_routes(_EDIT, "workbench-paste", "workbench-label", "workbench-remove"),
+    **_for_routes(_EDIT, "workbench-judge", "workbench-stop"),
+    # Build: versions
+    **_for_routes(_READ, "versions", "use"),
+    **_for_routes(_EDIT, "save-version", "restore-version", "publish", "roll-back"),
+    # Test: calibration
+    **_for_routes(_READ, "calibration", "evaluator", "queue"),
     "example": Rule(Right.READ, Right.EDIT, _example_is_guarded),
     "job": Rule(Right.READ, Right.EDIT, job_is_guarded),
+    **_for_routes(_EDIT, "paste-example", "upload-examples", "undo-upload", "take-drafts"),
+    **_for_routes(_EDIT, "take-over", "teach", "unteach", "delete-example", "delete-examples"),
+    **_for_routes(_EDIT, "cancel-job", "resume-job", "accept-alignment"),
+    **_dialogs("calibrate", "rejudge", "align"),
+    # Test: experiments
+    **_for_routes(_READ, "experiments", "experiment", "experiment-rows", "experiment-row"),
+    **_for_routes(_READ, "compare-experiments", "export-experiment", "dataset", "optimization"),
+    **_for_routes(_EDIT, "upload-dataset", "collect-dataset", "remove-dataset"),
+    **_for_routes(_EDIT, "cancel-experiment", "resume-experiment", "prefer"),
+    **_for_routes(_EDIT, "cancel-optimization", "resume-optimization", "accept-prompt"),
+    **_dialogs("new-experiment", "optimize"),
+    # Run: runs and their traces
+    **_for_routes(_READ, "runs", "run", "artifact", "artifacts", "batch-of", "experiment-of"),
+    **_for_routes(_READ_TRACE, "updates", "socket", "call", "compare", "export-run"),
+    "trial-outcome": _READ_TRACE,
     "image": Rule(Right.READ, Right.EDIT, _image_is_guarded),
-    **_for_routes(
-        Rule(Right.EDIT, Right.EDIT),
-        "new-loop import-loop edit conflict trial start-trial checklist draft-checklist rubrics "
-        "save-version restore-version delete-loop undelete-loop upload-documents new-document "
-        "delete-document cancel keep-round cancel-job take-over paste-example upload-examples "
-        "take-drafts teach unteach delete-example upload-dataset collect-dataset remove-dataset "
-        "new-batch cancel-batch resume-batch rerun-batch delete-batch "
-        "cancel-experiment resume-experiment prefer cancel-optimization accept-prompt "
-        "resume-job resume-optimization delete-examples undo-upload publish roll-back monitor "
-        "models choose-model explain accept-alignment describe list-preview "
-        "workbench-paste workbench-label workbench-remove workbench-judge workbench-stop "
-        "delete-documents read-file "
-        + _with_steps("launch", "again", "higher-budget", "carry-on")
-        + _with_steps("calibrate", "rejudge", "align", "new-experiment", "optimize"),
-    ),
-    **_for_routes(Rule(Right.INSPECT, Right.DECIDE), "inbox inbox-count review"),
-    **_for_routes(Rule(Right.AUDIT, Right.AUDIT), "audit audit-entry export-audit verify-audit"),
-    **_for_routes(
-        Rule(Right.ADMINISTER, Right.ADMINISTER),
-        "settings defaults price sample-price local-model limit people tokens "
-        "new-agent agent delete-agent "
-        "new-connection connection test-connection delete-connection models-of-a-choice",
-    ),
+    **_for_routes(_EDIT, "cancel", "keep-round", "explain", "read-file"),
+    **_dialogs("launch", "again", "higher-budget", "carry-on"),
+    # Run: batches
+    **_for_routes(_READ, "batches", "batch", "batch-row", "export-batch"),
+    **_for_routes(_EDIT, "new-batch", "cancel-batch", "resume-batch", "rerun-batch"),
+    "delete-batch": _EDIT,
+    # Monitor
+    "overview": _READ,
+    "monitor": _EDIT,
+    # The inbox and the audit log
+    **_for_routes(_DECIDE, "inbox", "inbox-count", "review"),
+    **_for_routes(_AUDIT, "audit", "audit-entry", "export-audit", "verify-audit"),
+    # Documents
+    **_for_routes(_READ, "documents", "document"),
+    **_for_routes(_EDIT, "upload-documents", "new-document", "delete-document", "delete-documents"),
+    # Settings
+    **_for_routes(_ADMINISTER, "settings", "limit", "people", "tokens", "price", "sample-price"),
+    **_for_routes(_ADMINISTER, "defaults", "local-model", "models-of-a-choice"),
+    **_for_routes(_ADMINISTER, "new-agent", "agent", "delete-agent"),
+    **_for_routes(_ADMINISTER, "new-connection", "connection", "test-connection"),
+    "delete-connection": _ADMINISTER,
 }
 
 
