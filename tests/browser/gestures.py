@@ -27,6 +27,14 @@ def open_node(page, name):
     expect(page.locator("#panel > form").get_by_label("Name")).to_have_value(name)
 
 
+def open_tab(page, stage, title=None):
+    """Go to one of a loop's stages, and then to one of its pages if a title is given."""
+    page.get_by_role("link", name=f"{stage} stage").click()
+    if title:
+        pages = page.get_by_role("navigation", name=f"{stage} pages")
+        pages.get_by_role("link", name=title).click()
+
+
 def wait_until_saved(page):
     expect(page.locator("#save-state")).to_have_text("Saved")
 

@@ -75,7 +75,7 @@ def test_every_page_is_accessible_fits_a_phone_and_shows_markup_as_text(page, pr
     page.keyboard.press("Escape")
     page.set_viewport_size({"width": 390, "height": 800})
     assert len({one.bounding_box()["y"] for one in page.locator(".toolbar > button").all()}) == 1
-    for tab in page.locator(".tabs a").all():
+    for tab in page.locator(".tabs a, .subtabs a").all():
         expect(tab).to_be_in_viewport(ratio=1)
     page.set_viewport_size({"width": 1280, "height": 800})
     press("YAML")
