@@ -1,5 +1,6 @@
 """Views for one batch: its grid, its download, and what can be done to all of its rows."""
 
+from dataclasses import replace
 from pathlib import PurePath
 
 from django.contrib import messages
@@ -14,15 +15,18 @@ from canvas.batches.grid import build_grid, filtered_rows
 from canvas.components import first_model
 from canvas.components.downloads import download
 from canvas.components.grid import PER_PAGE, GridQuery
+from canvas.components.progress import Action, ProgressDisplay, resume_action, spend_against_budget
 from canvas.components.resume_dialog import resume_dialog
 from canvas.studio.boards import open_board
 from canvas.studio.to_document import to_document
+from loopcraft.auth.accounts import Right
+from loopcraft.base.formatting import counted
 from loopcraft.base.money import from_nanos
 from loopcraft.batches.control import batches, delete_batch
 from loopcraft.batches.estimate import estimate_rest
 from loopcraft.batches.export import export_batch
 from loopcraft.batches.models import Row, TableBatch
-from loopcraft.batches.queries import FAILED, count_rows, progress_of, spend_of
+from loopcraft.batches.queries import FAILED, Counts, count_rows, progress_of, spend_of
 from loopcraft.batches.reruns import failed_rows, rerun_failed
 from loopcraft.batches.results import ERRORS
 from loopcraft.engine.events import Status
@@ -45,17 +49,42 @@ def page(request: HttpRequest, batch_id: int) -> HttpResponse:
     context = {
         "batch": batch,
         "loop": batch.version.loop,
-        "shared": batch.batch,
-        "cancel_url": reverse("cancel-batch", args=[batch_id]),
-        "counts": counts,
-        "progress": progress_of(batch, counts),
-        "estimate": None if batch.batch.is_running else estimate_rest(batch, counts.held),
+        "progress": _progress(request, batch, counts),
         "has_failed_rows": counts.of(*FAILED),
-        "has_errors": counts.of(*ERRORS),
-        "has_waiting_rows": counts.of(Status.WAITING),
         "grid": build_grid(batch, counts, GridQuery.of(request), visitor_of(request).audience),
     }
     return render(request, "batches/page.html", context)
+
+
+def _progress(request: HttpRequest, batch: TableBatch, counts: Counts) -> ProgressDisplay:
+    progress = progress_of(batch, counts)
+    if batch.batch.is_running:
+        return ProgressDisplay.running(
+            batch.batch,
+            progress.spend,
+            progress.sentence,
+            done=progress.rows_done,
+            total=progress.rows,
+            cancel_url=reverse("cancel-batch", args=[batch.pk]),
+        )
+    actions = []
+    if counts.of(Status.WAITING) and visitor_of(request).may(Right.INSPECT):
+        actions.append(Action("open-inbox", "Open the Inbox", reverse("inbox"), "link"))
+    if counts.held or counts.of(*ERRORS):
+        url = reverse("resume-batch", args=[batch.pk])
+        action = resume_action(url, has_stopped=bool(counts.held))
+        if counts.held and batch.status == "paused":
+            action = replace(action, title=f"Run the other {counted(counts.held, 'row')}")
+        actions.append(action)
+    estimate = estimate_rest(batch, counts.held)
+    ready = f"{counts.succeeded:,} of {counted(batch.size, 'row')} ready"
+    return ProgressDisplay(
+        batch.status,
+        batch.reason if batch.reason or estimate else ready,
+        spend_against_budget(batch.batch, progress.spend),
+        highlight=estimate.sentence if estimate else "",
+        actions=actions,
+    )
 
 
 @require_safe

@@ -4,9 +4,12 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from canvas.calibration.job_status import job_progress
 from canvas.components.line_diff import line_diff
+from canvas.components.progress import Action, resume_action
 from canvas.studio import backups
 from canvas.studio.boards import editing, open_board, record_change
 from canvas.studio.to_document import to_document
@@ -22,7 +25,17 @@ from loopcraft.spec.validation import validate
 def report_context(job: Job) -> dict[str, Any]:
     result = alignment_of(job)
     texts = evaluator_texts(job.version.spec, job.node, result.changes if result else ())
-    return {"alignment": result, "lines": line_diff(*texts)}
+    lines, next_steps = line_diff(*texts), []
+    if job.accepted:
+        url = reverse("calibration", args=[job.version.loop_id], query={"node": job.node_now})
+        title = f"Accepted as version {job.accepted.number}"
+        next_steps.append(Action("accepted", title, url, "link"))
+    elif result is None:
+        next_steps.append(resume_action(reverse("resume-job", args=[job.pk]), has_stopped=True))
+    elif lines:
+        url = reverse("accept-alignment", args=[job.pk])
+        next_steps.append(Action("accept", "Accept as a new version", url, "post", is_primary=True))
+    return {"alignment": result, "lines": lines, "progress": job_progress(job, next_steps)}
 
 
 @require_POST

@@ -8,18 +8,19 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from canvas.calibration.alignment import report_context
+from canvas.calibration.job_status import JOB_TITLES, is_calibrated, job_progress
+from canvas.components.progress import Action, answer_poll, is_poll, resume_action
 from canvas.components.resume_dialog import resume_dialog
 from judges.stats.agreement import MIN_EXAMPLES_PER_LABEL
 from judges.stats.calibration import Judged
-from loopcraft.calibration import jobs
 from loopcraft.calibration.examples import digest, examples_of
 from loopcraft.calibration.models import Job
-from loopcraft.calibration.outcomes import Outcomes, cases_done, spend_of
+from loopcraft.calibration.outcomes import Outcomes, spend_of
 from loopcraft.calibration.reports import changes_of, report_of
 from loopcraft.calibration.unjudged import unjudged_texts
 from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions
+from loopcraft.gateway.names import short_name
 from loopcraft.runs.batches.control import cancel_batch
-from loopcraft.runs.models import Calibration
 
 MAX_RANKING_ROWS = 60
 
@@ -27,42 +28,51 @@ MAX_RANKING_ROWS = 60
 @require_safe
 def page(request: HttpRequest, job_id: int) -> HttpResponse:
     job = get_object_or_404(Job.objects.select_related("version__loop"), pk=job_id)
-    if job.ended and "HX-Request" in request.headers:
-        return HttpResponse(headers={"HX-Refresh": "true"})
+    if is_poll(request):
+        return answer_poll(request, job_progress(job))
     context: dict[str, Any] = {
         "job": job,
+        "title": JOB_TITLES[job.kind],
         "loop": job.version.loop,
-        "done": cases_done(job),
-        "spend": spend_of(job),
-        "settings": job.batch.settings,
-        "judges": list(job.run_setups[0].prices),
-        "report": None,
-        "changes": [],
+        "judges": [short_name(model) for model in job.run_setups[0].prices],
     }
     if not job.ended:
-        context["run"] = jobs.open_runs(job.pk).first()
-        is_htmx = "HX-Request" in request.headers
-        return render(
-            request, "calibration/_progress.html" if is_htmx else "calibration/job.html", context
-        )
+        return render(request, "calibration/job.html", context | {"progress": job_progress(job)})
     if job.kind == Job.ALIGNMENT:
         return render(request, "calibration/alignment.html", context | report_context(job))
+    return render(request, "calibration/job.html", context | _results_context(job))
+
+
+def _results_context(job: Job) -> dict[str, Any]:
     outcomes = Outcomes(job)
-    unjudged = unjudged_texts(outcomes)
-    context |= {"unjudged": unjudged[:MAX_RANKING_ROWS], "unjudged_count": len(unjudged)}
+    unjudged, next_steps = unjudged_texts(outcomes), []
+    context: dict[str, Any] = {
+        "unjudged": unjudged[:MAX_RANKING_ROWS],
+        "unjudged_count": len(unjudged),
+    }
+    if unjudged:
+        url = reverse("resume-job", args=[job.pk])
+        next_steps.append(resume_action(url, has_stopped=job.status != Job.DONE))
     if job.kind == Job.REJUDGING:
-        return render(request, "calibration/job.html", context | {"changes": changes_of(outcomes)})
+        return context | {
+            "changes": changes_of(outcomes),
+            "progress": job_progress(job, next_steps),
+        }
     report, wording = report_of(outcomes), criterion_descriptions(outcomes.evaluator)
-    context |= {
+    has_failed = job.status == Job.DONE and not is_calibrated(job)
+    if report.abilities and job.status == Job.DONE:
+        url = reverse("align", args=[job.version.loop_id, job.node_now])
+        next_steps.append(Action("align", "Improve the judge", url, is_primary=has_failed))
+    return context | {
+        "progress": job_progress(job, next_steps),
         "abilities": [(name, wording[name], ability) for name, ability in report.abilities.items()],
         "report": report,
-        "is_calibrated": Calibration.objects.filter(batch=job.pk, passed=True).exists(),
+        "has_failed": has_failed,
         "rows": _ranking_rows(job, report.ranking),
         "by_criterion": list(report.by_criterion.items()),
         "enough": MIN_EXAMPLES_PER_LABEL,
         "rubric": outcomes.evaluator.rubric,
     }
-    return render(request, "calibration/job.html", context)
 
 
 def _ranking_rows(job: Job, ranking: list[Judged]) -> list[tuple[Judged, int | None]]:

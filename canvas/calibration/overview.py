@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from canvas.access.visitors import visitor_of
 from canvas.calibration.current_evaluator import current_loop, find_current_evaluator
+from canvas.calibration.job_status import JOB_TITLES, job_badge
 from canvas.studio.boards import open_board
 from loopcraft.auth.accounts import Right
 from loopcraft.calibration.drafts import withheld_ids
@@ -75,7 +76,10 @@ def page(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
             for name, examples in worked.items()
             for numbered in enumerate(examples)
         ],
-        "jobs": jobs.select_related("version", "batch__calibration")[:MAX_JOBS_SHOWN],
+        "jobs": [
+            (job, JOB_TITLES[job.kind], job_badge(job))
+            for job in jobs.select_related("version")[:MAX_JOBS_SHOWN]
+        ],
         "orphans": sorted(evaluators_with_data(loop_id) - subject.loop.evaluators.keys()),
     }
     return render(request, "calibration/page.html", subject.context | context)

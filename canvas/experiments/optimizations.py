@@ -6,6 +6,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from canvas.components.line_diff import line_diff
+from canvas.components.progress import Action, ProgressDisplay, spend_against_budget
 from canvas.components.resume_dialog import resume_dialog
 from canvas.studio import backups
 from canvas.studio.boards import editing, open_board, record_change
@@ -17,6 +18,7 @@ from loopcraft.experiments.models import Optimization
 from loopcraft.experiments.optimizer.attempts import best_attempt
 from loopcraft.experiments.optimizer.goal import SearchSpec
 from loopcraft.experiments.optimizer.inline import build_optimization_report
+from loopcraft.experiments.optimizer.report import OptimizationReport
 from loopcraft.experiments.optimizer.work import can_resume
 from loopcraft.runs.batches.control import cancel_batch
 from loopcraft.runs.launch.versions import save_version
@@ -40,12 +42,52 @@ def page(request: HttpRequest, optimization_id: int) -> HttpResponse:
         "loop": optimization.version.loop,
         "optimization": optimization,
         "report": report,
-        "can_resume": can_resume(optimization),
+        "progress": _progress(optimization, report),
         "attempts": attempts,
-        "is_confirming": optimization.steps.filter(step__endswith=" reserved").exists(),
         "lines": line_diff(report.attempts[0].prompt, report.best.prompt) if report.best else [],
     }
     return render(request, "experiments/optimization.html", context)
+
+
+def _progress(optimization: Optimization, report: OptimizationReport) -> ProgressDisplay:
+    search = SearchSpec.model_validate_json(optimization.brief)
+    spend = get_batch_spend(optimization.batch_id, search.design)
+    if optimization.ended:
+        return ProgressDisplay(
+            optimization.status,
+            f"{report.summary} {report.reason}",
+            spend_against_budget(optimization.batch, spend),
+            actions=_next_steps(optimization, report),
+        )
+    if optimization.steps.filter(step__endswith=" reserved").exists():
+        sentence = "Confirming the best prompt on rows that the search has not used."
+    elif report.attempts:
+        sentence = f"Attempt {len(report.attempts)} of at most {search.max_iterations}"
+    else:
+        sentence = "Scoring the original prompt."
+    return ProgressDisplay.running(
+        optimization.batch,
+        spend,
+        sentence,
+        # The original prompt is scored first, and the best one is confirmed last.
+        done=len(report.attempts),
+        total=search.max_iterations + 2,
+        cancel_url=reverse("cancel-optimization", args=[optimization.pk]),
+    )
+
+
+def _next_steps(optimization: Optimization, report: OptimizationReport) -> list[Action]:
+    if version := optimization.accepted:
+        url = reverse("studio", args=[version.loop_id])
+        return [Action("accepted", f"Accepted as version {version.number}", url, "link")]
+    actions = []
+    if can_resume(optimization):
+        url = reverse("resume-optimization", args=[optimization.pk])
+        actions.append(Action("resume", "Resume", url, is_primary=not report.improved))
+    if report.improved:
+        url = reverse("accept-prompt", args=[optimization.pk])
+        actions.append(Action("accept", "Accept as a new version", url, "post", is_primary=True))
+    return actions
 
 
 @require_POST

@@ -7,7 +7,15 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from canvas.access.visitors import visitor_of
 from canvas.components.downloads import download
+from canvas.components.progress import (
+    ProgressDisplay,
+    answer_poll,
+    is_poll,
+    resume_action,
+    spend_against_budget,
+)
 from canvas.components.resume_dialog import resume_dialog
+from loopcraft.base.formatting import counted
 from loopcraft.errors import UsageError
 from loopcraft.experiments import control, preferences
 from loopcraft.experiments.design import LOOP, SINGLE_PASS
@@ -15,7 +23,7 @@ from loopcraft.experiments.models import Experiment, Outcome
 from loopcraft.experiments.reports.exports import EXPORTS
 from loopcraft.experiments.reports.page import report_context
 from loopcraft.experiments.reports.report import Report
-from loopcraft.experiments.work import failed_outcomes, open_outcomes
+from loopcraft.experiments.work import failed_outcomes
 from loopcraft.runs.batches.control import cancel_batch
 from loopcraft.runs.batches.work import DONE
 
@@ -31,25 +39,42 @@ def page_context(experiment: Experiment) -> dict[str, object]:
 
 @require_safe
 def page(request: HttpRequest, experiment_id: int) -> HttpResponse:
-    experiment, is_htmx = find_or_404(experiment_id), "HX-Request" in request.headers
-    context = page_context(experiment)
+    experiment = find_or_404(experiment_id)
+    progress = _progress(experiment)
+    if is_poll(request):
+        return answer_poll(request, progress)
+    context = page_context(experiment) | {"progress": progress}
+    if experiment.ended:
+        report = Report(experiment)
+        context |= report_context(report)
+        context["can_choose"] = report.has_verdicts and not experiment.design.is_guarded
+    return render(request, "experiments/page.html", context)
+
+
+def _progress(experiment: Experiment) -> ProgressDisplay:
+    progress = control.progress_of(experiment)
     if not experiment.ended:
-        context |= {
-            "progress": control.progress_of(experiment),
-            "current": open_outcomes(experiment.pk).first(),
-            "shared": experiment.batch,
-            "cancel_url": reverse("cancel-experiment", args=[experiment_id]),
-        }
-        return render(request, "_progress.html" if is_htmx else "experiments/page.html", context)
-    if is_htmx:
-        return HttpResponse(headers={"HX-Refresh": "true"})
-    report = Report(experiment)
-    is_unfinished = experiment.status != DONE or failed_outcomes(experiment).exists()
-    context |= {
-        "can_resume": is_unfinished and not experiment.optimization_id,
-        "can_choose": report.has_verdicts and not experiment.design.is_guarded,
-    }
-    return render(request, "experiments/page.html", context | report_context(report))
+        return ProgressDisplay.running(
+            experiment.batch,
+            progress.spend,
+            progress.sentence,
+            done=progress.rows_done,
+            total=progress.rows,
+            cancel_url=reverse("cancel-experiment", args=[experiment.pk]),
+            poll_url=reverse("experiment", args=[experiment.pk]),
+        )
+    sentence = (
+        f"{progress.rows_done:,} of {counted(progress.rows, 'row')} done. {experiment.reason}"
+    )
+    if experiment.optimization_id:
+        # The spend and the budget are the whole optimization's, and so is resuming.
+        return ProgressDisplay(experiment.status, sentence)
+    actions = []
+    if experiment.status != DONE or failed_outcomes(experiment).exists():
+        url = reverse("resume-experiment", args=[experiment.pk])
+        actions.append(resume_action(url, has_stopped=bool(experiment.reason)))
+    spend = spend_against_budget(experiment.batch, progress.spend)
+    return ProgressDisplay(experiment.status, sentence, spend, actions=actions)
 
 
 @require_safe

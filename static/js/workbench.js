@@ -225,7 +225,6 @@ const commands = {
     await refresh();
     document.querySelector("#judge.primary")?.focus();
   },
-  stop: () => act("stop/"),
   undo: () => stepHistory("undo"),
   redo: () => stepHistory("redo"),
   shortcuts: () => showDialog(byId("shortcuts").innerHTML),
@@ -242,7 +241,8 @@ document.addEventListener("click", (event) => {
 });
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.matches("#panel form, #pasted, [data-edits]")) event.preventDefault();
+  if (form.matches("#panel form, #pasted, #progress form, [data-edits]")) event.preventDefault();
+  if (form.matches("#progress form")) act("stop/");
   if (form.id === "pasted") addPastedText(form);
   if ("edits" in form.dataset) {
     dialog.close();

@@ -76,7 +76,7 @@ def test_a_judge_is_diagnosed_given_labelled_and_worked_examples_and_calibrated(
     press("Start")
     check("#progress", "17 of 24")
     gate.set()
-    check("#conclusion", "Not calibrated")
+    check("#progress", "Not calibrated")
     expect(page.locator("#ranking")).to_contain_text("A false pass")
     expect(page.locator("#contest")).to_contain_text("openai/other")
 
@@ -84,7 +84,7 @@ def test_a_judge_is_diagnosed_given_labelled_and_worked_examples_and_calibrated(
     check("#worked", "Soon is no day.")
     press("Judge stored drafts again")
     press("Start")
-    check("#conclusion", "Of 3 stored drafts")
+    check("#progress", "Of 3 stored drafts")
     press("Canvas", "link")
     expect(node(page, "review")).to_contain_text("Calibration failed")
     assert not problems, pformat(problems)

@@ -114,8 +114,9 @@ def test_a_rubric_is_tried_on_texts_while_it_is_edited(page, tabs, models):
     assert not models.requests
     press(page, "Judge 18 cells")
     expect(cell("apology")).to_have_accessible_name("being judged")
+    expect(page.locator("#progress")).to_contain_text("0 of 6 texts")
     gate.set()
-    expect(page.locator("#last-judging")).to_contain_text("1,200 tokens")
+    expect(page.locator("#spend")).to_contain_text("Last time: 1,200 tokens")
     expect(heading).to_contain_text("Passes 100%")
 
     heading.get_by_role("button").focus()
@@ -141,7 +142,7 @@ def test_a_rubric_is_tried_on_texts_while_it_is_edited(page, tabs, models):
     page.unroute("**/edit/*/")
     expect(cell("apology")).to_have_accessible_name("not judged was pass")
     page.keyboard.press("Control+Enter")
-    expect(page.locator("#last-judging")).to_contain_text("600 tokens")
+    expect(page.locator("#spend")).to_contain_text("Last time: 600 tokens")
     assert len(models.requests) == 18
 
     press(page, "Options: Word count")

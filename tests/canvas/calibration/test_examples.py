@@ -33,8 +33,8 @@ def test_the_report_leads_with_agreement_and_advises_only_after_a_failure(upload
     upload(as_csv(FIVE), add="")
     assert 'id="next"' not in run_job().text
     models.script(judge=[gullible])
-    sections = re.findall(r'id="(conclusion|next|agreement|probes|ranking)"', run_job().text)
-    assert sections == ["conclusion", "next", "agreement", "probes", "ranking"]
+    sections = re.findall(r'id="(progress|next|agreement|probes|ranking)"', run_job().text)
+    assert sections == ["progress", "next", "agreement", "probes", "ranking"]
 
 
 def test_next_saves_the_criterion_marks_and_confirms_nothing_else(upload, client, base_url):
