@@ -4,7 +4,7 @@ import openpyxl
 from playwright.sync_api import expect
 
 from tests.browser.audit import MARKUP, audit_page
-from tests.browser.gestures import drop_file
+from tests.browser.gestures import drop_file, open_tab
 from tests.loopcraft.batches.test_running import with_approval
 from tests.support.model_server import Say, prompt_of
 from tests.support.topics import dataset, on_topics, topic_writer, topics
@@ -18,7 +18,7 @@ def upload(page, document, table):
     page.goto("/loops/")
     drop_file(page, "a", json.dumps(document))
     expect(page.locator("#graph")).to_contain_text("review")
-    press(page, "Batches", "link")
+    open_tab(page, "Run", "Batches")
     press(page, "New batch")
     page.locator("#file").set_input_files(table)
 
@@ -107,7 +107,7 @@ def try_run_review_and_download(page, program, models):
     header, *lines = openpyxl.load_workbook(download.value.path().open("rb")).active.values
     assert header[:4] == ("item", MARKUP, "output", "status") and len(lines) == 53
     assert [line[3] for line in lines[:4]] == ["accepted", "edited", "passed", "capped"]
-    press(page, "Batches", "link")
+    open_tab(page, "Run", "Batches")
     expect(page.locator(".entries li")).to_have_count(1)
 
 
@@ -125,7 +125,7 @@ def decide_in_the_inbox_and_only_judge(page, program, models):
     expect(page.locator("#progress")).to_contain_text("1 of 2 rows ready")
 
     rows = [{"topic": "a", "reply": {"text": text}} for text in ("DONE", "no")]
-    press(page, "Batches", "link")
+    open_tab(page, "Run", "Batches")
     press(page, "New batch")
     page.locator("#file").set_input_files(dataset(program.folder, rows))
     page.get_by_label("Only judge the text in").select_option(label="reply.text")

@@ -6,7 +6,7 @@ from pprint import pformat
 from playwright.sync_api import expect
 
 from tests.browser.audit import MARKUP, audit_page
-from tests.browser.gestures import drop_file, node
+from tests.browser.gestures import drop_file, node, open_tab
 from tests.support.judges import CRITERIA, FIVE, as_csv, fair, gullible
 from tests.support.loops import contains, loop
 from tests.support.model_server import Say
@@ -69,7 +69,7 @@ def test_a_judge_is_diagnosed_given_labelled_and_worked_examples_and_calibrated(
     page.keyboard.type("n")
     expect(page.locator("main")).to_contain_text("How good is this?")
 
-    press("Calibration", "link")
+    open_tab(page, "Test")
     press("Calibrate")
     page.get_by_label("Compare with another").fill("openai/other")
     check("#estimate", "24 texts")
@@ -85,7 +85,7 @@ def test_a_judge_is_diagnosed_given_labelled_and_worked_examples_and_calibrated(
     press("Judge stored drafts again")
     press("Start")
     check("#progress", "Of 3 stored drafts")
-    press("Canvas", "link")
+    open_tab(page, "Build")
     expect(node(page, "review")).to_contain_text("Calibration failed")
     assert not problems, pformat(problems)
 
@@ -109,7 +109,7 @@ def test_examples_are_relabelled_marked_deleted_together_and_an_upload_is_undone
     page.goto("/loops/")
     drop_file(page, "a", json.dumps(loop(*CRITERIA)))
     expect(node(page, "review")).to_contain_text("Never calibrated")
-    press("Calibration", "link")
+    open_tab(page, "Test")
     upload(FIVE)
     press("Paste one")
     page.get_by_label("Text").fill("Soon")

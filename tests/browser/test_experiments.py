@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.audit import MARKUP, audit_page
-from tests.browser.gestures import drop_file, open_node
+from tests.browser.gestures import drop_file, open_node, open_tab
 from tests.support.loops import contains
 from tests.support.model_server import Say, prompt_of
 from tests.support.program import wait_until
@@ -37,7 +37,7 @@ def test_an_experiment_goes_from_upload_to_report_blind_comparison_and_optimizat
     page.goto("/loops/")
     drop_file(page, "a", json.dumps(on_topics()))
     expect_text("#graph", "review")
-    press("Experiments", "link")
+    open_tab(page, "Test", "Experiments")
     press("Upload a table")
     rows = [{"subject": f"taught {n} {MARKUP}", "note": "x"} for n in range(3)] + [{"note": "x"}]
     page.locator("#file").set_input_files(dataset(program.folder, rows))
@@ -112,7 +112,7 @@ def test_several_models_are_compared_and_a_search_and_a_dataset_are_given_up(
     page.goto("/loops/")
     drop_file(page, "a", json.dumps(on_topics(contains("polite"), max_rounds=2)))
     expect_text("#graph", "review")
-    press("Experiments", "link")
+    open_tab(page, "Test", "Experiments")
     press("Upload a table")
     rows = [{"inputs": row} for row in topics(any=9)]
     page.locator("#file").set_input_files(dataset(program.folder, rows))

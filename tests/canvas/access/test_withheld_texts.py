@@ -34,6 +34,7 @@ from tests.support.withheld_runs import DECISIONS, OTHERS, PUBLIC, SCENARIOS, ST
 INSPECTORS = ["editor", "approver", "administrator"]
 # A value for each parameter in the URL configuration. A new parameter must be added here.
 VALUES = {
+    **dict.fromkeys(["calibration_id", "alignment_id"], (1,)),
     **dict.fromkeys(["loop_id", "run_id", "job_id", "example_id", "document_id"], (1,)),
     **dict.fromkeys(["experiment_id", "dataset_id", "optimization_id", "batch_id"], (1,)),
     **dict.fromkeys(["connection_id", "webhook_id", "seq", "key", "action"], (1,)),
@@ -219,7 +220,7 @@ def test_a_rejected_draft_that_is_kept_as_an_example_stays_from_viewers(
 
     trial = job.cases.get(role="example", data__contains=one.marker).run_id
     values = VALUES | {"loop_id": [board.pk], "job_id": [job.pk], "run_id": [trial]}
-    values["example_id"] = [bad, good]
+    values |= {"example_id": [bad, good], "calibration_id": [job.pk]}
     texts = visitors["viewer"].read_all(values)
     assert not where(one.marker, texts)
     assert where(PUBLIC, texts) >= {evaluator, f"{evaluator}examples/{good}/"}
