@@ -8,18 +8,14 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from canvas.calibration.job_status import job_progress
+from canvas.components.accepted_changes import accept_change
 from canvas.components.line_diff import line_diff
 from canvas.components.progress import Action, resume_action
-from canvas.studio import backups
-from canvas.studio.boards import editing, open_board, record_change
-from canvas.studio.to_document import to_document
 from loopcraft.calibration.alignment.changes import evaluator_texts, with_changes
 from loopcraft.calibration.alignment.report import alignment_of
 from loopcraft.calibration.models import Job
 from loopcraft.errors import UsageError
-from loopcraft.runs.launch.versions import save_version
-from loopcraft.spec.source import Source
-from loopcraft.spec.validation import validate
+from loopcraft.spec.loop import Loop
 
 
 def report_context(job: Job) -> dict[str, Any]:
@@ -49,17 +45,14 @@ def accept_alignment(job: Job) -> None:
     result = alignment_of(job)
     if not (result and result.improved):
         raise UsageError("The alignment has found no change to accept.")
-    with editing(open_board(job.version.loop_id).pk) as board:
-        job.refresh_from_db(fields=["accepted", "node_now"])
-        if job.accepted is None:
-            current, node = validate(to_document(board).source), job.node_now
-            if current.evaluators.get(node) != job.version.spec.evaluators[job.node]:
-                raise UsageError(
-                    f"“{node}” has changed since the alignment started, so its figures no longer "
-                    "hold. Improve the judge again."
-                )
-            changed = validate(Source(with_changes(current, node, result.changes)))
-            job.accepted = save_version(board.loop, changed)
-            job.save(update_fields=["accepted"])
-            backups.restore(board, job.accepted)
-            record_change(board)
+
+    def change(current: Loop) -> dict[str, Any]:
+        node = job.node_now
+        if current.evaluators.get(node) != job.version.spec.evaluators[job.node]:
+            raise UsageError(
+                f"“{node}” has changed since the alignment started, so its figures no longer "
+                "hold. Improve the judge again."
+            )
+        return with_changes(current, node, result.changes)
+
+    accept_change(job, change)

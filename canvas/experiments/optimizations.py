@@ -1,16 +1,16 @@
 """Views that show an optimization's attempts, cancel or resume it, and accept its best prompt."""
 
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from canvas.components.accepted_changes import accept_change
 from canvas.components.line_diff import line_diff
 from canvas.components.progress import Action, ProgressDisplay, spend_against_budget
 from canvas.components.resume_dialog import resume_dialog
-from canvas.studio import backups
-from canvas.studio.boards import editing, open_board, record_change
-from canvas.studio.to_document import to_document
 from loopcraft.errors import UsageError
 from loopcraft.experiments.control import get_batch_spend
 from loopcraft.experiments.design import with_keys
@@ -21,9 +21,7 @@ from loopcraft.experiments.optimizer.inline import build_optimization_report
 from loopcraft.experiments.optimizer.report import OptimizationReport
 from loopcraft.experiments.optimizer.work import can_resume
 from loopcraft.runs.batches.control import cancel_batch
-from loopcraft.runs.launch.versions import save_version
-from loopcraft.spec.source import Source
-from loopcraft.spec.validation import validate
+from loopcraft.spec.loop import Loop
 
 
 def _find(optimization_id: int) -> Optimization:
@@ -112,31 +110,20 @@ def resume(request: HttpRequest, optimization_id: int) -> HttpResponse:
 
 @require_POST
 def accept(request: HttpRequest, optimization_id: int) -> HttpResponse:
-    """Save the best prompt as a new version of the loop.
-
-    Only the prompt is changed, so other edits made since the optimizer started are kept.
-    """
+    """Save the best prompt as a new version of the loop."""
     optimization = _find(optimization_id)
     report = build_optimization_report(optimization)
-    with editing(open_board(optimization.version.loop_id).pk) as board:
-        optimization.refresh_from_db(fields=["accepted"])
-        if optimization.accepted is None:
-            if not (report.best and report.improved):
-                raise UsageError("The optimizer has not found a better prompt.")
-            current, name = validate(to_document(board).source), report.generator
-            if (
-                name not in current.generators
-                or current.generators[name].prompt != report.attempts[0].prompt
-            ):
-                raise UsageError(
-                    f"The prompt of “{name}” has changed since the optimizer started. "
-                    "Copy the new prompt in by hand."
-                )
-            changed = validate(
-                Source(with_keys(current.document(), name, prompt=report.best.prompt))
+
+    def change(current: Loop) -> dict[str, Any]:
+        if not (report.best and report.improved):
+            raise UsageError("The optimizer has not found a better prompt.")
+        generator = current.generators.get(report.generator)
+        if generator is None or generator.prompt != report.attempts[0].prompt:
+            raise UsageError(
+                f"The prompt of “{report.generator}” has changed since the optimizer started. "
+                "Copy the new prompt in by hand."
             )
-            optimization.accepted = save_version(board.loop, changed)
-            optimization.save(update_fields=["accepted"])
-            backups.restore(board, optimization.accepted)
-            record_change(board)
+        return with_keys(current.document(), report.generator, prompt=report.best.prompt)
+
+    accept_change(optimization, change)
     return redirect("optimization", optimization_id)
