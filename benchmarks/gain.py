@@ -1,7 +1,8 @@
-"""Measure a local-model loop's gain on IFEval: python -m benchmarks.gain DATA_FOLDER ROWS
+"""Measure a loop's gain on IFEval: python -m benchmarks.gain DATA_FOLDER [EXPERIMENT_OPTION...]
 
-It is an ordinary `loopcraft experiment` in the usual workspace, where its report and traces stay.
-The rows are in a seeded order. `loopcraft experiments resume` continues one that was stopped.
+It is an ordinary `loopcraft experiment` on the default model, in the usual workspace, where its
+report and traces stay. The rows are in a seeded order, so `--first N` takes a random sample.
+`loopcraft experiments resume` continues one that was stopped.
 """
 
 import json
@@ -25,7 +26,6 @@ LOOP = {
     "nodes": {
         "write": {
             "kind": "generator",
-            "model": "local",
             "max_output_tokens": 400,
             "system": "Answer as briefly as the request allows.",
             "prompt": "{{ prompt }}",
@@ -58,7 +58,7 @@ def main() -> None:
         loop.write_text(json.dumps(LOOP))
         dataset.write_text(json.dumps(list(cases(Path(sys.argv[1])))))
         command = [sys.executable, "-m", "loopcraft", "experiment", str(loop), str(dataset)]
-        sys.exit(subprocess.call([*command, "--first", sys.argv[2]]))
+        sys.exit(subprocess.call([*command, *sys.argv[2:]]))
 
 
 if __name__ == "__main__":
