@@ -142,7 +142,8 @@ def delete_examples(loop_id: int, rows: QuerySet[models.Example]) -> int:
     """Delete some of a loop's examples, and return how many there were."""
     with writing():
         lock(Lock.EXAMPLES, loop_id)
-        return rows.delete()[0]
+        _, deleted_by_model = rows.delete()
+    return deleted_by_model.get(models.Example._meta.label, 0)
 
 
 def _merge(old: Example, new: Example) -> Example:

@@ -37,14 +37,17 @@ def give_feedback(
         raise NotEnded(f"Run {run.id} has not ended. Send the feedback once it has.")
     output = output if output and output.strip() else None
     texts = {"comment": comment, "output": output} if may_keep_texts(run.version) else {}
-    # The final text of a `finished` run is not one that an evaluator saw.
-    text = deciding_text(run) if texts and run.status != Status.FINISHED else None
+    text = deciding_text(run) if texts else None
+    # The output of a `finished` run came after that text, so its correction is no example.
+    corrected = output if run.status != Status.FINISHED else None
     with writing():
         lock_row(Run, run.id)
-        example, correction = enqueue_text(text)[0] if text else None, None
-        if text and output and output != text.example.output:
-            corrected = text._replace(example=as_corrected(text.example, output), run_id=None)
-            correction = enqueue_text(corrected)[0]
+        example = correction = None
+        if text:
+            example, _ = enqueue_text(text)
+        if text and corrected and corrected != text.example.output:
+            unjudged = text._replace(example=as_corrected(text.example, corrected), run_id=None)
+            correction, _ = enqueue_text(unjudged)
         values = {
             "label": known_label,
             "texts": texts,
@@ -58,8 +61,13 @@ def give_feedback(
 
 def describe_outcome(feedback: Feedback) -> str:
     """Say what became of the feedback."""
+    if feedback.example_id and feedback.run.status == Status.FINISHED:
+        return (
+            "No evaluator saw the final text, so the last draft that one saw is among its "
+            "examples, where an editor can label it."
+        )
     if feedback.example_id:
         return "The text is among its evaluator's examples, where an editor can label it."
     if not feedback.texts:
         return "Only the label was kept, because the loop sets keep_texts_days."
-    return "It was kept but not queued: no evaluator saw this text, or its examples are full."
+    return "It was kept but not queued: nothing was judged, or the examples are full."

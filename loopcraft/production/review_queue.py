@@ -13,10 +13,10 @@ from loopcraft.calibration.examples import (
     fill_row,
 )
 from loopcraft.database.transactions import Lock, lock
-from loopcraft.engine.endings import best_round
 from loopcraft.runs.launch.publishing import latest_version
 from loopcraft.runs.models import LoopVersion, Run
 from loopcraft.runs.queries.history import state_of
+from loopcraft.runs.queries.output_round import output_round
 
 # Every text from production has this one, so that the order of the queue does not depend on the
 # judge. Otherwise the part of a random sample that gets labelled would not be random.
@@ -41,13 +41,17 @@ def may_keep_texts(version: LoopVersion) -> bool:
 
 
 def deciding_text(run: Run) -> JudgedText | None:
-    """Return an ended run's passing or best round, or None if nothing was judged."""
+    """Return the round that judged an ended run's output, or None if nothing was judged.
+
+    No evaluator saw the output of a `finished` run, so its last round is returned.
+    """
     state = state_of(run.id)
-    if (best := best_round(state.setup.limited_loop(run.version.spec), state)) is None:
+    if not state.rounds:
         return None
-    example = as_queued(rounds_of(run.id)[best.number][1].example)
-    node = _current_name(run.version, best.node)
-    return JudgedText(run.version.loop_id, node, example, run.id, best.number, best.passed)
+    judged = output_round(state.setup.limited_loop(run.version.spec), state) or state.rounds[-1]
+    example = as_queued(rounds_of(run.id)[judged.number][1].example)
+    node = _current_name(run.version, judged.node)
+    return JudgedText(run.version.loop_id, node, example, run.id, judged.number, judged.passed)
 
 
 def _current_name(version: LoopVersion, node: str) -> str:
