@@ -5,10 +5,17 @@ from decimal import ROUND_UP, Decimal
 from typing import Any
 
 from judges.fields import plain_number
-from loopcraft.engine.nodes.judge_tasks import Judge, tasks_for
-from loopcraft.gateway.calls import Usage
+from loopcraft.engine.events import RunQueued
+from loopcraft.engine.nodes.judge_material import material_for
+from loopcraft.engine.nodes.judge_panel import possible_tasks
+from loopcraft.engine.state import State
+from loopcraft.gateway.calls import Request, Usage
 from loopcraft.gateway.workspace_models import WorkspaceModels
-from loopcraft.runs.config.workspace_models import read_workspace_models, resolve_node_models
+from loopcraft.runs.config.workspace_models import (
+    read_workspace_models,
+    resolve_node_models,
+    resolve_second_judges,
+)
 from loopcraft.spec.loop import Loop
 from loopcraft.spec.nodes import Evaluator, Generator
 
@@ -63,24 +70,42 @@ def fitted_settings(loop: Loop) -> dict[str, Any]:
 
 
 def _estimate_round(loop: Loop, workspace_models: WorkspaceModels) -> Iterator[tuple[str, Usage]]:
+    for model, reply_tokens in _calls_in_a_round(loop, workspace_models):
+        # An unpriced model is in no table, so assume that it may be a thinking model.
+        if _is_thinking_model(model, workspace_models) or workspace_models.price(model) is None:
+            reply_tokens += THINKING_TOKENS
+        yield model, Usage(PROMPT_TOKENS, reply_tokens)
+
+
+def _calls_in_a_round(loop: Loop, workspace_models: WorkspaceModels) -> Iterator[tuple[str, int]]:
+    """Yield the model and the token limit of each call."""
     drafts = max((node.drafts for node in loop.generators.values()), default=1)
     for name, models in resolve_node_models(loop.nodes, workspace_models).items():
-        node, called_models = loop.nodes[name], list(models)
+        node = loop.nodes[name]
         if isinstance(node, Evaluator):
-            called_models = [m for m in models for _ in tasks_for(Judge(node, m), [""])] * drafts
-        elif isinstance(node, Generator):
-            called_models *= node.drafts + bool(node.plan)
-        for model in called_models:
-            # An unpriced model is in no table, so assume that it may be a thinking model.
-            may_think = (
-                _is_thinking_model(model, workspace_models) or workspace_models.price(model) is None
-            )
-            yield (
-                model,
-                Usage(
-                    PROMPT_TOKENS, node.output_token_limit + (THINKING_TOKENS if may_think else 0)
-                ),
-            )
+            requests = _judge_requests(loop, name, models, workspace_models)
+            yield from [(request.model, request.max_output_tokens) for request in requests] * drafts
+        else:
+            calls = node.drafts + bool(node.plan) if isinstance(node, Generator) else 1
+            yield from [(models[0], node.output_token_limit)] * calls
+
+
+def _judge_requests(
+    loop: Loop, name: str, panel: tuple[str, ...], workspace_models: WorkspaceModels
+) -> list[Request]:
+    """Return every request that an evaluator may send about one draft, without its texts."""
+    node, inputs = loop.evaluators[name], dict.fromkeys(loop.inputs, "")
+    setup = RunQueued(
+        inputs=inputs,
+        models={name: panel[0]},
+        panels={name: panel},
+        escalations=resolve_second_judges({name: node}, workspace_models),
+        profiles={model: workspace_models.profile(model) for model in panel},
+        prices={},
+    )
+    references = {reference.path: "" for reference in node.references}
+    material = material_for("", inputs, references, dict.fromkeys(node.sources, ()))
+    return [task.request(material) for task in possible_tasks(node, name, State(setup))]
 
 
 def _repeat_for_rounds(one_round: _Calls, rounds: int) -> _Calls:
