@@ -13,12 +13,13 @@ from loopcraft.batches.planning import Plan
 from loopcraft.batches.results import search_words
 from loopcraft.batches.work import restart_clock
 from loopcraft.database.transactions import writing
-from loopcraft.engine.events import InBatch, RunQueued
+from loopcraft.engine.events import UNFINISHED, InBatch, RunQueued
 from loopcraft.errors import UsageError
 from loopcraft.runs.batches.control import activate_batch, create_batch
 from loopcraft.runs.batches.leases import locked_batch
+from loopcraft.runs.execution.control import cancel
+from loopcraft.runs.launch.create import with_calibration
 from loopcraft.runs.models import LoopVersion
-from loopcraft.runs.queries.calibration_status import calibration_statuses, refuse_uncalibrated
 from loopcraft.tables import Table
 from loopcraft.tables.cells import dump_cells
 from loopcraft.tables.table import MAX_ROWS
@@ -84,16 +85,6 @@ def start_batch(batch: TableBatch) -> TableBatch:
     return find_batch(batch.pk)
 
 
-def with_calibration(version: LoopVersion, event: RunQueued) -> RunQueued:
-    """Add the evaluators' calibration statuses. Raises NotCalibrated if the loop needs better."""
-    statuses = calibration_statuses(version.loop_id, version.spec, event.folder)
-    if event.trial:
-        statuses = {event.trial.node: statuses[event.trial.node]}
-    else:
-        refuse_uncalibrated(version.spec, statuses)
-    return event.model_copy(update={"calibration": statuses})
-
-
 def in_batch(batch: TableBatch, version: LoopVersion, event: RunQueued) -> RunQueued:
     """Make a run share the batch's budget, and leave the webhook to the batch."""
     settings = event.carried.settings if event.carried else version.spec.settings
@@ -152,7 +143,7 @@ def _keeps_blank_rows(table: Table) -> bool:
 
 
 def delete_batch(batch: TableBatch) -> None:
-    """Delete a batch's table and reviews. Its runs stay. Raises UsageError."""
+    """Delete a batch's table and reviews. Its runs stay, and all end. Raises UsageError."""
     with locked_batch(batch.batch_id) as locked:
         if locked.is_running:
             raise UsageError(f"Batch {batch.pk} is running. Cancel it first.")
@@ -165,6 +156,9 @@ def delete_batch(batch: TableBatch) -> None:
 
 
 def _delete_unlisted(batch: TableBatch) -> None:
+    # Nothing would resume its paused runs, and retention applies only to a run that has ended.
+    for run in list(batch.batch.runs.filter(status__in=UNFINISHED).only("id")):
+        cancel(run.id)
     while chunk := list(batch.rows.values_list("pk", flat=True)[:_CHUNK_ROWS]):
         with writing():
             Row.objects.filter(pk__in=chunk).delete()

@@ -8,9 +8,9 @@ from loopcraft.batches.columns import RowReader
 from loopcraft.calibration.column_names import join_first_errors
 from loopcraft.engine.events import RunQueued, Trial
 from loopcraft.engine.state import Spend, initial_state
-from loopcraft.engine.worst_case import worst_case
+from loopcraft.engine.worst_case import within_budgets, worst_case
 from loopcraft.errors import UsageError
-from loopcraft.runs.batches.limits import cap_at_budget, choose_concurrency, parse_limits
+from loopcraft.runs.batches.limits import choose_concurrency, parse_limits
 from loopcraft.runs.launch.create import run_setup
 from loopcraft.spec.loop import Settings
 from loopcraft.tables import Table
@@ -60,7 +60,8 @@ def plan_batch(
     if len(invalid) == len(table.rows):
         raise UsageError(f"No row of {table.name} can be run.\n{_list_invalid(invalid)}")
     loop = reader.loop
-    worst_row = cap_at_budget(worst_case(loop, initial_state(longest)).planned, loop.settings)
+    planned = worst_case(loop, initial_state(longest)).planned
+    worst_row = within_budgets(planned, loop.settings, event.prices.values())
     return Plan(
         table,
         reader,

@@ -4,18 +4,18 @@ import json
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Count, Min, Q, QuerySet
 
 from loopcraft.base.formatting import counted
-from loopcraft.base.money import from_nanos
 from loopcraft.batches.models import ACCEPTED, EDITED, INVALID, PENDING, Row, TableBatch
 from loopcraft.batches.results import ERRORS, NOT_PASSED
 from loopcraft.engine.events import Status
 from loopcraft.engine.result import as_number
 from loopcraft.engine.state import Spend
-from loopcraft.runs.batches.progress import Progress, seconds_left
+from loopcraft.gateway.prices import Price
+from loopcraft.runs.batches.progress import Progress, batch_spend, seconds_left
 from loopcraft.runs.queries.search import fold_case, query_words
 
 # The rows that need no more work, and those that “Rerun failed rows” takes.
@@ -71,19 +71,32 @@ def count_rows(batch: TableBatch) -> Counts:
 def count_failed_criteria(batch: TableBatch) -> Counter[str]:
     """Return how many rows fail each criterion."""
     counts: Counter[str] = Counter()
-    for _, failed, rows in _failure_groups(batch):
-        counts.update(dict.fromkeys(failed, rows))
+    for group in _failure_groups(batch):
+        counts.update(dict.fromkeys(group.criteria, group.rows))
     return counts
 
 
-def _failure_groups(batch: TableBatch) -> list[tuple[str, list[str], int]]:
-    """Return each set of criteria that rows fail together: its key, its names and its rows."""
+class _FailureGroup(NamedTuple):
+    """The rows that fail one and the same set of criteria."""
+
+    key: str
+    criteria: list[str]
+    rows: int
+
+
+def _failure_groups(batch: TableBatch) -> list[_FailureGroup]:
+    """Count the rows from the index alone, and read the criteria from each group's first row."""
     keys = batch.rows.filter(failed_key__gt="").values_list("failed_key")
-    groups = keys.annotate(first=Min("number"), rows=Count("pk"))
-    counts = {key: rows for key, _, rows in groups}
-    samples = batch.rows.filter(number__in=[first for _, first, _ in groups]).order_by("number")
-    names = dict(samples.values_list("failed_key", "failed_json"))
-    return [(key, json.loads(names[key]), counts[key]) for key in names if key in counts]
+    groups = list(keys.annotate(first=Min("number"), rows=Count("pk")))
+    sizes = {key: rows for key, _, rows in groups}
+    firsts = batch.rows.filter(number__in=[first for _, first, _ in groups]).order_by("number")
+    criteria = dict(firsts.values_list("failed_key", "failed_json"))
+    # A row may have changed between the two queries.
+    return [
+        _FailureGroup(key, json.loads(names), sizes[key])
+        for key, names in criteria.items()
+        if key in sizes
+    ]
 
 
 def matching_rows(
@@ -97,7 +110,7 @@ def matching_rows(
     if statuses:
         rows = rows.filter(status__in=[status for status in statuses if status.isidentifier()])
     if criterion:
-        keys = [key for key, failed, _ in _failure_groups(batch) if criterion in failed]
+        keys = [group.key for group in _failure_groups(batch) if criterion in group.criteria]
         rows = rows.filter(failed_key__in=keys)
     for word in map(fold_case, query_words(query)):
         in_run = Q(is_guarded=True, run__search__text__contains=word)
@@ -105,10 +118,18 @@ def matching_rows(
     return rows
 
 
+def prices_of(batch: TableBatch) -> dict[str, Price | None]:
+    """Return each model's latest price, or None if any rows were given the model without one."""
+    prices: dict[str, Price | None] = {}
+    for setup in batch.setups.order_by("pk"):
+        for model, price in setup.event.prices.items():
+            was_unpriced = model in prices and prices[model] is None
+            prices[model] = None if was_unpriced else price
+    return prices
+
+
 def spend_of(batch: TableBatch) -> Spend:
-    """Return what a batch has spent, counting calls in flight at their worst-case cost."""
-    is_priced = all(all(setup.event.prices.values()) for setup in batch.setups.all())
-    return Spend(0, batch.batch.tokens, from_nanos(batch.batch.cost_nanos) if is_priced else None)
+    return batch_spend(batch.batch, prices_of(batch))
 
 
 def progress_of(batch: TableBatch, counts: Counts) -> Progress:

@@ -4,7 +4,7 @@ from django.db.models import F, QuerySet
 
 from judges.checks.base import quoted
 from loopcraft.batches.columns import RowReader
-from loopcraft.batches.control import store_setup, with_calibration
+from loopcraft.batches.control import store_setup
 from loopcraft.batches.models import Row, Setup, TableBatch
 from loopcraft.batches.planning import first_event
 from loopcraft.batches.queries import FAILED
@@ -14,6 +14,7 @@ from loopcraft.errors import UsageError
 from loopcraft.runs.batches.control import activate_batch
 from loopcraft.runs.batches.leases import locked_batch
 from loopcraft.runs.batches.limits import parse_limits
+from loopcraft.runs.launch.create import with_calibration
 from loopcraft.runs.launch.preflight import check_runnable
 from loopcraft.runs.models import Batch, LoopVersion
 from loopcraft.spec.inputs import evaluator_named, inputs_of

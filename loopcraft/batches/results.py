@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from loopcraft.base.money import to_nanos
 from loopcraft.batches.models import EDITED, Row
 from loopcraft.engine.descriptions import criterion_key
-from loopcraft.engine.endings import REACHED_FINISH, best_round, final_draft, latest_round_of
+from loopcraft.engine.endings import REACHED_FINISH, final_draft
 from loopcraft.engine.events import Status
 from loopcraft.engine.result import result_of
 from loopcraft.engine.state import JudgedRound, State
 from loopcraft.engine.visibility import Audience, visibility
 from loopcraft.runs.queries.history import read_result
+from loopcraft.runs.queries.output_round import output_round
 from loopcraft.runs.queries.search import fold_for_search
 from loopcraft.spec.loop import Loop
 
@@ -45,7 +46,7 @@ def clear_result(row: Row) -> None:
 def record_result(row: Row, loop: Loop, state: State) -> None:
     """Store the result of a row's run, which has ended or waits for a person."""
     shared = result_of(str(row.run_id), loop, state, Audience.VIEWER)
-    judged, cost = counted_round(loop, state), to_nanos(state.spend.cost_usd)
+    judged, cost = output_round(loop, state), to_nanos(state.spend.cost_usd)
     row.cost_nanos = None if cost is None or row.ended_nanos is None else row.ended_nanos + cost
     if state.ended:
         row.ended_nanos = row.cost_nanos
@@ -54,11 +55,7 @@ def record_result(row: Row, loop: Loop, state: State) -> None:
     row.status = status_of(state.status, row.edited_by)
     row.reason = shared.reason.replace("\0", " ")
     row.score = judged.judgement.score if judged else None
-    failed = [
-        criterion_key(loop, judged.node, verdict.id)
-        for verdict in (judged.judgement.verdicts if judged else ())
-        if judged and verdict.verdict not in ("pass", "skipped")
-    ]
+    failed = _unmet_criteria(loop, judged) if judged else []
     row.failed_json = json.dumps(failed) if failed else ""
     row.is_guarded = not visibility(loop, state, Audience.VIEWER).trace
     if row.is_guarded:
@@ -70,6 +67,14 @@ def record_result(row: Row, loop: Loop, state: State) -> None:
     row.store()
 
 
+def _unmet_criteria(loop: Loop, judged: JudgedRound) -> list[str]:
+    return [
+        criterion_key(loop, judged.node, verdict.id)
+        for verdict in judged.judgement.verdicts
+        if verdict.verdict not in ("pass", "skipped")
+    ]
+
+
 def status_of(run_status: str, edited_by: str) -> str:
     """Return a row's status. A person's text is never reported as the loop's pass."""
     if edited_by and run_status in (Status.PASSED, Status.FINISHED):
@@ -78,22 +83,14 @@ def status_of(run_status: str, edited_by: str) -> str:
     return Status.FAILED if edited_by and run_status == Status.CAPPED else run_status
 
 
-def counted_round(loop: Loop, state: State) -> JudgedRound | None:
-    """Return the round that judged the run's output, or the last draft of one that has none."""
-    if state.status in REACHED_FINISH:
-        return latest_round_of(final_draft(loop, state), state)
-    if state.status in (Status.WAITING, Status.BLOCKED):
-        return state.rounds[-1] if state.rounds else None
-    return best_round(loop, state)
-
-
 def _editor(row: Row, loop: Loop, state: State, judged: JudgedRound | None) -> str:
     """Return the person who wrote the row's text, or “” if a model did or the table had it."""
     if state.setup.trial:
         return state.setup.started_by if is_edit(row, state) else ""
-    is_final = state.status in REACHED_FINISH
-    draft = final_draft(loop, state) if is_final else judged.judgement.draft if judged else None
-    draft = draft or state.draft
+    if state.status in REACHED_FINISH:
+        draft = final_draft(loop, state)
+    else:
+        draft = judged.judgement.draft if judged else state.draft
     return (draft.editor or "") if draft else ""
 
 

@@ -10,14 +10,13 @@ from functools import cached_property
 
 from django.utils import timezone
 
-from loopcraft.batches.control import in_batch, store_setup, with_calibration
+from loopcraft.batches.control import in_batch, store_setup
 from loopcraft.batches.models import ACCEPTED, EDITED, INVALID, Row, TableBatch
 from loopcraft.batches.planning import with_texts
 from loopcraft.batches.queries import SUCCEEDED
 from loopcraft.batches.reruns import activate_unless_stopping, prepare_rerun, require_prices
 from loopcraft.batches.results import (
     clear_result,
-    counted_round,
     open_row,
     read_output,
     set_output,
@@ -30,11 +29,12 @@ from loopcraft.engine.visibility import Audience, may_withhold
 from loopcraft.errors import UsageError
 from loopcraft.runs.batches.leases import locked_batch
 from loopcraft.runs.governance.edited_texts import check_contract, is_same_text
-from loopcraft.runs.launch.create import create_run, run_setup
+from loopcraft.runs.launch.create import create_run, run_setup, with_calibration
 from loopcraft.runs.launch.fork import Continuation, continuation_setup, why_not_continuable
 from loopcraft.runs.launch.preflight import check_runnable
 from loopcraft.runs.models import Batch
 from loopcraft.runs.queries.history import read_result, state_of
+from loopcraft.runs.queries.output_round import output_round
 from loopcraft.spec.inputs import evaluator_named, text_of
 from loopcraft.spec.loop import Loop
 from loopcraft.spec.source import Source
@@ -70,7 +70,7 @@ class Review:
 
     @cached_property
     def judged(self) -> JudgedRound | None:
-        return counted_round(self.loop, self.state) if self.state else None
+        return output_round(self.loop, self.state) if self.state else None
 
     @cached_property
     def output(self) -> str | None:

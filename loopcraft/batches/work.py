@@ -9,9 +9,9 @@ from django.utils import timezone
 from loopcraft.batches.columns import RowReader
 from loopcraft.batches.models import INVALID, PAUSED, PENDING, WAITING, Row, Setup, TableBatch
 from loopcraft.batches.planning import with_texts
-from loopcraft.batches.queries import count_rows, summarise
+from loopcraft.batches.queries import count_rows, prices_of, summarise
 from loopcraft.batches.results import ERRORS, clear_result, open_row, record_result
-from loopcraft.engine.events import ACTIVE, RunQueued, Status
+from loopcraft.engine.events import ACTIVE, Decided, RunQueued, Status
 from loopcraft.engine.state import State
 from loopcraft.errors import UsageError
 from loopcraft.gateway.prices import Price
@@ -19,7 +19,7 @@ from loopcraft.runs.batches.leases import locked_batch
 from loopcraft.runs.batches.work import DONE, Ending, StartedRun, Work
 from loopcraft.runs.launch.create import create_run
 from loopcraft.runs.notify.webhooks import queue_message
-from loopcraft.runs.queries.history import setup_of
+from loopcraft.runs.queries.history import setup_of, state_of
 
 _ENDED_MESSAGE = "batch.ended"
 
@@ -125,15 +125,22 @@ class TableWork(Work):
         table.save(update_fields=["ending", "reason", "announced"])
 
     def prices(self) -> Mapping[str, Price | None]:
-        setups = self._table.setups.order_by("pk")
-        return {model: price for setup in setups for model, price in setup.event.prices.items()}
+        return prices_of(self._table)
 
     def reopen(self) -> None:
         paused = self._rows.filter(stage=Row.OPEN, is_held=True)
         paused.update(status=Status.RUNNING, revision=F("revision") + 1)
         self._rows.filter(stage__in=Row.TO_RUN, is_held=True).update(is_held=False)
-        self._rows.filter(stage=Row.DONE, status__in=ERRORS).update(stage=Row.RETRY)
+        errors = self._rows.filter(stage=Row.DONE, status__in=ERRORS)
+        errors.exclude(run__in=_runs_that_wrote(errors)).update(stage=Row.RETRY)
         restart_clock(self._table.pk)
+
+
+def _runs_that_wrote(rows: QuerySet[Row]) -> list[str]:
+    """Return the rows' runs that called a tool that writes. A retry would ask to call it again."""
+    # Such a call needs a decision, so few runs have to be read.
+    decided = rows.filter(run__events__name=Decided.name).values_list("run", flat=True)
+    return [run_id for run_id in map(str, decided.distinct()) if state_of(run_id).writes]
 
 
 def _event_to_repeat(row: Row) -> RunQueued | None:

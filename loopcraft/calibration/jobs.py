@@ -11,19 +11,16 @@ from loopcraft.calibration.plans import Plan, PlannedCase
 from loopcraft.database.transactions import writing
 from loopcraft.engine.events import UNFINISHED, InBatch, RunQueued
 from loopcraft.errors import UsageError
-from loopcraft.gateway.names import local_source
 from loopcraft.runs.batches.control import create_batch
-from loopcraft.runs.batches.limits import BUDGET_KEYS
+from loopcraft.runs.batches.limits import BUDGET_KEYS, choose_concurrency
 from loopcraft.runs.models import Batch, LoopVersion, Run
 from loopcraft.runs.queries.calibration_status import current_basis
 from loopcraft.spec.loop import Settings
 
-CONCURRENCY = 4
-
 
 def concurrency_for(models: Sequence[str]) -> int:
-    # A local model answers one call at a time, and checks would only contend for the database.
-    return CONCURRENCY if models and not any(map(local_source, models)) else 1
+    # Runs that have only checks would just contend for the database.
+    return choose_concurrency(models, at_once=None) if models else 1
 
 
 def shared_setup(setup: RunQueued, batch: Batch, settings: Settings) -> RunQueued:

@@ -58,27 +58,29 @@ class Plan:
     @property
     def worst(self) -> Spend:
         """Return the worst-case spend, assuming that no call is retried."""
-        total = Spend()
-        for setup, is_rival in ((self.setup, False), (self.rival, True)):
-            examples = [
-                case.example for case in self.cases if (case.role == Case.RIVAL) == is_rival
-            ]
-            if setup:
-                total += self.estimate(self.loop, setup, examples)
+        own = [case.example for case in self.cases if case.role != Case.RIVAL]
+        total = estimate_judging(self.loop, self.setup, own)
+        if self.rival:
+            rivals = [case.example for case in self.cases if case.role == Case.RIVAL]
+            total += estimate_judging(self.loop, self.rival, rivals)
         return total
 
-    @staticmethod
-    def estimate(loop: Loop, setup: RunQueued, examples: Sequence[Example]) -> Spend:
-        def estimate_one(example: Example) -> Spend:
-            return worst_case(loop, initial_state(build_trial_setup(setup, example))).planned
 
-        if len(examples) > _MAX_ESTIMATED_CASES:
-            return estimate_one(max(examples, key=_size_in_bytes)) * len(examples)
-        return sum(map(estimate_one, examples), Spend())
+def estimate_judging(loop: Loop, setup: RunQueued, examples: Sequence[Example]) -> Spend:
+    """Return the worst-case spend of judging each example once, without retries."""
+
+    def estimate_one(example: Example) -> Spend:
+        return worst_case(loop, initial_state(build_trial_setup(setup, example))).planned
+
+    if len(examples) > _MAX_ESTIMATED_CASES:
+        return estimate_one(max(examples, key=_size_in_bytes)) * len(examples)
+    return sum(map(estimate_one, examples), Spend())
 
 
 def _size_in_bytes(example: Example) -> int:
-    return sum(len(text.encode()) for text in (example.output, *example.inputs.values()))
+    passages = [passage.text for found in example.passages.values() for passage in found]
+    texts = [example.output, *example.inputs.values(), *passages]
+    return sum(len(text.encode()) for text in texts)
 
 
 def build_trial_setup(setup: RunQueued, example: Example, *, is_guarded: bool = False) -> RunQueued:

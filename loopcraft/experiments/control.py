@@ -5,7 +5,6 @@ import json
 from django.db.models import QuerySet
 
 from loopcraft.base.environment import local_person
-from loopcraft.base.money import from_nanos
 from loopcraft.database.transactions import writing
 from loopcraft.engine.state import Spend
 from loopcraft.errors import UsageError
@@ -15,7 +14,7 @@ from loopcraft.experiments.empty_rubric import check_for_experiment
 from loopcraft.experiments.models import Dataset, Experiment
 from loopcraft.experiments.planning import Plan, Rival
 from loopcraft.runs.batches.control import create_batch
-from loopcraft.runs.batches.progress import Progress, seconds_left
+from loopcraft.runs.batches.progress import Progress, batch_spend, seconds_left
 from loopcraft.runs.batches.work import RUNNING
 from loopcraft.runs.models import Batch, LoopVersion
 from loopcraft.runs.queries.calibration_status import calibration_statuses, refuse_uncalibrated
@@ -74,9 +73,7 @@ def create_experiment(
 
 
 def get_batch_spend(batch_id: int, design: Design) -> Spend:
-    """Return what a batch has spent, counting calls in flight at their worst-case cost."""
-    batch = Batch.objects.get(pk=batch_id)
-    return Spend(0, batch.tokens, from_nanos(batch.cost_nanos) if design.is_priced else None)
+    return batch_spend(Batch.objects.get(pk=batch_id), design.prices)
 
 
 def progress_of(experiment: Experiment) -> Progress:

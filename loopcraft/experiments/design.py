@@ -120,10 +120,6 @@ class Design(BaseModel):
     def models(self) -> list[str]:
         return list(self.prices)
 
-    @property
-    def is_priced(self) -> bool:
-        return all(self.prices.values())
-
 
 def with_criteria(
     document: Mapping[str, Any], node: str, criteria: list[dict[str, Any]]

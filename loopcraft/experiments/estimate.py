@@ -5,10 +5,14 @@ from typing import Any
 
 from loopcraft.engine.result import as_number
 from loopcraft.engine.state import Spend, initial_state
-from loopcraft.engine.worst_case import BYTES_PER_TOKEN, max_draft_tokens, worst_case
+from loopcraft.engine.worst_case import (
+    BYTES_PER_TOKEN,
+    max_draft_tokens,
+    within_budgets,
+    worst_case,
+)
 from loopcraft.experiments.design import BEST_OF_N, Arm, Case
 from loopcraft.experiments.planning import Plan
-from loopcraft.runs.batches.limits import cap_at_budget
 from loopcraft.spec.loop import Loop
 
 
@@ -52,13 +56,11 @@ def estimate_run(arm: Arm, case: Case, text: str = "") -> Spend:
     setup = arm.setup_for(case, text=text)
     loop = setup.limited_loop(arm.loop)
     worst = worst_case(loop, initial_state(setup))
-    if not setup.restarts_each_round:
-        return cap_at_budget(worst.planned, loop.settings)
-    # In best-of-N, every round may start again from the entry node.
-    return cap_at_budget(
-        worst_case(_with_one_round(loop), initial_state(setup)).planned * worst.rounds,
-        loop.settings,
-    )
+    planned = worst.planned
+    if setup.restarts_each_round:
+        # In best-of-N, every round may start again from the entry node.
+        planned = worst_case(_with_one_round(loop), initial_state(setup)).planned * worst.rounds
+    return within_budgets(planned, loop.settings, setup.prices.values())
 
 
 def _with_one_round(loop: Loop) -> Loop:

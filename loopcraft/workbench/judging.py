@@ -9,13 +9,14 @@ from hashlib import sha256
 from loopcraft.calibration.drafts import is_withheld_draft
 from loopcraft.calibration.jobs import concurrency_for, shared_setup
 from loopcraft.calibration.models import WorkbenchCell, WorkbenchText
-from loopcraft.calibration.plans import Plan, build_trial_setup
+from loopcraft.calibration.plans import build_trial_setup, estimate_judging
 from loopcraft.database.transactions import lock_row, writing
 from loopcraft.engine.events import RunQueued
 from loopcraft.engine.state import Spend
 from loopcraft.errors import UsageError
 from loopcraft.runs.batches.control import create_batch
 from loopcraft.runs.launch.preflight import check_runnable
+from loopcraft.runs.launch.publishing import latest_version
 from loopcraft.runs.launch.versions import save_version
 from loopcraft.runs.models import Batch, Loop, LoopVersion
 from loopcraft.spec.loop import stored_loop
@@ -70,11 +71,11 @@ class JudgingPlan:
     @cached_property
     def worst(self) -> Spend:
         """Return the worst-case spend, assuming that no call is retried."""
-        spends = (
-            Plan.estimate(stored_loop(item.setup.document), item.setup, [item.column.example])
-            for item in self._items
-        )
-        return sum(spends, Spend())
+        total = Spend()
+        for item in self._items:
+            narrowed = stored_loop(item.setup.document)
+            total += estimate_judging(narrowed, item.setup, [item.column.example])
+        return total
 
     @property
     def fingerprint(self) -> str:
@@ -102,11 +103,10 @@ class JudgingPlan:
 
         Each run has its own document. A new version is avoided, since the API would serve it.
         """
-        owner = Loop.objects.get(pk=self.subject.loop_id)
-        latest = owner.versions.order_by("number").last()
+        latest = latest_version(self.subject.loop_id)
         if latest and self.subject.node in latest.spec.evaluators:
             return latest
-        return save_version(owner, self.loop)
+        return save_version(Loop.objects.get(pk=self.subject.loop_id), self.loop)
 
     def _store(self, item: _Item, batch: Batch, version: LoopVersion) -> None:
         example = item.column.example

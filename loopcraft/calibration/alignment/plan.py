@@ -18,7 +18,7 @@ from loopcraft.calibration.alignment.worked_examples import (
 from loopcraft.calibration.examples import digest
 from loopcraft.calibration.models import Case, Job
 from loopcraft.calibration.outcomes import Outcomes
-from loopcraft.calibration.plans import Plan, PlannedCase
+from loopcraft.calibration.plans import Plan, PlannedCase, estimate_judging
 from loopcraft.engine.events import RunQueued
 from loopcraft.engine.state import Spend, initial_state
 from loopcraft.engine.worst_case import worst_case
@@ -44,9 +44,9 @@ class AlignmentPlan(Plan):
             changes.append(replace(change, value=change.value[:MAX_WORKED_EXAMPLES]))
         taught = stored_loop(json.dumps(with_changes(self.loop, self.node, changes)))
         unjudged = [case.example for case in self.cases if case.before is None]
-        total = self.estimate(self.loop, self.setup, [*unjudged, *examples])
+        total = estimate_judging(self.loop, self.setup, [*unjudged, *examples])
         for setup in filter(None, (self.setup, self.rival)):
-            total += self.estimate(taught, setup, examples)
+            total += estimate_judging(taught, setup, examples)
         return total + self._estimate_proposals(shown)
 
     def _estimate_proposals(self, shown: Sequence[Example]) -> Spend:

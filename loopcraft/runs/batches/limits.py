@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 
-from loopcraft.engine.state import Spend
 from loopcraft.errors import UsageError
 from loopcraft.gateway.names import agent_name, local_source
 from loopcraft.gateway.prices import Price
@@ -43,12 +42,3 @@ def choose_concurrency(models: Iterable[str], at_once: int | None) -> int:
         raise UsageError(f"The number of calls at once must be from 1 to {MAX_CONCURRENCY}.")
     # A local model answers one call at a time, and more calls would starve ordinary runs.
     return 1 if any(map(local_source, models)) else at_once or DEFAULT_CONCURRENCY
-
-
-def cap_at_budget(spend: Spend, limits: Settings) -> Spend:
-    tokens, cost = spend.tokens, spend.cost_usd
-    if cost is not None and limits.budget_usd is not None:
-        cost = min(cost, limits.budget_usd)
-    return Spend(
-        spend.calls, tokens if limits.max_tokens is None else min(tokens, limits.max_tokens), cost
-    )

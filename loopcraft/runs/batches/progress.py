@@ -1,12 +1,16 @@
-"""How far a batch of rows has come, and how long the rest will take."""
+"""How far a batch of rows has come, what it has spent, and how long the rest will take."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
 from django.utils import timezone
 
 from loopcraft.base.formatting import counted
+from loopcraft.base.money import from_nanos
 from loopcraft.engine.state import Spend
+from loopcraft.gateway.prices import Price
+from loopcraft.runs.models import Batch
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,12 @@ class Progress:
         if self.seconds_left is None:
             return done
         return f"{done}, {format_duration(self.seconds_left)} left"
+
+
+def batch_spend(batch: Batch, prices: Mapping[str, Price | None]) -> Spend:
+    """Return what a batch has spent, counting calls in flight at their worst-case cost."""
+    is_priced = all(prices.values())
+    return Spend(0, batch.tokens, from_nanos(batch.cost_nanos) if is_priced else None)
 
 
 def seconds_left(since: datetime, done_since: int, left: int) -> float | None:

@@ -96,6 +96,16 @@ def _collect_tools(loop: Loop, extra_tools: Iterable[Tool]) -> dict[str, Tool]:
     return tools | {name: tools_for_actions()[name] for name in action_tools}
 
 
+def with_calibration(version: LoopVersion, setup: RunQueued) -> RunQueued:
+    """Add the evaluators' calibration statuses. Raises NotCalibrated if the loop needs better."""
+    statuses = calibration_statuses(version.loop_id, version.spec, setup.folder)
+    if setup.trial:
+        statuses = {setup.trial.node: statuses[setup.trial.node]}
+    else:
+        refuse_uncalibrated(version.spec, statuses)
+    return setup.model_copy(update={"calibration": statuses})
+
+
 def create_run(
     version: LoopVersion, setup: RunQueued, person: str = "", *, is_production: bool = False
 ) -> Run:
@@ -105,13 +115,9 @@ def create_run(
     """
     setup = setup.model_copy(update={"started_by": person or local_person()})
     if not setup.batch:
-        statuses = calibration_statuses(version.loop_id, version.spec, setup.folder)
-        if setup.trial:
-            statuses = {setup.trial.node: statuses[setup.trial.node]}
-        else:
+        if not setup.trial:
             check_numbers(version.spec, setup.inputs)
-            refuse_uncalibrated(version.spec, statuses)
-        setup = setup.model_copy(update={"calibration": statuses})
+        setup = with_calibration(version, setup)
     title_text = setup.trial.output if setup.trial else _main_input(version.spec, setup.inputs)
     with writing(brief=True):
         run = Run(

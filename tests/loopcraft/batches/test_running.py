@@ -6,9 +6,9 @@ from collections import Counter
 import pytest
 
 from loopcraft.runs.governance import approvals
-from loopcraft.runs.models import Delivery, Webhook
+from loopcraft.runs.models import Delivery, Run, Webhook
 from tests.loopcraft.batches.conftest import column, read_lines
-from tests.support.loops import approval, checker, contains, graph, writer
+from tests.support.loops import action, approval, checker, contains, graph, writer
 from tests.support.model_server import Say, prompt_of, refuse
 from tests.support.program import wait_until
 from tests.support.topics import dataset, on_topics, topic_writer, topics
@@ -72,6 +72,36 @@ def test_a_batch_of_errors_says_so_and_resuming_retries_them(batch, batches, mod
     assert batch(on_topics(), topics(easy=16)).printed["counts"]["pending"] > 0
     models.script(writer=[topic_writer])
     assert batches("resume").printed["counts"] == {"passed": 16}
+
+
+def test_a_dollar_budget_is_refused_while_any_rows_have_no_price(batch, batches, command):
+    batch(on_topics(), topics(hard=1, easy=2), "--try", 1)
+    command("price", "openai/writer", 10, 30)
+    assert "Running 1 row again" in batches("rerun").output
+    refused = batches("resume", "--budget", 1)
+    assert "openai/writer has no known price" in refused.output
+    assert column(refused, "status") == ["capped", "pending", "pending"]
+
+
+def test_resuming_does_not_ask_again_for_an_action_that_was_done(batch, batches, command, models):
+    nodes = {"write": writer("{{ topic }}"), "ok": approval(), "apply": action()}
+    nodes["report"] = writer("broken")
+    edges = ("write ok", "ok apply approved", "ok block", "apply report", "report finish")
+    done = batch(graph(nodes, *edges, inputs=["topic"]), topics(easy=1, broken=1))
+    acted, failed_early = column(done, "run")
+    command("approve", acted)
+    assert column(batches("show"), "status") == ["error", "error"]
+    models.script(writer=["Fine now."])
+    resumed = batches("resume")
+    assert column(resumed, "status") == ["error", "waiting"]
+    assert resumed.rows[0]["run"] == acted and resumed.rows[1]["run"] != failed_early
+
+
+def test_deleting_a_stopped_batch_ends_its_paused_runs(batch, command):
+    stopped = batch(on_topics(keep_texts_days=1), topics(easy=1), "--max-tokens", 1)
+    assert stopped.printed["status"] == "out_of_budget" and not Run.objects.get().ended
+    assert command("batches", "delete", stopped.printed["batch"]).exit_code == 0
+    assert Run.objects.get().status == "cancelled" and Run.objects.get().forget_at
 
 
 def test_waiting_rows_free_their_places_and_follow_the_decisions(
