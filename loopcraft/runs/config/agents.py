@@ -4,14 +4,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from judges.checks.json_paths import find_path_error
+from loopcraft.agents.address import split_address
 from loopcraft.agents.agent import RegisteredAgent, ReplyPaths
 from loopcraft.agents.body_template import check_template, omits_feedback
 from loopcraft.agents.client import KEY_HEADER
+from loopcraft.base.secrets import HIDDEN
 from loopcraft.database.transactions import Lock, lock, writing
 from loopcraft.errors import UsageError
-from loopcraft.gateway.connections.endpoints import check_url
 from loopcraft.gateway.connections.extra_headers import checked_headers
-from loopcraft.runs.config.encryption import encrypt_headers
+from loopcraft.runs.config.encryption import encrypt, encrypt_headers
 from loopcraft.runs.config.tool_registry import AGENTS
 
 _MAX_PATH_LENGTH = 500
@@ -22,10 +23,10 @@ def save_endpoint(
 ) -> RegisteredAgent:
     """Validate and store an HTTP agent, and return it. Raises UsageError.
 
-    An empty header value keeps the stored one, unless the address changes.
+    An empty header value or a hidden query keeps the stored one, unless the address changes.
     """
     AGENTS.check_name(agent.name)
-    check_url(agent.url, "http://localhost:8123/agent")
+    url, query = split_address(agent.url)
     if agent.body_template:
         check_template(agent.body_template)
     entered = checked_headers(headers, "", has_key=False)
@@ -37,9 +38,25 @@ def save_endpoint(
         if must_be_new and agent.name in known:
             raise UsageError(f"There is already an agent “{agent.name}”. Choose another name.")
         stored = known.get(agent.name, agent)
-        sealed = encrypt_headers(entered, agent.url, stored.sealed_headers, stored.url)
-        AGENTS.save(agent := replace(agent, sealed_headers=sealed))
+        agent = replace(
+            agent,
+            url=url,
+            sealed_query=_encrypt_query(query, url, agent.url, stored),
+            sealed_headers=encrypt_headers(entered, url, stored.sealed_headers, stored.url),
+        )
+        AGENTS.save(agent)
     return agent
+
+
+def _encrypt_query(query: str, url: str, typed_url: str, stored: RegisteredAgent) -> str:
+    if HIDDEN not in query:
+        return query and encrypt(query, url)
+    if typed_url != stored.url or not stored.sealed_query:
+        raise UsageError(
+            f"Enter the whole address again, with a value in place of each {HIDDEN}: "
+            "a stored value never goes to a new address."
+        )
+    return stored.sealed_query
 
 
 def parse_paths(typed: Mapping[str, str]) -> ReplyPaths:

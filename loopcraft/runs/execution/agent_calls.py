@@ -7,11 +7,13 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from loopcraft.agents.address import secrets_in_query
 from loopcraft.agents.agent import FunctionAgent
 from loopcraft.agents.body_template import fill_template, inputs_used_by
 from loopcraft.agents.calls import AgentRequest
 from loopcraft.agents.client import HttpAgent, call_agent
 from loopcraft.base.event_loop import in_thread
+from loopcraft.base.secrets import register_secret
 from loopcraft.database import threads
 from loopcraft.engine.events import CallStarted, RunQueued
 from loopcraft.errors import UsageError
@@ -19,7 +21,7 @@ from loopcraft.files.images import media_type
 from loopcraft.gateway.calls import Failure, Reply
 from loopcraft.gateway.client import SLOW_IMPORTS
 from loopcraft.gateway.images import Images, attach_images
-from loopcraft.runs.config.encryption import decrypt_headers
+from loopcraft.runs.config.encryption import decrypt, decrypt_headers
 from loopcraft.runs.config.tool_registry import AGENTS
 from loopcraft.tools import functions
 
@@ -78,7 +80,11 @@ async def _load_registered(name: str, inputs: Mapping[str, str]) -> HttpAgent | 
             "Add it to the loop, and run it again."
         )
     await in_thread(_import_http_client)
-    return HttpAgent(agent, decrypt_headers(agent.sealed_headers, agent.url, f"the agent “{name}”"))
+    owner = f"the agent “{name}”"
+    query = decrypt(agent.sealed_query, agent.url, f"query in the address of {owner}")
+    for secret in secrets_in_query(query):
+        register_secret(secret)
+    return HttpAgent(agent, decrypt_headers(agent.sealed_headers, agent.url, owner), query)
 
 
 def _import_http_client() -> None:
