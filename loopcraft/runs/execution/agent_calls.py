@@ -41,7 +41,7 @@ class AgentCaller:
     ) -> "AgentCaller":
         """Find the agent as it is registered now. Raises LoopCraftError if it cannot be called."""
         if setup.agents[name].is_registered:
-            return cls(run_id, name, await _load_registered(name, setup.inputs), setup.inputs)
+            return cls(run_id, name, await load_registered_agent(name, setup.inputs), setup.inputs)
         if name not in caller_agents:
             raise UsageError(
                 f"The agent “{name}” is a function of the Python program that started this run, "
@@ -69,7 +69,7 @@ class AgentCaller:
         return call_agent(self.name, agent, body, key, min(seconds, timeout or seconds))
 
 
-async def _load_registered(name: str, inputs: Mapping[str, str]) -> HttpAgent | FunctionAgent:
+async def load_registered_agent(name: str, inputs: Mapping[str, str]) -> HttpAgent | FunctionAgent:
     agent = await threads.read(partial(AGENTS.get, name))
     if agent.function:
         function = await in_thread(functions.load, agent.function, agent.folder)
