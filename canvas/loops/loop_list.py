@@ -1,20 +1,23 @@
 """Views for the list of loops and the template gallery, and to create and delete a loop."""
 
-from django.db.models import Count, OuterRef, Q, Subquery
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
+from canvas.loops.descriptions import matching_loops
+from canvas.loops.summaries import RECENT_DAYS, summarise
 from canvas.studio.boards import new_board
 from loopcraft import gallery
 from loopcraft.calibration.from_template import create_from_template
 from loopcraft.database.transactions import writing
 from loopcraft.runs.launch.loop_ids import handle_for
 from loopcraft.runs.models import Loop
-from loopcraft.runs.queries.history import newest_runs
 from loopcraft.spec.nodes import Evaluator
+
+LOOPS_PER_PAGE = 25
 
 
 @require_safe
@@ -26,14 +29,19 @@ def home(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
-    latest = newest_runs().filter(version__loop=OuterRef("pk"), is_trial=False)
-    loops = Loop.objects.order_by("-changed").annotate(
-        run_count=Count("versions__runs", filter=Q(versions__runs__batch=None)),
-        last_status=Subquery(latest.values("status")[:1]),
-    )
+    query = request.GET.get("q", "").strip()
+    loops = matching_loops(Loop.objects.filter(deleted=None), query).order_by("-changed", "-pk")
+    page = Paginator(loops, LOOPS_PER_PAGE).get_page(request.GET.get("page"))
     deleted = list(Loop.objects.exclude(deleted=None).order_by("-deleted"))
     just_deleted = [loop for loop in deleted if str(loop.pk) == request.GET.get("deleted")]
-    context = {"loops": loops.filter(deleted=None), "deleted": deleted, "undoable": just_deleted}
+    context = {
+        "query": query,
+        "page": page,
+        "rows": summarise(list(page)),
+        "recent_days": RECENT_DAYS,
+        "deleted": deleted,
+        "undoable": just_deleted,
+    }
     return render(request, "loops/index.html", context)
 
 

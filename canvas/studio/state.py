@@ -53,7 +53,7 @@ def board_state(board: Board) -> dict[str, Any]:
         "snapshot": snapshots.sign(snapshots.take(board)),
         "name": board.name,
         "live": live_state(board.pk, None if board.text_has_errors else loop),
-        "drawing": drawing(outline, models, _calibration_statuses(board, loop), keys),
+        "drawing": drawing(outline, models, canvas_calibration_statuses(board.pk, loop), keys),
         "problems": [
             _locate_problem(_add_beginner_hint(problem, outline), document) for problem in problems
         ],
@@ -87,12 +87,12 @@ def _new_inputs(outline: Outline, document: Document) -> Iterator[dict[str, str]
                     yield {"name": name, "field": f"{row.key}-{field}"}
 
 
-def _calibration_statuses(board: Board, loop: Loop | None) -> dict[str, Standing]:
+def canvas_calibration_statuses(loop_id: int, loop: Loop | None) -> dict[str, Standing]:
+    """Return each evaluator's calibration status. `loop` is None if the canvas is unfinished."""
     if loop:
-        return calibration_statuses(board.pk, loop)
+        return calibration_statuses(loop_id, loop)
     return {
-        node: Standing("stale", ["the loop, which is unfinished"])
-        for node in calibrations(board.pk)
+        node: Standing("stale", ["the loop, which is unfinished"]) for node in calibrations(loop_id)
     }
 
 

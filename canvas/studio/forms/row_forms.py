@@ -23,15 +23,15 @@ _GUARDRAIL_ACTIONS = {"": "Off", "warn": "Warn", "redact": "Redact", "block": "B
 
 class BoardForm(RowForm):
     advanced_names = (
-        *("description", "max_tokens", "patience", "on_limit", "retries", "timeout_seconds"),
+        *("max_tokens", "patience", "on_limit", "retries", "timeout_seconds"),
         *("max_tool_calls", "output_artifact", "id", "require_calibration"),
     )
     section_names = (*Guardrails.model_fields, "keep_texts_days", "separate_approver")
 
     name = Line("Name", UNTITLED)
+    description = Verbatim("What it is for", "A sentence for the list of loops")
     max_rounds = Number("Round cap", "rounds")
     budget_usd = Number("Budget, in dollars", "no limit")
-    description = Verbatim("Description")
     max_tokens = Number("Token budget", "no limit")
     patience = Number("Rounds without gain", "no limit")
     on_limit = Choice("At a limit", {"": "Return the best round", "block": "Withhold the output"})

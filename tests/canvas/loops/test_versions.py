@@ -93,7 +93,7 @@ def test_a_deleted_loop_is_hidden_keeps_its_runs_and_can_be_restored(run, client
     assert not page.context["loops"] and "Undo" in page.text
     assert client.get(f"/runs/{result.run}/").status_code == 200
     client.post(f"{url}undelete/")
-    assert len(client.get("/loops/").context["loops"]) == Board.objects.count() + 1
+    assert len(client.get("/loops/").context["rows"]) == Board.objects.count() + 1
 
 
 def test_rows_keep_their_keys_through_yaml_and_a_restore(board_of, edit, exported, client):
