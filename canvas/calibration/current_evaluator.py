@@ -13,6 +13,7 @@ from canvas.studio.to_document import to_document
 from loopcraft.calibration import models
 from loopcraft.calibration.examples import examples_of
 from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions
+from loopcraft.errors import UsageError
 from loopcraft.spec.loop import Loop
 from loopcraft.spec.nodes import Evaluator
 from loopcraft.spec.validation.schema import read_schema
@@ -63,6 +64,8 @@ def current_loop(board: Board) -> Loop | None:
 def find_current_evaluator(loop_id: int, node: str) -> CurrentEvaluator:
     board = open_board(loop_id)
     loop = current_loop(board)
-    if loop is None or node not in loop.evaluators:
+    if loop is None:
+        raise UsageError("The loop is unfinished. Fix it on the canvas first.")
+    if node not in loop.evaluators:
         raise Http404
     return CurrentEvaluator(board, loop, node)

@@ -1,7 +1,6 @@
 """Views that list a loop's experiments and datasets, and add, show and remove datasets."""
 
 from contextlib import suppress
-from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -12,17 +11,14 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from canvas.calibration.current_evaluator import current_loop
-from canvas.components.uploads import uploaded_table
+from canvas.components.uploads import upload_dialog
+from canvas.experiments.dataset_upload import DatasetUpload
 from canvas.models import Board
 from canvas.studio.boards import open_board
 from canvas.studio.to_document import to_document
-from judges.checks.base import quoted
-from loopcraft.calibration.column_names import ColumnMapping, join_first_errors
 from loopcraft.errors import UsageError
 from loopcraft.experiments.control import experiments
 from loopcraft.experiments.datasets import (
-    DatasetColumns,
-    LocatedCase,
     collect_past_inputs,
     offered_datasets,
     remove_dataset,
@@ -72,31 +68,8 @@ def index(request: HttpRequest, loop_id: int) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def upload(request: HttpRequest, loop_id: int) -> HttpResponse:
-    """Preview an uploaded table, and save it as a dataset when the user confirms.
-
-    The server keeps nothing between requests: the browser sends the file again with each change.
-    """
     board = open_board(loop_id)
-    columns = DatasetColumns(_require_loop(board))
-    if request.method != "POST":
-        return render(request, "experiments/_upload.html")
-    context: dict[str, Any] = {}
-    try:
-        table, matching = uploaded_table(request, columns, context)
-        if columns.loop.inputs and all(column is None for column in matching.values()):
-            raise UsageError(f"Choose the column that holds {quoted(columns.loop.inputs, ' or ')}.")
-        rows, errors = columns.read(table, matching)
-        if not rows:
-            raise UsageError(join_first_errors(errors))
-        if "add" in request.POST:
-            save_dataset(board.loop, context["file_name"], rows)
-            return HttpResponse(headers={"HX-Redirect": reverse("experiments", args=[loop_id])})
-        context |= {"good": len(rows), "bad": len(errors), "row_errors": join_first_errors(errors)}
-        context["unmatched"] = [n for n in columns.loop.inputs if matching[f"input:{n}"] is None]
-        context["blanks"] = _find_empty_cells(columns.loop, matching, rows)
-    except UsageError as error:
-        context["error_message"] = str(error)
-    return render(request, "experiments/_table.html", context)
+    return upload_dialog(request, DatasetUpload(request, board, _require_loop(board)))
 
 
 @require_POST
@@ -136,18 +109,6 @@ def remove(request: HttpRequest, dataset_id: int) -> HttpResponse:
     if "HX-Request" in request.headers:
         return HttpResponse(headers={"HX-Redirect": index_url})
     return redirect(index_url)
-
-
-def _find_empty_cells(
-    loop: Loop, matching: ColumnMapping, rows: list[LocatedCase]
-) -> list[tuple[str, list[str]]]:
-    """Return each input that has empty cells, with the rows in which its default is used."""
-    empty_cells = [
-        (name, [place for place, case in rows if name not in case.inputs])
-        for name in loop.inputs
-        if matching[f"input:{name}"] is not None
-    ]
-    return [(name, places) for name, places in empty_cells if places]
 
 
 def _require_loop(board: Board) -> Loop:

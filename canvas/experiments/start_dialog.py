@@ -173,7 +173,7 @@ def _render_step(
     shared = {
         "board": board,
         "datasets": offered_datasets(board.pk),
-        "budgets": BUDGETS,
+        "limits": [(key, label, None) for key, label in BUDGETS.items()],
     }
     return render(
         request, f"experiments/{dialog if step == 'dialog' else '_estimate'}.html", context | shared

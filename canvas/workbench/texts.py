@@ -1,36 +1,34 @@
 """The views that add, label and remove the workbench's texts."""
 
+import json
+
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_http_methods, require_POST
 
-from canvas.calibration.add_examples import pasted_example
-from canvas.components.run_dialog import suggested_inputs
+from canvas.calibration.paste_dialog import paste_dialog
 from canvas.models import Board
 from canvas.workbench.bench import Bench
-from judges.examples import LABELS
-from loopcraft.calibration.examples import delete_examples, digest, examples_of, save_examples
+from judges.examples import LABELS, Example
+from loopcraft.calibration.examples import delete_examples, digest, examples_of
 from loopcraft.errors import UsageError
 from loopcraft.spec.loop import Input
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def paste(request: HttpRequest, loop_id: int) -> HttpResponse:
-    """Store a text as an example with no label. A POST answers with the text's digest."""
     bench = Bench(request, get_object_or_404(Board, pk=loop_id))
     # Every input is asked for, since a criterion that is added later may need it.
     needed = {
         name: Input.model_validate(item) for name, item in bench.subject.document["inputs"].items()
     }
-    if request.method == "POST":
-        example = pasted_example(request, needed)
-        save_examples(loop_id, bench.texts.node, [example])
-        return HttpResponse(digest(example), "text/plain")
-    last = examples_of(loop_id, bench.texts.node).last()
-    values = suggested_inputs(bench.board.loop, needed) | dict(last.example.inputs if last else {})
-    inputs = [(name, item, values[name]) for name, item in needed.items()]
-    context = {"inputs": inputs, "are_filled": all(value for _, _, value in inputs)}
-    return render(request, "workbench/_paste.html", context)
+    return paste_dialog(request, bench.board, bench.texts.node, needed, _announce_text)
+
+
+def _announce_text(example: Example) -> HttpResponse:
+    """Close the dialog, and tell the page which text to go to."""
+    event = {"target": "body", "message": "The text is added.", "text": digest(example)}
+    return HttpResponse(status=204, headers={"HX-Trigger": json.dumps({"done": event})})
 
 
 @require_POST

@@ -159,11 +159,8 @@ async function openPasteDialog(text) {
   await openDialog(byId("paste-text"), saves);
 }
 
-async function addPastedText(form) {
-  const { text, message } = await send(addressOf("paste/"), new FormData(form));
-  if (!text) return byId("paste-error").replaceChildren(message);
+async function showPastedText(text) {
   typedInputs.delete("output");
-  dialog.close();
   history.replaceState(null, "", `?node=${node}`);
   await refresh();
   grid.goTo(byId(`text-${text}`));
@@ -241,14 +238,14 @@ document.addEventListener("click", (event) => {
 });
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.matches("#panel form, #pasted, #progress form, [data-edits]")) event.preventDefault();
+  if (form.matches("#panel form, #progress form, [data-edits]")) event.preventDefault();
   if (form.matches("#progress form")) act("stop/");
-  if (form.id === "pasted") addPastedText(form);
   if ("edits" in form.dataset) {
     dialog.close();
     items.addFromDialog(form);
   }
 });
+document.addEventListener("done", ({ detail }) => detail.text && showPastedText(detail.text));
 // The open details follow the focus.
 document.addEventListener("focusin", ({ target }) => shownPlace && target.matches("#results [data-command=details]") && showDetails(placeOf(target)));
 document.addEventListener("paste", ({ target, clipboardData }) => {

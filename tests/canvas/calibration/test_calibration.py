@@ -1,5 +1,3 @@
-import pytest
-
 from loopcraft.calibration.models import Example, Job
 from tests.support.judges import CRITERIA, FIVE, as_csv, gullible
 from tests.support.loops import loop, reviewed
@@ -24,24 +22,31 @@ def test_the_page_shows_which_of_the_first_five_examples_are_missing(client, bas
     ]
 
 
-def test_an_upload_is_previewed_and_its_columns_mapped_before_examples_are_added(upload):
+def test_an_upload_is_previewed_and_its_columns_mapped_before_examples_are_added(
+    upload, client, base_url
+):
     text = as_csv(FIVE, "Reply,Rating")
     preview = upload(text, add="")
     assert "Choose a column for the text." in preview.text and "Ann ships" in preview.text
     chosen = {"headers": preview.context["signature"], "column-0": "0", "column-1": "1"}
     assert "Add 5 examples" in upload(text, **chosen).text and not Example.objects.exists()
-    assert upload(text, add="", **chosen)["HX-Redirect"].endswith("added=5&known=0")
-    assert upload(as_csv([("Soon", "BORDERLINE")]), add="")["HX-Redirect"].endswith(
-        "added=0&known=1"
-    )
+    assert upload(text, add="", **chosen)["HX-Redirect"] == base_url
+    assert "Added 5 examples." in client.get(base_url).text
+    upload(as_csv([("Soon", "BORDERLINE")]), add="")
+    assert "Added 0 examples, and updated 1." in client.get(base_url).text
     assert [row.label for row in Example.objects.order_by("pk")][3:] == ["borderline", "bad"]
 
 
-@pytest.mark.parametrize(
-    ("last", "cause"), [(("x", "meh"), "row 7"), (("Soon", "good"), "The same text")]
-)
-def test_a_bad_file_changes_nothing(upload, last, cause):
-    assert cause in upload(as_csv([*FIVE, last]), add="").text
+def test_a_bad_row_is_named_and_left_out(upload):
+    text = as_csv([*FIVE, ("x", "meh")])
+    preview = upload(text).text
+    assert "row 7: its label is “meh”" in preview and "Add the other 5 examples" in preview
+    upload(text, add="")
+    assert Example.objects.count() == 5
+
+
+def test_a_file_that_contradicts_itself_changes_nothing(upload):
+    assert "The same text" in upload(as_csv([*FIVE, ("Soon", "good")]), add="").text
     assert not Example.objects.exists()
 
 

@@ -77,11 +77,11 @@ def test_an_unmatched_input_is_pointed_out_and_a_second_upload_corrects_it(with_
     rows = [(*row, f"own {n}") for n, row in enumerate(FIVE)]
     misnamed, named = as_csv(rows, "output,label,Source"), as_csv(rows, "output,label,notes")
     preview = upload(misnamed).text
-    assert "No column is chosen for the input “notes”" in preview and "Not used: " in preview
+    assert "The input “notes” has no column" in preview and "Not used: " in preview
     upload(misnamed, add="")
     assert stored_inputs() == ["usual"] * 5
     preview = upload(named).text
-    assert "Update 5 examples" in preview and "No column is chosen" not in preview
+    assert "Update 5 examples" in preview and "has no column" not in preview
     for text in (named, misnamed):
         upload(text, add="")
         assert stored_inputs() == [f"own {n}" for n in range(5)]

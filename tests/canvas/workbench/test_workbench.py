@@ -1,3 +1,4 @@
+import json
 import re
 import sys
 import threading
@@ -5,6 +6,7 @@ from decimal import Decimal
 from random import Random
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from canvas.studio.boards import open_board
 from judges.examples import Example
@@ -267,13 +269,33 @@ def test_texts_are_pasted_with_their_inputs_paged_and_removed(bench):
     document = loop(contains("{{ name }}", id="named"), prompt="{{ name }}", inputs=["name"])
     page = bench(document, {f"text {n}": "" for n in range(25)})
     assert page.post("paste", output=" ").status_code == 400
-    key = page.post("paste", output="Hi\r\nBo", **{"input-name": "Bo"}).text
+    added = page.post("paste", output="Hi\r\nBo", **{"input-name": "Bo"})
+    key = json.loads(added["HX-Trigger"])["done"]["text"]
     assert page.columns[0].example.output == "Hi\nBo"
     assert page.row("named") == ["pass", *["error"] * 19]
     assert len(page.get(page=2).context["bench"].columns) == 6
     assert len(page.get(show="pasted").context["bench"].columns) == 1
     page.post("remove", text=key)
     assert "No texts" in page.get(show="pasted").text
+
+
+def test_an_uploaded_table_becomes_examples_and_leads_back_to_the_rubric(bench, client):
+    page = bench(texts={})
+    [url] = re.findall(r'id="upload-texts".* data-dialog="(.+?)"', page.get().text)
+    table = SimpleUploadedFile("t.csv", b"output,label\nSoon,bad\nOn Monday,")
+    back = client.post(url, {"file": table, "add": ""})["HX-Redirect"]
+    columns = client.get(back).context["bench"].columns
+    assert [(c.example.output, c.example.label) for c in columns] == [
+        ("Soon", "bad"),
+        ("On Monday", ""),
+    ]
+
+
+@pytest.mark.parametrize("name", ["", "a/b"])
+def test_the_page_opens_while_the_evaluators_name_is_invalid(bench, edit, name):
+    page = bench()
+    edit(page.board, "change", row=page.board.nodes.last().key, name=name)
+    assert len(page.columns) == len(TEXTS)
 
 
 def test_a_viewer_finds_no_withheld_draft(transactional_db, models, loop_file, monkeypatch):
