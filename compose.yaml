@@ -1,4 +1,4 @@
-# LoopCraft for a team: docs/team.md.
+# LoopCraft for a team: docs/guides/run-it-for-a-team.md.
 x-loopcraft: &loopcraft
   build: .
   restart: unless-stopped

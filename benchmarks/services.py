@@ -102,7 +102,7 @@ class PostgreSQL(_Service):
 
 
 class PgBouncer(_Service):
-    """A pooler in transaction mode, set up as docs/team.md says."""
+    """A pooler in transaction mode, set up as docs/reference/deployment.md says."""
 
     def __init__(self, database: PostgreSQL, pool_size: int) -> None:
         super().__init__(database.folder)

@@ -1,4 +1,4 @@
-"""Django's settings. User settings come from the environment: see docs/settings.md."""
+"""Django's settings. User settings come from the environment: see docs/reference/deployment.md."""
 
 from pathlib import Path
 

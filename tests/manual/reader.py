@@ -11,12 +11,13 @@ import sys
 import yaml
 
 from tests.loopcraft.files.test_documents import sample
-from tests.manual.pages import ROOT, examples_in
+from tests.manual.pages import ROOT, examples_in, page_named
 from tests.support.images import picture
 from tests.support.loops import GOOD, PATTERN
 from tests.support.model_server import calling, prompt_of
 
 DRAFT = "Sorry for the trouble. It is fixed."
+CITING_DRAFT = "Sorry, the handbook allows that [1]."
 # These commands are skipped: CI runs `make` and `pip install`, and tests have no Docker.
 SKIPPED_COMMANDS = re.compile(r"(\w+=\S+ )*make |pip install|docker |printf .*POSTGRES_PASSWORD")
 
@@ -33,7 +34,9 @@ def agreeable(request):
     def answer(criterion):
         return {"id": criterion, "verdict": 0 if criterion in scales else verdict}
 
-    return json.dumps(_value_for_schema(schema, {"verdict": verdict}, answer)) if schema else DRAFT
+    if schema:
+        return json.dumps(_value_for_schema(schema, {"verdict": verdict}, answer))
+    return CITING_DRAFT if "like [1]" in prompt_of(request) else DRAFT
 
 
 def _value_for_schema(schema, chosen, answer):
@@ -69,11 +72,11 @@ def as_a_loop(text):
 
 
 def write_example_files(folder):
-    tutorial = examples_in(ROOT / "docs" / "tutorial.md")
+    tutorial = examples_in(page_named("tutorial.md"))
     saved = [text for language, text in tutorial if language in ("yaml", "csv")]
     server = (ROOT / "tests" / "support" / "tool_server.py").read_text()
     files = dict(zip(("reply.yaml", "examples.csv", "tickets.csv"), saved, strict=True)) | {
-        "note.yaml": examples_in(ROOT / "docs" / "loop-file.md")[0][1],
+        "note.yaml": examples_in(page_named("loop-file.md"))[0][1],
         "report.yaml": PATTERN.read_text(),
         "style.md": "Be brief.",
         "answers.md": "Refund it.",

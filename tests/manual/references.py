@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -9,24 +10,44 @@ import click
 from judges.checks.documentation import as_table
 from tests.promises.surface import every_command
 
-DOCS = Path(__file__).parents[2] / "docs"
+REFERENCE = Path(__file__).parents[2] / "docs" / "reference"
+# An option that this many commands take with the same meaning is described once.
+MIN_COMMANDS_TO_SHARE = 4
 _GENERATED = re.compile(r"(?<=<!-- make docs -->\n).*(?=<!-- end -->)", re.DOTALL)
 
 
 def commands():
-    return "\n\n".join(_section(*named) for named in [*every_command()][1:])
+    named = [*every_command()][1:]
+    uses = Counter(option for _, command in named for option in _options(command))
+    shared = sorted(option for option, count in uses.items() if count >= MIN_COMMANDS_TO_SHARE)
+    sections = [_section(path, command, shared) for path, command in named]
+    return "\n\n".join(["## Shared options", _table(shared), *sections])
 
 
-def _section(path, command):
+def _options(command):
+    """Return the flags and the meaning of each of a command's options."""
+    context = click.Context(command)
+    return [p.get_help_record(context) for p in command.params if isinstance(p, click.Option)]
+
+
+def _section(path, command, shared):
     context = click.Context(command)
     usage = [
         p.get_usage_pieces(context)[0] for p in command.params if isinstance(p, click.Argument)
     ]
-    options = [p.get_help_record(context) for p in command.params if isinstance(p, click.Option)]
-    rows = [f"| `{_cell(flags)}` | {_cell(meaning)} |" for flags, meaning in options]
     heading = f"{'#' * (path.count(' ') + 1)} `{' '.join([*path.split()[1:], *usage])}`"
-    table = "\n".join(["| option | meaning |", "|---|---|", *rows]) if rows else ""
-    return "\n\n".join(filter(None, [heading, inspect.cleandoc(command.help), table]))
+    parts = [heading, inspect.cleandoc(command.help)]
+    options = _options(command)
+    if own := [option for option in options if option not in shared]:
+        parts.append(_table(own))
+    if names := [f"`{option[0].split()[0]}`" for option in options if option in shared]:
+        parts.append(f"Takes {', '.join(names)}.")
+    return "\n\n".join(parts)
+
+
+def _table(options):
+    rows = [f"| `{_cell(flags)}` | {_cell(meaning)} |" for flags, meaning in options]
+    return "\n".join(["| option | meaning |", "|---|---|", *rows])
 
 
 def _cell(text):
@@ -38,7 +59,7 @@ PAGES = {"checks.md": as_table, "commands.md": commands}
 
 def up_to_date(name):
     text, count = _GENERATED.subn(
-        lambda _: f"\n{PAGES[name]()}\n\n", (DOCS / name).read_text("utf-8")
+        lambda _: f"\n{PAGES[name]()}\n\n", (REFERENCE / name).read_text("utf-8")
     )
     assert count == 1, f"{name} has lost its markers"
     return text
@@ -46,4 +67,4 @@ def up_to_date(name):
 
 if __name__ == "__main__":
     for name in PAGES:
-        (DOCS / name).write_text(up_to_date(name), encoding="utf-8")
+        (REFERENCE / name).write_text(up_to_date(name), encoding="utf-8")

@@ -15,10 +15,11 @@ import yaml
 from benchmarks import services
 from canvas.mcp import configuration
 from judges.checks import registry
+from judges.rubric.pasted_lists import as_criterion, list_items
 from loopcraft.runs.models import Delivery
 from loopcraft.runs.notify import webhooks
 from loopcraft.spec.loop import Loop
-from tests.manual.pages import PAGES, ROOT, examples_in
+from tests.manual.pages import PAGES, examples_in, page_named
 from tests.manual.reader import Terminal, agreeable, as_a_loop, write_example_files
 from tests.support.loops import contains, loop
 from tests.team.conftest import services_installed, team_services  # noqa: F401
@@ -69,7 +70,8 @@ def run_a_loop(terminal, text):
     assert result.get("status") in ("passed", "finished", "capped", "waiting"), (text, result)
 
 
-WITH_EXAMPLES = [page for page in PAGES if examples_in(page) and page.name != "team.md"]
+NEED_SERVICES = ("run-it-for-a-team.md", "deployment.md")
+WITH_EXAMPLES = [page for page in PAGES if examples_in(page) and page.name not in NEED_SERVICES]
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
@@ -92,16 +94,22 @@ def test_the_shell_yaml_and_python_examples_on_a_page_run(page, terminal, monkey
 
 TESTED_SEPARATELY = {
     ("tutorial.md", "csv"),
+    ("tutorial.md", "text"),
     ("checks.md", "toml"),
-    ("judge.md", "json"),
+    ("rubrics.md", "json"),
     ("api.md", "json"),
-    ("mcp.md", "json"),
+    ("call-a-loop.md", "json"),
     ("experiments.md", "yml"),
 }
 
 
 def example(page, language):
-    return next(text for found, text in examples_in(ROOT / "docs" / page) if found == language)
+    return next(text for found, text in examples_in(page_named(page)) if found == language)
+
+
+def test_the_list_that_the_tutorial_pastes_becomes_two_checks_and_a_question():
+    criteria = map(as_criterion, list_items(example("tutorial.md", "text")))
+    assert [criterion.get("check") for criterion in criteria] == ["words", "excludes", None]
 
 
 def test_the_example_check_plugin_loads_and_runs(run, models, monkeypatch):
@@ -125,18 +133,18 @@ def test_the_example_workflow_writes_the_comment_that_it_posts(terminal):
 
 
 def test_the_example_judge_reply_is_parsed(run, models):
-    models.script(writer=["a quote"], judge=[example("judge.md", "json")])
+    models.script(writer=["a quote"], judge=[example("rubrics.md", "json")])
     [verdict] = run(loop({"id": "refund", "ask": "Is it refunded?"})).rounds[0].verdicts
     assert (verdict.verdict, verdict.evidence_found, verdict.confidence) == ("pass", True, 0.9)
 
 
 def test_the_example_mcp_configuration_is_the_one_that_use_it_shows():
     shown = configuration.over_http("http://127.0.0.1:8000", with_token=True)
-    assert example("mcp.md", "json").strip() == shown
+    assert example("call-a-loop.md", "json").strip() == shown
 
 
 def test_the_example_pytest_test_judges_its_reply(terminal, models):
-    blocks = (text for _, text in examples_in(ROOT / "docs" / "python.md"))
+    blocks = (text for _, text in examples_in(page_named("python.md")))
     exec(next(text for text in blocks if "def test_" in text), names := {})
     names["test_the_reply_meets_the_rubric"]()
     assert "refunded the second charge" in str(models.requests[-1])
@@ -150,11 +158,16 @@ def test_a_webhook_payload_has_the_documented_fields(run, models):
     assert (sent["type"], [*sent], [*sent["data"]]) == (shown["type"], [*shown], [*shown["data"]])
 
 
+def test_the_installed_app_serves(terminal):
+    terminal.type(example("deployment.md", "sh"))
+
+
 def test_the_team_deployment_commands_run(terminal, team_services):  # noqa: F811
     def new_database():
         return services.new_database(team_services[0].url)
 
-    setting_up, _, backing_up, moving = (text for _, text in examples_in(ROOT / "docs" / "team.md"))
+    setting_up = example("run-it-for-a-team.md", "sh")
+    _, backing_up, moving = (text for _, text in examples_in(page_named("deployment.md")))
     terminal.placeholders |= {
         r"postgresql://\S+": new_database,
         r"redis://\S+": lambda: team_services[1].url,

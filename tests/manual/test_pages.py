@@ -10,7 +10,7 @@ from tests.promises.surface import pinned
 
 def anchors_of(page):
     headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def find_in_source(pattern):
@@ -24,7 +24,8 @@ def find_in_source(pattern):
 
 @pytest.mark.parametrize("name", references.PAGES)
 def test_a_generated_reference_is_current(name):
-    assert (references.DOCS / name).read_text("utf-8") == references.up_to_date(name), "make docs"
+    stored = (references.REFERENCE / name).read_text("utf-8")
+    assert stored == references.up_to_date(name), "make docs"
 
 
 def test_every_link_resolves_and_the_readme_lists_every_page():
@@ -36,7 +37,14 @@ def test_every_link_resolves_and_the_readme_lists_every_page():
                 path,
                 anchor,
             )
-    assert not [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in prose_of(PAGES[0])]
+    paths = [page.relative_to(ROOT).as_posix() for page in PAGES[1:]]
+    assert not [path for path in paths if f"({path})" not in prose_of(PAGES[0])]
+
+
+def test_no_two_headings_of_a_page_share_an_anchor():
+    for page in PAGES:
+        anchors = anchors_of(page)
+        assert not [anchor for anchor in anchors if anchors.count(anchor) > 1], page
 
 
 def test_every_code_variable_event_and_template_is_in_the_manual():
