@@ -11,7 +11,7 @@ from loopcraft.engine.visibility import Audience
 from loopcraft.runs.models import LoopVersion
 from loopcraft.spec.graph import FINISH
 from loopcraft.tables.cells import EMPTY, number_cell
-from loopcraft.tables.export import FORMATS
+from loopcraft.tables.export import FORMATS, write_csv
 from loopcraft.tables.records import read_members
 from loopcraft.tables.table import normalise_header
 
@@ -31,7 +31,16 @@ def export_batch(batch: TableBatch, file_format: str, audience: Audience) -> Ite
     reviews = REVIEW_COLUMNS if is_reviewed else ()
     own = _padded(batch.headers, batch.width)
     headers = [*own, *_unused_names([*RESULT_COLUMNS, *fields, *reviews], own)]
-    return FORMATS[file_format].write(headers, _lines(batch, fields, reviews, audience))
+    lines = _lines(batch, fields, reviews, audience)
+    if file_format == "csv":
+        return write_csv(headers, lines, _csv_separator(batch))
+    return FORMATS[file_format].write(headers, lines)
+
+
+def _csv_separator(batch: TableBatch) -> str:
+    """Return the table's own separator, unless it was another format, such as TSV or Markdown."""
+    was_csv = batch.separator == ";" or batch.name.lower().endswith(".csv")
+    return batch.separator if was_csv else ","
 
 
 def _lines(

@@ -15,36 +15,46 @@ _PADDING, _SIGNS = r'[ "\xa0\ufeff]*', r"+\-@＋－＠"
 # Also after a semicolon, a tab or a line break: where one of those is taken for a separator, a
 # spreadsheet starts a cell there.
 _FORMULA = re.compile(rf"(?:^|(?<=[;\t\r\n]))(?={_PADDING}[=＝{_SIGNS}])|^(?=[\t\r\n])")
+# In a file with another separator, the same holds for a comma.
+_FORMULA_OR_AFTER_COMMA = re.compile(rf"{_FORMULA.pattern}|(?<=,)(?={_PADDING}[=＝{_SIGNS}])")
 # Of those, a plain number and a sign within a text, such as a bullet. They can do no harm in a cell
 # that calls no function and refers to no other file.
 _HARMLESS = re.compile(r"\A[+-]\d[\d,. ]*(?:[eE][+-]?\d+)?%?\Z|(?<!\A)[ \t]*[+@-]")
 _CALL_OR_REFERENCE = re.compile(r"\w\(|\||![\w$]")
+_DECIMAL = re.compile(r"-?\d+\.\d+")
 
 
 def csv_line(cells: Iterable[object]) -> str:
     return _join(_FORMULA.sub("'", c.replace("\0", "")) if isinstance(c, str) else c for c in cells)
 
 
-def _join(cells: Iterable[object]) -> str:
+def _join(cells: Iterable[object], separator: str = ",") -> str:
     line = io.StringIO()
-    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(cells)
+    csv.writer(line, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC).writerow(cells)
     return line.getvalue()
 
 
-def _escape_sparingly(cell: str) -> str:
+def _csv_value(cell: str, separator: str) -> str:
     """Escape a cell of a person's own table, in which “-5” and a bulleted list must survive."""
     text = written_text(cell).replace("\0", "")
+    if separator == ";" and isinstance(cell, TypedCell) and _DECIMAL.fullmatch(cell.literal):
+        # A spreadsheet that saves semicolons uses a decimal comma, and reads 0.125 as 125.
+        return text.replace(".", ",")
+    formula = _FORMULA if separator == "," else _FORMULA_OR_AFTER_COMMA
     if _CALL_OR_REFERENCE.search(text):
-        return _FORMULA.sub("'", text)
-    return _FORMULA.sub(lambda at: "" if _HARMLESS.match(text, at.start()) else "'", text)
+        return formula.sub("'", text)
+    return formula.sub(lambda at: "" if _HARMLESS.match(text, at.start()) else "'", text)
 
 
-def _write_csv(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[bytes]:
+def write_csv(
+    headers: Sequence[str], rows: Iterable[Sequence[str]], separator: str = ","
+) -> Iterator[bytes]:
     # Without a byte-order mark, Excel guesses the encoding.
     yield "\ufeff".encode()
     for row in chain([headers], rows):
         # A blank row is an empty line, which a spreadsheet shows and a program skips.
-        yield _join(map(_escape_sparingly, row)).encode(errors="replace")
+        line = _join((_csv_value(cell, separator) for cell in row), separator)
+        yield line.encode(errors="replace")
 
 
 def _write_json_lines(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[bytes]:
@@ -100,6 +110,6 @@ FORMATS = {
     "xlsx": Format(
         "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", _write_xlsx
     ),
-    "csv": Format("text/csv", _write_csv),
+    "csv": Format("text/csv", write_csv),
     "jsonl": Format("application/jsonl", _write_json_lines),
 }

@@ -59,6 +59,24 @@ def test_a_csv_keeps_its_columns_and_the_places_of_blank_and_bad_rows(convert, t
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "saved_with", "returned_with", "score"),
+    [("in.csv", ";", ";", "0,5"), ("in.csv", "\t", "\t", "0.5"), ("in.tsv", "\t", ",", "0.5")],
+)
+def test_a_csv_keeps_its_separator(
+    command, loop_file, models, tmp_path, name, saved_with, returned_with, score
+):
+    models.script(writer=["one"])
+    document = loop(contains("one"), contains("two"), inputs=["topic"], max_rounds=1)
+    lines = [["topic", "price", "note"], ["tea", "1.50", "a,=1+1"]]
+    (table := tmp_path / name).write_text("\n".join(map(saved_with.join, lines)))
+    command("batch", loop_file(document), table, "--out", out := tmp_path / "out.csv")
+    _, row = csv.reader(out.read_text("utf-8-sig").splitlines(), delimiter=returned_with)
+    # A spreadsheet that expects commas would start a cell after this one.
+    note = "a,=1+1" if returned_with == "," else "a,'=1+1"
+    assert row[:6] == ["tea", "1.50", note, "one", "capped", score]
+
+
 def test_a_workbook_keeps_its_types_and_formats(convert, tmp_path):
     cells = ["easy", 7, "007", 0.15, 1200.5, True, datetime(2026, 3, 1), time(9, 30), None, "#N/A"]
     formats = {"B2": "000", "D2": "0%", "E2": '"$"#,##0.00', "G2": "dd/mm/yyyy"}
