@@ -26,11 +26,9 @@ LEGACY_ENCODINGS = {
     "big5hkscs": "Chinese (Big5)",
     "cp949": "Korean (Windows-949)",
 }
-_UNICODE_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig"),
-    *("utf-16", "utf-16-le", "utf-16-be"),
-    *("utf-32", "utf-32-le", "utf-32-be"),
-)
+_UNICODE_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
+# These have no byte-order mark, and chardet recognises them by their NULs.
+_UNMARKED_WIDE_ENCODINGS = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 # Python's codecs for host names take quadratic time on a file.
 _HOST_NAME_CODECS = ("idna", "punycode")
 
@@ -52,6 +50,8 @@ _SIGNATURES = {
     PDF: rb"%PDF-",
     ZIP: rb"PK\x03\x04",
     OLD_OFFICE: rb"\xd0\xcf\x11\xe0",
+    "a compressed file": rb"\x1f\x8b",
+    "a Parquet file": rb"PAR1\x15",
     "rich text": rb"\{\\rtf",
     **IMAGES,
 }
@@ -68,16 +68,7 @@ class Decoded:
 
 def decode(content: bytes, name: str, encoding: str = "") -> Decoded:
     """Decode a file in the given encoding, or else in the one that chardet detects."""
-    import chardet
-
-    chosen = encoding or chardet.detect(
-        content,
-        max_bytes=len(content) + 1,
-        include_encodings=(*_UNICODE_ENCODINGS, *LEGACY_ENCODINGS),
-        compat_names=False,
-    ).get("encoding")
-    # chardet names no encoding for text with many control characters, such as a coloured log.
-    chosen = chosen or "utf-8"
+    chosen = encoding or _detect_encoding(content)
     try:
         if codecs.lookup(chosen).name in _HOST_NAME_CODECS:
             raise LookupError
@@ -93,6 +84,27 @@ def decode(content: bytes, name: str, encoding: str = "") -> Decoded:
         return Decoded(text, note="")
     guess = LEGACY_ENCODINGS[chosen]
     return Decoded(text, f"It is not UTF-8, and was read as {guess}. Check its accents.")
+
+
+def _detect_encoding(content: bytes) -> str:
+    import chardet
+
+    detected = chardet.detect(
+        content,
+        max_bytes=len(content) + 1,
+        include_encodings=(*_UNICODE_ENCODINGS, *_UNMARKED_WIDE_ENCODINGS, *LEGACY_ENCODINGS),
+        compat_names=False,
+    ).get("encoding")
+    if detected in _UNMARKED_WIDE_ENCODINGS and _is_utf_8_with_stray_nuls(content):
+        return "utf-8"
+    # chardet names no encoding for text with many control characters, such as a coloured log.
+    return detected or "utf-8"
+
+
+def _is_utf_8_with_stray_nuls(content: bytes) -> bool:
+    """In a short file, one NUL is enough for chardet to answer UTF-16."""
+    rest = content.replace(b"\0", b"").decode(errors="surrogateescape")
+    return content.count(0) < len(content) / 4 and "".join(rest.split()).isprintable()
 
 
 def binary_format(content: bytes) -> str | None:

@@ -1,9 +1,10 @@
 """Read a table as people really save one: CSV, TSV, JSON, JSON Lines or XLSX."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
-from loopcraft.base.textfile import decode, read_bytes
+from loopcraft.base.textfile import OLD_OFFICE, ZIP, binary_format, decode, read_bytes
 from loopcraft.errors import UsageError
 from loopcraft.tables.table import (
     MAX_BYTES,
@@ -16,12 +17,9 @@ from loopcraft.tables.table import (
 
 __all__ = ["MAX_BYTES", "Row", "Table", "read_table", "read_table_file"]
 
-_OTHER_FILES = {
-    b"\xd0\xcf\x11\xe0": "an old Excel file, or has a password",
-    b"%PDF-": "a PDF",
-    b"\x1f\x8b": "compressed",
-    b"{\\rtf": "rich text",
-}
+# Many web apps export one of these, in a file whose name ends in .xls.
+_MARKUP_TABLE = re.compile(r"\s*<(?:\?xml |!doctype html|html[ >]|table[ >])", re.IGNORECASE)
+_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 def read_table_file(path: Path, wanted: Collection[str], encoding: str = "") -> Table:
@@ -44,9 +42,8 @@ def read_table(
     from loopcraft.tables.nested import flatten
 
     headers = set(map(normalise_header, wanted))
-    return flatten(
-        _read_own_columns(content, name, headers, encoding), headers, always=flattens_all
-    )
+    table = _note_a_total(_read_own_columns(content, name, headers, encoding))
+    return flatten(table, headers, always=flattens_all)
 
 
 def _read_own_columns(content: bytes, name: str, headers: set[str], encoding: str) -> Table:
@@ -54,17 +51,30 @@ def _read_own_columns(content: bytes, name: str, headers: set[str], encoding: st
 
     if len(content) > MAX_BYTES:
         raise UsageError(f"{name} is larger than {MAX_BYTES // 1_000_000} MB. Split it.")
-    for start, kind in _OTHER_FILES.items():
-        if content.startswith(start):
-            raise UsageError(f"{name} is {kind}. Save it as plain XLSX or CSV.")
-    if content.startswith(b"PK\x03\x04"):
+    kind = binary_format(content)
+    if kind == ZIP:
         from loopcraft.tables.workbook import read_workbook
 
         return read_workbook(content, name, headers)
+    if kind:
+        description = "an old Excel file, or has a password" if kind == OLD_OFFICE else kind
+        raise UsageError(f"{name} is {description}. Save it as plain XLSX or CSV.")
     decoded = decode(content, name, encoding)
     text = _clean_up(decoded.text, name)
+    if _MARKUP_TABLE.match(text):
+        raise UsageError(
+            f"{name} is HTML or XML. Open it in a spreadsheet, and save it as XLSX or CSV."
+        )
     read = records.read if records.is_json(text, name) else delimited.read
     return read(text, name, headers).with_note(decoded.note)
+
+
+def _note_a_total(table: Table) -> Table:
+    """Warn of a spreadsheet's last row of totals, which would be used like any other."""
+    last = table.rows[-1]
+    if len(table.rows) > 1 and _TOTAL.fullmatch(last.cell(0).strip()):
+        return table.with_note(f"Its last row, {last.place}, looks like a total. If so, remove it.")
+    return table
 
 
 def _clean_up(text: str, name: str) -> str:
@@ -73,8 +83,8 @@ def _clean_up(text: str, name: str) -> str:
         index, description = invalid
         line = text.count("\n", 0, index) + 1
         raise UsageError(
-            f"{name}, line {line}: there is {description}, so this is not a text table. "
-            "Save it as CSV or XLSX."
+            f"{name}, line {line}: there is {description}, which a table cannot hold. "
+            "Remove it, or save the table again as CSV or XLSX."
         )
     text = unix_newlines(text.lstrip("\ufeff").removesuffix("\x1a"))
     first_line, _, rest = text.partition("\n")

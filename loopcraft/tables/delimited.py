@@ -31,6 +31,7 @@ _BLANK_ROWS_MARKER = "\udffe"
 # A spreadsheet may write all of its empty columns.
 _MAX_CELLS_PER_ROW = 16_384
 _SAMPLE_CHARACTERS = 1_000_000
+_MARKDOWN_RULE = re.compile(r":?-{3,}:?|:-+:?|-+:")
 
 
 class _Quoted(str):
@@ -47,7 +48,10 @@ def read(text: str, name: str, wanted: set[str]) -> Table:
     _, separator, width = max(candidates, key=lambda candidate: candidate[0])
     if width == 1:
         separator = _NO_SEPARATOR
-    table = _strip_padding(from_grid(_read_rows(text, name, separator), name, wanted))
+    rows = _read_rows(text, name, separator)
+    if separator == "|":
+        rows = (row for row in rows if not _is_markdown_rule(row))
+    table = _strip_padding(from_grid(rows, name, wanted))
     _check_row_widths(table, separator, width)
     return table if width == 1 else replace(table, separator=separator)
 
@@ -123,6 +127,11 @@ def _prepare_for_csv(text: str, separator: str) -> str:
         return '"' + match[0].replace('"', '""') + '"'
 
     return re.sub(rf'{blank_rows}|(?<![^{end}]){spaces}(?:{quoted}|"[^{end}]*+)', rewrite, text)
+
+
+def _is_markdown_rule(row: Row) -> bool:
+    """Return whether a row is the line of dashes under a Markdown table's header."""
+    return all(_MARKDOWN_RULE.fullmatch(cell) for cell in map(str.strip, row.cells) if cell)
 
 
 def _place(row: int, line: int) -> str:

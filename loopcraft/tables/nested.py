@@ -51,7 +51,7 @@ def flatten(table: Table, wanted: set[str], *, always: bool = False) -> Table:
     flat = replace(table, headers=headers, rows=rows, nested_paths=list(paths))
     if first_damaged:
         note = f"A NUL or half of a character is read as “\ufffd”, first in {first_damaged}."
-        flat = flat.with_note(f"{table.note} {note}".strip())
+        flat = flat.with_note(note)
     gains_one = any(flat.columns(header) or nested_columns(flat, header) for header in missing)
     return flat if always or missing == wanted or gains_one else table
 

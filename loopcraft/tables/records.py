@@ -83,7 +83,10 @@ def _values(text: str, name: str) -> Iterator[tuple[str, Any]]:
         except json.JSONDecodeError as error:
             # A line of JSON Lines that is cut short is noticed only on the next.
             at = line if text[start] == "{" and end else error.lineno
-            raise UsageError(f"{name}, line {at}: this is not JSON ({error.msg}).") from None
+            raise UsageError(
+                f"{name}, line {at}: this is not JSON ({error.msg}). Look for a comma, a quote or "
+                "a bracket that is missing or extra."
+            ) from None
         yield f"line {line}", value
 
 
@@ -169,7 +172,7 @@ def read_members(cell: str) -> list[tuple[str, str]] | None:
 def _cell_text(value: Any, name: str, place: str) -> str:
     text = _as_text(value)
     if invalid := find_invalid_character(text):
-        raise UsageError(f"{name}, {place}: an escape there is {invalid[1]}.")
+        raise UsageError(f"{name}, {place}: an escape there is {invalid[1]}. Remove it.")
     return text
 
 

@@ -45,7 +45,7 @@ class Table:
     name: str
     headers: Sequence[str]
     rows: Sequence[Row]
-    # A sentence that tells the user what had to be guessed, such as the encoding.
+    # Sentences that tell the user what had to be guessed, such as the encoding.
     note: str = ""
     # The keys that lead to each flattened column. These columns follow the file's own.
     nested_paths: Sequence[tuple[str, ...]] = ()
@@ -55,7 +55,8 @@ class Table:
     separator: str = ","
 
     def with_note(self, note: str) -> Self:
-        return replace(self, note=note)
+        """Return the table with one more sentence in its note."""
+        return replace(self, note=f"{self.note} {note}".strip())
 
     def columns(self, header: str) -> list[int]:
         return [

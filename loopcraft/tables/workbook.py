@@ -16,7 +16,7 @@ from openpyxl.styles.numbers import is_date_format
 from openpyxl.utils.cell import coordinate_to_tuple
 from openpyxl.utils.datetime import to_excel
 from openpyxl.utils.escape import unescape
-from openpyxl.xml.constants import ARC_STYLE
+from openpyxl.xml.constants import ARC_STYLE, ARC_WORKBOOK
 from openpyxl.xml.functions import fromstring
 
 from loopcraft.errors import UsageError
@@ -39,6 +39,13 @@ from loopcraft.tables.table import (
 _EMPTY_ROW_BYTES = 10
 # Excel's item limit is 255.
 _MAX_FORMAT_LENGTH = 500
+# Other spreadsheets that are ZIP archives, by a part that only they have.
+_OTHER_SPREADSHEETS = {
+    "content.xml": "an OpenDocument file",
+    "xl/workbook.bin": "a binary Excel workbook",
+    "Index/Document.iwa": "an Apple Numbers file",
+}
+_STRICT_NAMESPACE = b'"http://purl.oclc.org/ooxml/spreadsheetml/main"'
 # A formula with no result stored, as a program writes one. An empty text is marked as a string.
 _UNCALCULATED = re.compile(
     rb'<c r="([A-Z]+\d+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>([^<]*)(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
@@ -53,6 +60,7 @@ def read_workbook(content: bytes, name: str, wanted: set[str]) -> Table:
     try:
         with warnings.catch_warnings(action="ignore"), Archive(content) as archive:
             SizeLimit(name).take(sum(part.file_size for part in archive.infolist()))
+            _refuse_other_spreadsheets(archive, name)
             _check_formats(archive)
             reader = ExcelReader(BytesIO(content), read_only=True, data_only=True, keep_links=False)
             reader.archive = archive
@@ -65,6 +73,16 @@ def read_workbook(content: bytes, name: str, wanted: set[str]) -> Table:
         raise UsageError(
             f"{name} is damaged, or is not a workbook. Save it as XLSX or CSV."
         ) from None
+
+
+def _refuse_other_spreadsheets(archive: Archive, name: str) -> None:
+    """Name the formats that would otherwise be reported as damaged."""
+    parts = archive.namelist()
+    kind = next((kind for part, kind in _OTHER_SPREADSHEETS.items() if part in parts), None)
+    if ARC_WORKBOOK in parts and _STRICT_NAMESPACE in archive.read(ARC_WORKBOOK):
+        kind = "a Strict Open XML workbook"
+    if kind:
+        raise UsageError(f"{name} is {kind}. Save it as plain XLSX or CSV.")
 
 
 def _check_formats(archive: Archive) -> None:
@@ -145,7 +163,8 @@ def _rows(sheet: Any, limit: SizeLimit) -> Iterator[tuple[int, Row]]:
     def counted(cell: Any) -> str:
         limit.take(1 + len(text := _display_text(cell)))
         if "\0" in text:
-            raise UsageError(f"{limit.name}, cell {cell.coordinate}: an escape there is a NUL.")
+            place = f"{limit.name}, cell {cell.coordinate}"
+            raise UsageError(f"{place}: an escape there is a NUL. Remove it.")
         return text
 
     # Some programs state a wrong size, which would cut the table short.

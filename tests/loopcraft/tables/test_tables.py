@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.fuzz.mutations import zipped
 from loopcraft.errors import UsageError
 from loopcraft.tables import read_table
 from loopcraft.tables.table import MAX_ROWS
@@ -78,6 +79,17 @@ SAME = {
 @pytest.mark.parametrize("form", SAME)
 def test_a_table_reads_the_same_however_it_was_saved(form):
     assert cells(SAME[form]) == ROWS
+
+
+def test_a_markdown_table_has_no_row_of_dashes():
+    text = "| output | label |\n|:---|---|\n| a, b | good |\n| - | - |"
+    assert cells(text, HEADER[:2]) == [["a, b", "good"], ["-", "-"]]
+
+
+def test_a_last_row_of_totals_is_kept_with_a_warning():
+    table = read_table(b"item,price\nkettle,30\nTotal,30", "t", ["item"])
+    assert len(table.rows) == 2 and "row 3, looks like a total" in table.note
+    assert not read_table(b"item,price\nTotal,30\nkettle,30", "t", ["item"]).note
 
 
 def test_one_column_is_never_split():
@@ -191,7 +203,13 @@ REFUSED = {
     "row 2: a row must be an object": lambda: '[{"output": "a"}, 3]',
     "half of a character": lambda: '{"output": "\\ud83d"}',
     "nested too deeply": lambda: "[" * 100_000,
-    "NUL": lambda: b"\x89PNG\r\n\x1a\n\0\0",
+    "line 2: there is a NUL": lambda: "output\ncaf\0é\n",
+    "is a PNG image": lambda: b"\x89PNG\r\n\x1a\n\0\0",
+    "is HTML or XML": lambda: "<html><table>\n<tr><td>output<tr><td>a</table>",
+    "is an OpenDocument file": lambda: zipped({"content.xml": ""}),
+    "Strict Open XML": lambda: zipped(
+        {"xl/workbook.xml": '<workbook xmlns="http://purl.oclc.org/ooxml/spreadsheetml/main"/>'}
+    ),
     "is empty": lambda: " \n,,\n",
     "no rows": lambda: "output,label\n",
     "50,000 rows": lambda: "output\n" + "a\n" * (MAX_ROWS + 1),
