@@ -14,7 +14,7 @@ from loopcraft.files.converter import Converted
 # Each takes a file's bytes. The message of its UsageError is a sentence without the file's name.
 CONVERTERS = {
     "pdf": "loopcraft.files.pdf:convert_pdf",
-    "docx": "loopcraft.files.markup:convert_docx",
+    "docx": "loopcraft.files.word:convert_docx",
     "html": "loopcraft.files.markup:convert_html",
     "image": "loopcraft.files.pixels:convert_image",
 }

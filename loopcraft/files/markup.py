@@ -1,25 +1,27 @@
-"""Convert HTML and Word files to Markdown. It runs in the converter's child process."""
+"""Convert HTML to Markdown. It runs in the converter's child process."""
 
+import codecs
 import re
-from io import BytesIO
+from contextlib import suppress
 from typing import Any
-from zipfile import BadZipFile, ZipFile
 
 from bs4 import BeautifulSoup, Tag
+from bs4.dammit import EncodingDetector
 from markdownify import MarkdownConverter
 
-from loopcraft.base.textfile import decode
+from loopcraft.base.textfile import Decoded, decode
 from loopcraft.errors import UsageError
 from loopcraft.files.converter import Converted
 
 _NOT_SHOWN = (
     "title, script, style, template, noscript, svg, iframe, [hidden], "
-    '[style*="display:none" i], [style*="display: none" i]'
+    '[style*="display:none" i], [style*="display: none" i], '
+    "select:has([selected]) option:not([selected])"
 )
 # Marks for emphasis and links would keep a correct quotation from matching.
 _PLAIN_TAGS = ["a", "b", "strong", "i", "em", "img", "video"]
-_WORD_STYLES = "p[style-name='Title'] => h1:fresh"
-_DAMAGED = "is a damaged Word or ZIP file. Download or export it again."
+# Pages that declare one of these are often in another encoding, so theirs is detected.
+_DEFAULT_ENCODINGS = ("ascii", "iso8859-1", "utf-8", "utf-16")
 
 
 class _Markdown(MarkdownConverter):
@@ -29,47 +31,40 @@ class _Markdown(MarkdownConverter):
 
     convert_th = convert_td
 
+    def convert_input(self, el: Tag, text: str, parent_tags: Any) -> str:
+        """Show what was filled into a form."""
+        kind = str(el.get("type", "text")).lower()
+        if kind in ("checkbox", "radio"):
+            return "[x]" if el.has_attr("checked") else "[ ]"
+        return "" if kind in ("hidden", "password") else str(el.get("value", ""))
+
 
 def convert_html(content: bytes) -> Converted:
     try:
-        decoded = decode(content, "It")
+        decoded = _decode_page(content)
     except UsageError:
         raise UsageError("is damaged, or is not HTML. Save it again, as UTF-8.") from None
-    if not (text := _to_markdown(decoded.text)):
+    if not (text := to_markdown(decoded.text)):
         raise UsageError("has no text. If a script builds the page, print it to PDF instead.")
     return Converted(text, decoded.note)
 
 
-def convert_docx(content: bytes) -> Converted:
-    import mammoth
-
-    try:
-        names = ZipFile(BytesIO(content)).namelist()
-    except BadZipFile:
-        raise UsageError(_DAMAGED) from None
-    if not any(name.startswith("word/") for name in names):
-        raise UsageError(
-            "is a spreadsheet, a presentation, an OpenDocument file or a ZIP archive. "
-            "Save it as PDF, Word (.docx), HTML or plain text."
-        )
-    try:
-        html = mammoth.convert_to_html(
-            BytesIO(content),
-            style_map=_WORD_STYLES,
-            include_embedded_style_map=False,
-            convert_image=lambda image: [],
-        ).value
-    except MemoryError:
-        raise
-    except Exception:
-        raise UsageError(_DAMAGED) from None
-    if not (text := _to_markdown(html)):
-        raise UsageError("has no text. If it holds scanned pages, run them through OCR first.")
-    return Converted(text)
+def _decode_page(content: bytes) -> Decoded:
+    """Decode a page that is not in Unicode by the encoding that it declares, if any."""
+    detected = decode(content, "It")
+    if detected.note and (
+        declared := EncodingDetector.find_declared_encoding(content, is_html=True)
+    ):
+        with suppress(LookupError, ValueError, UsageError):
+            if codecs.lookup(declared).name not in _DEFAULT_ENCODINGS:
+                return decode(content, "It", declared)
+    return detected
 
 
-def _to_markdown(html: str) -> bytes:
-    soup = BeautifulSoup(html.replace("\0", ""), "lxml")
+def to_markdown(html: str) -> bytes:
+    """Return the text that a page shows, in UTF-8, or nothing if it has no words."""
+    # A soft hyphen is invisible, and would divide its word.
+    soup = BeautifulSoup(html.replace("\0", "").replace("\xad", ""), "lxml")
     for element in soup.select(_NOT_SHOWN):
         element.extract()
     for table in soup.select("table:has(table, h1, h2), table[role=presentation]"):

@@ -7,6 +7,7 @@ from liteparse import LiteParse, ParsedPage, ParseError
 
 from loopcraft.errors import UsageError
 from loopcraft.files.converter import Converted
+from loopcraft.files.pdf_layout import is_inside, lines_of, separate_blocks, text_of
 
 MAX_PAGES = 1000
 _PAGES_NAMED = 8
@@ -47,6 +48,7 @@ def _parse(content: bytes, turned: list[tuple[int, int]] | None = None) -> list[
         keep_headers_footers=True,
         include_complexity=True,
         extract_form_fields=True,
+        extract_blocks=True,
         page_orientation_corrections=turned,
         max_pages=MAX_PAGES,
         quiet=True,
@@ -73,9 +75,41 @@ def _text_angle(page: ParsedPage) -> int:
 def _page_text(page: ParsedPage) -> str:
     """Return a page's Markdown, or its plain text if the Markdown leaves any of that out."""
     text = _without_emphasis(page.markdown) if page.text.strip() else ""
+    text = _with_page_number(_with_blocks_apart(text, page), page)
     if _letters_and_digits(page.text) - _letters_and_digits(text):
         text = page.text
     return f"{text.strip()}\n\n{_form_values(page)}".replace("\0", "").strip()
+
+
+def _with_blocks_apart(markdown: str, page: ParsedPage) -> str:
+    """Rewrite each paragraph in which liteparse has interleaved two side-by-side blocks."""
+    for block in page.blocks or ():
+        if block.kind != "paragraph" or not (block.text and block.bbox):
+            continue
+        paragraph = _without_emphasis(block.text)
+        lines = lines_of(item for item in page.text_items if is_inside(item, block.bbox))
+        # A paragraph that continues in the next column spans both too, but is not read across.
+        is_read_across = " ".join(map(text_of, lines)).split() == paragraph.split()
+        if is_read_across and (separated := separate_blocks(lines)):
+            markdown = markdown.replace(paragraph, separated, 1)
+    return markdown
+
+
+def _with_page_number(markdown: str, page: ParsedPage) -> str:
+    """Restore a first or last line that liteparse has dropped as a page number.
+
+    Otherwise the page would fall back to its plain text, in which columns are interleaved.
+    """
+    missing = _letters_and_digits(page.text) - _letters_and_digits(markdown)
+    if not missing:
+        return markdown
+    lines = page.text.strip().splitlines()
+    first, last = lines[0].strip(), lines[-1].strip()
+    if _letters_and_digits(last) == missing:
+        return f"{markdown.rstrip()}\n\n{last}"
+    if _letters_and_digits(first) == missing:
+        return f"{first}\n\n{markdown}"
+    return markdown
 
 
 def _without_emphasis(markdown: str) -> str:

@@ -48,6 +48,58 @@ def test_a_pdf_has_page_numbers_unruled_tables_and_columns_in_reading_order():
     assert second.index("2*3 is 6") < second.index("Right one")
 
 
+def test_blocks_that_stand_side_by_side_are_not_run_together():
+    lines = read_document(SAMPLES / "invoice.pdf").splitlines()
+    assert "| 12 Quay Road | Date: 3 March 2026 |" in lines
+    assert "| Bristol BS1 4DJ | Due: 2 April 2026 |" in lines
+
+
+def pdf_of(texts):
+    """Return a PDF with one page, which has each text at its position from the bottom left."""
+    drawing = "".join(f"BT /F 10 Tf {x} {y} Td ({text}) Tj ET\n" for x, y, text in texts)
+    font = "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    objects = [
+        "<</Type/Catalog/Pages 2 0 R>>",
+        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 4 0 R/Resources{font}>>",
+        f"<</Length {len(drawing)}>>stream\n{drawing}endstream",
+    ]
+    body = "".join(f"{n} 0 obj\n{text}\nendobj\n" for n, text in enumerate(objects, start=1))
+    return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF".encode()
+
+
+def test_a_page_number_does_not_interleave_the_columns_above_it():
+    left = [f"the left column goes on and on with its line {n} and" for n in range(40)]
+    right = [f"the right column goes on and on with its line {n} and" for n in range(40)]
+    texts = [(60, 700 - 12 * n, line) for n, line in enumerate(left)]
+    texts += [(330, 700 - 12 * n, line) for n, line in enumerate(right)]
+    text = extract_text(File("paper.pdf", pdf_of([*texts, (303, 90, "7")]))).text
+    assert text.split() == " ".join(["[Page 1]", *left, *right, "7"]).split()
+
+
+def test_a_word_file_reads_as_word_shows_it():
+    body = """<w:p><w:r><w:t xml:space="preserve">See clause </w:t></w:r>
+    <w:fldSimple w:instr="REF a"><w:r><w:t>4.2</w:t></w:r></w:fldSimple>
+    <w:r><w:rPr><w:vanish/></w:rPr><w:t>A hidden note</w:t></w:r>
+    <w:r><w:br w:type="page"/><w:t>Re</w:t><w:softHyphen/><w:t>funds</w:t></w:r><m:oMath/></w:p>
+    <w:p><w:sdt><w:sdtPr><x:checkbox><x:checked x:val="1"/></x:checkbox></w:sdtPr><w:sdtContent>
+    <w:r><w:t>☒</w:t></w:r></w:sdtContent></w:sdt><w:r><w:t> Agreed</w:t></w:r></w:p>"""
+    document = f"""<w:document xmlns:x="http://schemas.microsoft.com/office/word/2010/wordml"
+    xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    xmlns:m="http://schemas.openxmlformats.org/officeDocument/2006/math">
+    <w:body>{body}</w:body></w:document>"""
+    extracted = extract_text(File("terms.docx", zipped({"word/document.xml": document})))
+    assert extracted.text.splitlines() == ["See clause 4.2  ", "Refunds", "", "[x] Agreed"]
+    assert extracted.note.startswith("Its equations are left out")
+
+
+def test_a_saved_form_keeps_its_answers_in_the_encoding_that_it_declares():
+    html = """<meta charset=iso-8859-2><p>Proszę <input value="Śląsk"> <input type=radio> tak
+    <input type=hidden value=token><select><option>A<option selected>B</select>"""
+    extracted = extract_text(File("form.html", html.encode("iso-8859-2")))
+    assert (" ".join(extracted.text.split()), extracted.note) == ("Proszę Śląsk [ ] tak B", "")
+
+
 def test_a_filled_form_has_its_values_whatever_the_file_is_called():
     text = extract_text(File("download", sample("form.pdf"))).text
     assert "- n: Ada Lovelace\n- a: 812.40" in text
