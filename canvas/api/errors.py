@@ -54,6 +54,11 @@ def error_response_for_path(path: str, error: Exception) -> JsonResponse:
     return JsonResponse({"errors": errors[:MAX_ERRORS]}, status=status, headers=headers)
 
 
+def errors_of(error: Exception) -> list[dict[str, str]]:
+    """Return the `errors` that REST would answer with."""
+    return _classify(error)[1][:MAX_ERRORS]
+
+
 def openai_error_body(status: int, errors: list[dict[str, str]]) -> dict[str, Any]:
     error = {
         "message": " ".join(map(_format_error, errors[:10])),

@@ -48,7 +48,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "sections": list(sections.items()),
         "schemas": schema_rows,
     }
-    return render(request, "api/manual.html", context)
+    return render(request, "api/reference.html", context)
 
 
 def _describe_operation(path: str, method: str, operation: Json, schemas: Json) -> Json:

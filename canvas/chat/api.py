@@ -18,7 +18,7 @@ from canvas.api.streams import event_stream
 from canvas.chat.answers import read_answer
 from canvas.chat.completions import CompletionRequest
 from canvas.chat.inputs import bind_messages
-from canvas.chat.options import ChatRequest
+from canvas.chat.request import ChatRequest
 from canvas.chat.responses import ResponseRequest
 from canvas.chat.retries import RetryDetector
 from loopcraft.engine.events import RunQueued

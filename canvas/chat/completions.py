@@ -9,7 +9,7 @@ from canvas.api.errors import ApiError, openai_error_body
 from canvas.api.streams import format_event
 from canvas.chat.answers import COMPLETION_PREFIX, Answer
 from canvas.chat.messages import Message
-from canvas.chat.options import ChatRequest
+from canvas.chat.request import ChatRequest
 
 
 class StreamOptions(BaseModel):
@@ -35,17 +35,14 @@ class CompletionRequest(ChatRequest):
         return self.response_format
 
     def offered_tools(self) -> tuple[list[Any], Any]:
-        return [
-            *(self.tools or ()),
-            *(self.functions or ()),
-        ], self.tool_choice or self.function_call
+        tools = [*(self.tools or ()), *(self.functions or ())]
+        return tools, self.tool_choice or self.function_call
 
     def ignored_fields(self) -> list[str]:
-        is_known = self.output_schema is not None or self.response_format in (
-            None,
-            {"type": "text"},
-        )
-        return [*super().ignored_fields(), *([] if is_known else ["response_format"])]
+        ignored = super().ignored_fields()
+        if self.output_schema is None and self.response_format not in (None, {"type": "text"}):
+            ignored.append("response_format")
+        return ignored
 
     def format_answer(self, answer: Answer) -> dict[str, Any]:
         message = {"role": "assistant", "content": answer.text, "refusal": answer.refusal}

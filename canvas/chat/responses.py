@@ -9,7 +9,7 @@ from canvas.api.errors import ApiError, openai_error_body
 from canvas.api.streams import format_event
 from canvas.chat.answers import MESSAGE_PREFIX, RESPONSE_PREFIX, Answer
 from canvas.chat.messages import Instructions, Message
-from canvas.chat.options import ChatRequest
+from canvas.chat.request import ChatRequest
 from canvas.chat.response_items import Item, conversation_until, messages_of
 from loopcraft.engine.events import CallCompleted
 from loopcraft.runs.queries.history import load_history

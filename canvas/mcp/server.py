@@ -17,7 +17,7 @@ from ninja.responses import NinjaJSONEncoder
 from canvas.access.middleware import model_paths_restricted
 from canvas.api import waiting
 from canvas.api.auth import READER
-from canvas.api.errors import REST_PREFIX, error_response_for_path
+from canvas.api.errors import errors_of
 from canvas.api.run_results import serialise_run
 from canvas.mcp import tools
 from canvas.mcp.progress import follow_run
@@ -54,7 +54,7 @@ def build_server(transport: Transport) -> Server[Any]:
         try:
             listed = await as_a_view(tools.list_tools, transport.new_request())
         except Exception as error:
-            raise MCPError(types.INVALID_REQUEST, _errors_of(error)[0]["message"]) from None
+            raise MCPError(types.INVALID_REQUEST, errors_of(error)[0]["message"]) from None
         return types.ListToolsResult(tools=listed)
 
     async def call_tool(
@@ -63,7 +63,7 @@ def build_server(transport: Transport) -> Server[Any]:
         try:
             return await _call(transport, context, params)
         except Exception as error:
-            return _result({"errors": _errors_of(error)}, is_error=True)
+            return _result({"errors": errors_of(error)}, is_error=True)
 
     return Server(
         "loopcraft",
@@ -110,10 +110,6 @@ async def as_a_view(function: Callable[..., T], request: HttpRequest, *arguments
 
     result: T = await database_sync_to_async(call, thread_sensitive=False)()
     return result
-
-
-def _errors_of(error: Exception) -> list[dict[str, str]]:
-    return list(json.loads(error_response_for_path(REST_PREFIX, error).content)["errors"])
 
 
 def _result(

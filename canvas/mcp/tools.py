@@ -24,6 +24,7 @@ from canvas.api.run_results import MAX_WAIT_SECONDS
 from canvas.api.schemas import Body, Paging
 from canvas.mcp.loop_tools import describe_loop, input_schema, loops_by_tool_name
 from loopcraft.engine.events import RunQueued
+from loopcraft.runs.launch.loop_ids import loops_with_id
 from loopcraft.runs.models import LoopVersion, Run
 
 # Many clients give up on a call after a minute.
@@ -154,14 +155,14 @@ TOOLS: dict[str, type[Tool]] = {
 
 
 def _find_loop(name: str | int) -> LoopVersion:
-    is_a_number = str(name).isdecimal() and not active_loops().filter(handle=name).exists()
+    is_a_number = str(name).isdecimal() and not loops_with_id(str(name)).exists()
     return resolve_model(f"loop-{name}" if is_a_number else str(name), "list_loops")
 
 
 def list_tools(request: HttpRequest) -> list[types.Tool]:
     """Return the tools that the caller's role may use."""
     visitor = READER(request)
-    tools = [_describe(*item) for item in TOOLS.items() if visitor.may(item[1].auth.right)]
+    tools = [_describe(name, tool) for name, tool in TOOLS.items() if visitor.may(tool.auth.right)]
     if visitor.may(RunLoop.auth.right):
         published = loops_by_tool_name(TOOLS).items()
         tools += [_describe_published(name, find_version(row.pk)) for name, row in published]

@@ -45,14 +45,12 @@ def run_with_higher_budget(request: HttpRequest, run_id: str, step: str) -> Http
     run = get_object_or_404(Run, id=run_id, is_trial=False, batch=None)
     state = fold(row.event for row in events_after(run.id))
     document = run.version.spec.document()
-    offered = higher_budgets(state.setup.limited_loop(run.version.spec), state).model_dump(
-        mode="json"
-    )
+    earlier_loop = state.setup.limited_loop(run.version.spec)
+    offered = higher_budgets(earlier_loop, state).model_dump(mode="json")
     with run_dialog.typed_limits(request, run_dialog.BUDGETS) as posted:
         settings = check_runnable(Source(document | {"settings": offered | posted})).settings
-    setup = run_setup(run.version.spec, state.setup.inputs).model_copy(
-        update={"settings": settings}
-    )
+    setup = run_setup(run.version.spec, state.setup.inputs)
+    setup = setup.model_copy(update={"settings": settings})
     setup = setup if run.is_forgotten else setup.for_the_chat_of(state.setup)
     limits = [(key, label, offered[key]) for key, label in run_dialog.BUDGETS.items()]
     return _respond(request, run, setup, step, {"limits": limits})

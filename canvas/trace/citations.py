@@ -63,7 +63,8 @@ class CitedText:
         for link in self._find_links(text):
             parts += [text[position : link.start], link.html]
             position = link.end
-        return format_html_join("", "{}", zip([*parts, text[position:]]))
+        parts.append(text[position:])
+        return format_html_join("", "{}", ((part,) for part in parts))
 
     def _find_links(self, text: str) -> list[Link]:
         links = []
@@ -73,9 +74,7 @@ class CitedText:
                 first, last = citation.first, citation.last
                 found = tuple(p for n, p in sorted(self._passages.items()) if first <= n <= last)
                 passages = found if len(found) == last - first + 1 else ()
-                target, written = (
-                    f"{self._place}-passage-{first}-{last}",
-                    text[span.start : span.end],
-                )
+                target = f"{self._place}-passage-{first}-{last}"
+                written = text[span.start : span.end]
                 links.append(Link(span.start, span.end, written, target, passages))
         return links

@@ -39,10 +39,8 @@ def live_context(trace: Trace, after: int = 0) -> dict[str, Any]:
     activity = json.loads(run.activity) if run.activity and run.last_seq == trace.seq else {}
     running = state.node if state.status == Status.RUNNING else None
     writing = running in trace.loop.generators
-    result, max_rounds = (
-        result_of(run.id, trace.loop, state, Audience.INSPECTOR),
-        max_possible_rounds(trace.loop, state),
-    )
+    result = result_of(run.id, trace.loop, state, Audience.INSPECTOR)
+    max_rounds = max_possible_rounds(trace.loop, state)
     slots = charts.build_slots(trace, max_rounds)
     return {
         "trace": trace,

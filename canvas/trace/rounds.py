@@ -32,6 +32,15 @@ from loopcraft.spec.nodes import Evaluator, Router
 
 NoteKind = Literal["route", "search", "plan", "text", "approved", "rejected"]
 
+_SHOWN_WARNINGS = (
+    "FLAWED_DRAFT",
+    NO_LOGPROBS,
+    CALL_SKIPPED,
+    OTHER_SOURCES,
+    OVER_CEILING,
+    SOURCES_CUT,
+)
+
 
 @dataclass(frozen=True)
 class Item:
@@ -159,23 +168,14 @@ class Trace:
         for row in events_after(self.run.id, self.seq):
             event, self.seq = row.event, row.seq
             if isinstance(event, events.RunQueued):
-                self.state, self.loop = (
-                    initial_state(event),
-                    event.limited_loop(self.run.version.spec),
-                )
+                self.state = initial_state(event)
+                self.loop = event.limited_loop(self.run.version.spec)
                 if event.carried and (edit := event.carried.edit):
                     self._get_round(1).draft = edit
                 self._note_given_passages()
             else:
                 self.state = apply(self.state, event)
-            if isinstance(event, events.Warned) and event.code in (
-                "FLAWED_DRAFT",
-                NO_LOGPROBS,
-                CALL_SKIPPED,
-                OTHER_SOURCES,
-                OVER_CEILING,
-                SOURCES_CUT,
-            ):
+            if isinstance(event, events.Warned) and event.code in _SHOWN_WARNINGS:
                 self.warnings.append(event.message)
             if isinstance(event, events.Retrieved):
                 self.warnings += [s for s in describe_skipped(event) if s not in self.warnings]
@@ -222,16 +222,8 @@ class Trace:
             case events.EdgeTaken(node=str(node)) as taken:
                 view.edges.append(GraphEdge(node, taken.to, taken.when))
                 if isinstance(router := self.loop.nodes[node], Router) and not router.ask:
-                    view.add_note(
-                        Note(
-                            node,
-                            "route",
-                            taken.to,
-                            "By the inputs and fields."
-                            if self.loop.graph.compared_fields
-                            else "By the inputs.",
-                        )
-                    )
+                    basis = "inputs and fields" if self.loop.graph.compared_fields else "inputs"
+                    view.add_note(Note(node, "route", taken.to, f"By the {basis}."))
             case events.Retrieved(node=str(node)) as search:
                 title = describe_search(search)
                 view.add_note(Note(node, "search", title, search.query, search.passages))
@@ -296,11 +288,9 @@ class Trace:
         view.threshold = float(node.rubric.threshold) if node.rubric else None
 
     def _explanation(self, number: int, verdict: Verdict) -> str:
-        return (
-            self._explanations.get((number, verdict.id), "")
-            if verdict.lacks_a_written_reason
-            else ""
-        )
+        if not verdict.lacks_a_written_reason:
+            return ""
+        return self._explanations.get((number, verdict.id), "")
 
     @cached_property
     def _explanations(self) -> dict[tuple[int, str], str]:

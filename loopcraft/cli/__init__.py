@@ -57,27 +57,68 @@ from loopcraft.cli import (
 from loopcraft.cli.output.terminal import EXIT_ERROR, EXIT_INTERRUPTED, EXIT_USAGE, print_json, say
 from loopcraft.errors import LoopCraftError, UsageError
 
-_SECTIONS = {
-    "Start here": "serve new run",
-    "Loop files": "validate compile extract import checks schema",
-    "Runs": "runs events explain artifacts resume continue cancel",
-    "Tables": "batch batches",
-    "Measuring": "judge calibrate align calibrations experiment experiments optimize optimizations",
-    "Approvals": "inbox approve reject audit",
-    "Production": "publish rollback agents overview monitor feedback",
+# Every command, in the order and the sections of `loopcraft --help`.
+_SECTIONS: dict[str, list[click.Command]] = {
+    "Start here": [serve.command, new.command, run.command],
+    "Loop files": [
+        validate.command,
+        compile.command,
+        extract.command,
+        import_loop.command,
+        checks.command,
+        schema.command,
+    ],
+    "Runs": [
+        runs.command,
+        events.command,
+        explain.command,
+        artifacts.command,
+        resume.command,
+        continue_run.command,
+        cancel.command,
+    ],
+    "Tables": [batch.command, batches.command],
+    "Measuring": [
+        judge.command,
+        calibrate.command,
+        align.command,
+        calibrations.command,
+        experiment.command,
+        experiments.command,
+        optimize.command,
+        optimizations.command,
+    ],
+    "Approvals": [inbox.command, approve_reject.approve, approve_reject.reject, audit.command],
+    "Production": [
+        publish.publish,
+        publish.rollback,
+        agents.command,
+        mcp.command,
+        overview.command,
+        monitor.command,
+        feedback.command,
+    ],
+    "The workspace": [
+        commands.command,
+        doctor.command,
+        limit.command,
+        manage.command,
+        price.command,
+        tokens.command,
+        tools.command,
+        users.command,
+        worker.command,
+    ],
 }
 
 
 class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List the commands by section, each with the whole first sentence of its help."""
-        sections = {title: names.split() for title, names in _SECTIONS.items()}
-        others = sorted(set(self.commands).difference(*sections.values()))
-        for title, names in (sections | {"The workspace": others}).items():
+        for title, section in _SECTIONS.items():
+            rows = [(f"{command.name:<13}", command.get_short_help_str(200)) for command in section]
             with formatter.section(title):
-                formatter.write_dl(
-                    [(f"{name:<13}", self.commands[name].get_short_help_str(200)) for name in names]
-                )
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         wants_json = "--json" in ctx.args
@@ -98,18 +139,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[
-        *(module.command for module in (serve, new, run, judge, calibrate, validate, compile)),
-        *(module.command for module in (import_loop, checks, schema, resume, cancel, runs, events)),
-        *(module.command for module in (artifacts, inbox, audit, price, limit, tools, commands)),
-        *(publish.publish, publish.rollback, overview.command, monitor.command, feedback.command),
-        *(batch.command, batches.command),
-        agents.command,
-        *(experiment.command, experiments.command, optimize.command),
-        *(align.command, explain.command, calibrations.command, optimizations.command),
-        *(module.command for module in (continue_run, worker, doctor, manage, mcp, tokens)),
-        *(extract.command, users.command, approve_reject.approve, approve_reject.reject),
-    ],
+    commands=[command for section in _SECTIONS.values() for command in section],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="loopcraft")

@@ -3,9 +3,7 @@ from pathlib import Path
 
 import click
 
-from loopcraft.cli.batch_options import budget_options
-from loopcraft.cli.calibrate import encoding_option
-from loopcraft.cli.inputs import parse_budgets
+from loopcraft.cli.options import budget_options, encoding_option, parse_budgets
 from loopcraft.cli.output.terminal import json_option, say
 
 write_option = click.option(
@@ -21,7 +19,7 @@ write_option = click.option(
     "--escalate", metavar="MODEL", default="", help="A stronger model to try sending doubts to."
 )
 @budget_options
-@encoding_option
+@encoding_option("EXAMPLES")
 @write_option
 @json_option
 def command(

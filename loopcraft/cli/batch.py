@@ -6,8 +6,7 @@ from typing import Any
 import click
 
 from loopcraft.base.environment import local_person
-from loopcraft.cli.batch_options import budget_options
-from loopcraft.cli.inputs import parse_budgets
+from loopcraft.cli.options import budget_options, encoding_option, parse_budgets
 from loopcraft.cli.output.terminal import json_option, say
 from loopcraft.errors import UsageError
 
@@ -62,9 +61,7 @@ def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.option(
     "--at-once", type=int, metavar="N", help="How many rows run at once. The default is 4."
 )
-@click.option(
-    "--encoding", metavar="NAME", default="", help="The encoding of TABLE, if not Unicode."
-)
+@encoding_option("TABLE")
 def command(
     file: Path,
     table: Path,

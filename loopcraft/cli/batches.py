@@ -5,11 +5,10 @@ import click
 
 from loopcraft.base.environment import local_person
 from loopcraft.base.formatting import counted
-from loopcraft.base.textfile import read_text
 from loopcraft.cli.batch import output_options
-from loopcraft.cli.batch_options import budget_options, cancel_and_report, number_argument
-from loopcraft.cli.inputs import parse_budgets
+from loopcraft.cli.inputs import read_edit
 from loopcraft.cli.list_group import list_group, print_list
+from loopcraft.cli.options import budget_options, number_argument, parse_budgets
 from loopcraft.cli.output.terminal import one_line, say
 from loopcraft.errors import UsageError
 
@@ -116,7 +115,7 @@ def edit(number: int, row: int, text: Path, out: Path | None, as_json: bool) -> 
     """Replace a row's output with the text in a file, and have that judged."""
     from loopcraft.batches.review import Review, find_row
 
-    Review(find_row(_find_current(number), row)).edit(read_text(text), local_person())
+    Review(find_row(_find_current(number), row)).edit(read_edit(text), local_person())
     _run_and_report(number, out, as_json)
 
 
@@ -156,6 +155,7 @@ def label_row(number: int, row: int, label: str) -> None:
 def cancel(number: int) -> None:
     """Cancel a batch. No further call starts."""
     from loopcraft.batches.control import find_batch
+    from loopcraft.cli.output.scheduled import cancel_and_report
 
     batch = find_batch(number)
     cancel_and_report(f"Batch {number}", batch.batch_id, batch.status)

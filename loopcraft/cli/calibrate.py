@@ -3,13 +3,8 @@ from pathlib import Path
 
 import click
 
-from loopcraft.cli.batch_options import budget_options
-from loopcraft.cli.inputs import parse_budgets
+from loopcraft.cli.options import budget_options, encoding_option, parse_budgets
 from loopcraft.cli.output.terminal import json_option, say
-
-encoding_option = click.option(
-    "--encoding", metavar="NAME", default="", help="The encoding of EXAMPLES, if not Unicode."
-)
 
 
 @click.command("calibrate")
@@ -18,7 +13,7 @@ encoding_option = click.option(
 @click.option("--node", metavar="ID", help="The evaluator to calibrate. The default is the first.")
 @click.option("--against", metavar="MODEL", default="", help="Another judge model to compare with.")
 @budget_options
-@encoding_option
+@encoding_option("EXAMPLES")
 @json_option
 def command(
     file: Path,

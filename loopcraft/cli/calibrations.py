@@ -1,8 +1,13 @@
+from typing import TYPE_CHECKING
+
 from loopcraft.cli.align import write_option
-from loopcraft.cli.batch_options import budget_options, cancel_and_report, number_argument
-from loopcraft.cli.inputs import parse_budgets
 from loopcraft.cli.list_group import list_group, print_list
+from loopcraft.cli.options import budget_options, number_argument, parse_budgets
 from loopcraft.cli.output.terminal import json_option, one_line
+from loopcraft.errors import UsageError
+
+if TYPE_CHECKING:
+    from loopcraft.calibration.models import Job
 
 
 @list_group("calibrations")
@@ -33,17 +38,27 @@ def command(as_json: bool) -> None:
 @json_option
 def show(number: int, write: bool, as_json: bool) -> None:
     """Print the report of a calibration or an alignment."""
-    _print_and_exit(number, write=write, as_json=as_json)
+    _print_and_exit(_find(number, write=write), write=write, as_json=as_json)
 
 
-def _print_and_exit(number: int, *, write: bool, as_json: bool) -> None:
+def _find(number: int, *, write: bool) -> "Job":
     from loopcraft.calibration.jobs import find_job
+
+    job = find_job(number)
+    if write and job.kind != job.ALIGNMENT:
+        raise UsageError(
+            f"{number} is not an alignment, so it has no change to write. Leave out --write."
+        )
+    return job
+
+
+def _print_and_exit(job: "Job", *, write: bool, as_json: bool) -> None:
     from loopcraft.cli.output import alignment, calibration
 
-    if (job := find_job(number)).kind == job.ALIGNMENT:
-        alignment.print_and_exit(number, as_json=as_json, write=write)
+    if job.kind == job.ALIGNMENT:
+        alignment.print_and_exit(job.pk, as_json=as_json, write=write)
     else:
-        calibration.print_and_exit(number, as_json=as_json)
+        calibration.print_and_exit(job.pk, as_json=as_json)
 
 
 @command.command()
@@ -55,15 +70,14 @@ def resume(
     number: int, budget: str | None, max_tokens: str | None, write: bool, as_json: bool
 ) -> None:
     """Judge the texts that have no verdict yet. The verdicts so far are kept."""
-    from loopcraft.calibration.jobs import find_job
     from loopcraft.cli.output import calibration
     from loopcraft.runs.batches.control import resume_batch
     from loopcraft.sdk.blocking import in_workspace
 
-    job = find_job(number)
+    job = _find(number, write=write)
     resume_batch(job.pk, parse_budgets(budget, max_tokens))
     in_workspace(lambda stop: calibration.follow(job, stop))
-    _print_and_exit(number, write=write, as_json=as_json)
+    _print_and_exit(job, write=write, as_json=as_json)
 
 
 @command.command()
@@ -71,5 +85,6 @@ def resume(
 def cancel(number: int) -> None:
     """Cancel a calibration. No further call starts."""
     from loopcraft.calibration.jobs import find_job
+    from loopcraft.cli.output.scheduled import cancel_and_report
 
     cancel_and_report(f"Calibration {number}", number, find_job(number).status)

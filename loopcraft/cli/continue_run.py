@@ -1,13 +1,12 @@
 """The `continue` command."""
 
-import re
 from functools import partial
 from pathlib import Path
 
 import click
 
-from loopcraft.base.textfile import read_text
 from loopcraft.cli.artifacts import artifacts_option
+from loopcraft.cli.inputs import read_edit
 from loopcraft.cli.output.terminal import json_option
 
 
@@ -39,7 +38,7 @@ def command(
     """Continue from a round of an ended run as a new run, with your edit or note."""
     from loopcraft.workspace import open_workspace
 
-    edited = _read_edit(edit) if edit else None
+    edited = read_edit(edit) if edit else None
     open_workspace()
     from loopcraft.cli.output.progress import follow
     from loopcraft.runs.execution.inline import continue_and_execute
@@ -48,8 +47,3 @@ def command(
     given = {name: value for name, value in limits.items() if value is not None}
     how = Continuation(number, edited, note, limits=given)
     follow(partial(continue_and_execute, run, how), folder, as_json=as_json)
-
-
-def _read_edit(path: Path) -> str:
-    """Read a text without the line ends that an editor adds, which a length check would count."""
-    return re.sub(r"\r\n?", "\n", read_text(path)).rstrip()

@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from loopcraft.cli.batch_options import budget_options
-from loopcraft.cli.inputs import parse_budgets
+from loopcraft.cli.options import budget_options, encoding_option, parse_budgets
 from loopcraft.cli.output.terminal import json_option, say
 from loopcraft.errors import UsageError
 
@@ -134,9 +133,7 @@ def report_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.option(
     "--node", metavar="ID", help="The evaluator for extra_criteria. The default is the first."
 )
-@click.option(
-    "--encoding", metavar="NAME", default="", help="The encoding of DATASET, if not Unicode."
-)
+@encoding_option("DATASET")
 @click.option("--skip-bad-rows", is_flag=True, help="Skip invalid rows instead of stopping.")
 @click.option("--estimate", is_flag=True, help="Check the rows, print the worst case, and stop.")
 @report_options

@@ -2,10 +2,9 @@ from typing import Any
 
 import click
 
-from loopcraft.cli.batch_options import budget_options, cancel_and_report, number_argument
 from loopcraft.cli.experiment import report_options
-from loopcraft.cli.inputs import parse_budgets
 from loopcraft.cli.list_group import list_group, print_list
+from loopcraft.cli.options import budget_options, number_argument, parse_budgets
 from loopcraft.cli.output.terminal import one_line, print_text, say
 
 
@@ -98,6 +97,7 @@ def prefer(number: int, first: str, second: str) -> None:
 @number_argument
 def cancel(number: int) -> None:
     """Cancel an experiment. No further call starts."""
+    from loopcraft.cli.output.scheduled import cancel_and_report
     from loopcraft.experiments.control import find_experiment
 
     experiment = find_experiment(number)

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from loopcraft.base.environment import local_person
-from loopcraft.base.textfile import read_text
+from loopcraft.cli.inputs import read_edit
 from loopcraft.cli.output.terminal import print_text
 from loopcraft.workspace import open_workspace
 
@@ -21,6 +21,6 @@ def command(run: str, label: str, comment: str, edit: Path | None) -> None:
     from loopcraft.production.feedback import describe_outcome, give_feedback
     from loopcraft.runs.queries.history import find_run
 
-    output = read_text(edit) if edit else None
+    output = read_edit(edit) if edit else None
     feedback = give_feedback(find_run(run), local_person(), label, comment, output)
     print_text(f"Recorded as {feedback.label}. {describe_outcome(feedback)}")

@@ -38,9 +38,10 @@ def command(file: Path, update: bool | None) -> None:
     existing = None if holders.filter(file=stored_path(file)).exists() else holders.first()
     if existing and update is None:
         update = _ask_to_update(existing)
-    outcome = f"Updated “{existing.name}” from the file" if existing and update else ""
+    replaced = existing if update else None
+    outcome = f"Updated “{replaced.name}” from the file" if replaced else f"Imported “{loop.name}”"
     with writing():
-        owner = link_to_file(existing, file) if existing and update else loop_file.owner()
+        owner = link_to_file(replaced, file) if replaced else loop_file.owner()
         if update and loop.id:
             give_id_to(owner, loop.id)
         version, had_edits = import_version(owner, loop)
@@ -52,7 +53,7 @@ def command(file: Path, update: bool | None) -> None:
         hint = f"Its id still runs “{existing.name}”, so give it another one."
     else:
         hint = "Give it an `id` to run it by that id."
-    print_text(f"{outcome or f'Imported “{loop.name}”'}, version {version.number}. {hint}")
+    print_text(f"{outcome}, version {version.number}. {hint}")
 
 
 def _ask_to_update(existing: "Loop") -> bool:

@@ -1,6 +1,7 @@
-"""Parse a loop's inputs and budgets from command-line options."""
+"""Parse a loop's inputs from command-line options, and read the texts that a person gives."""
 
 import os
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 import click
 
-from loopcraft.base.textfile import text_from
+from loopcraft.base.textfile import read_text, text_from
 from loopcraft.errors import UsageError
 from loopcraft.files.file import MAX_FILE_BYTES, File
 
@@ -39,9 +40,9 @@ def parse_inputs(pairs: tuple[str, ...], task: str | None) -> dict[str, object]:
     return inputs
 
 
-def parse_budgets(budget: str | None, max_tokens: str | None) -> dict[str, object]:
-    budgets = {"budget_usd": budget, "max_tokens": max_tokens}
-    return {key: value for key, value in budgets.items() if value is not None}
+def read_edit(path: Path) -> str:
+    """Read a text without the line ends that an editor adds, which a length check would count."""
+    return re.sub(r"\r\n?", "\n", read_text(path)).rstrip()
 
 
 def read_stdin() -> str:

@@ -32,19 +32,19 @@ def command(loop: str, as_json: bool, **typed: str | None) -> None:
     from loopcraft.production.alerts import describe_monitor
     from loopcraft.production.monitor import change_settings, read_typed
 
-    if changes := {
-        name: read_typed(name, text) for name, text in typed.items() if text is not None
-    }:
+    changes = {name: read_typed(name, text) for name, text in typed.items() if text is not None}
+    if changes:
         change_settings(stored.pk, changes)
     now = describe_monitor(stored.pk)
     if as_json:
         print_json(now)
         return
-    lowest, highest = now["min_pass_percent"], now["max_spend_usd"]
+    lowest = "none" if now["min_pass_percent"] is None else f"{now['min_pass_percent']:g}%"
+    highest = "none" if now["max_spend_usd"] is None else dollars(now["max_spend_usd"])
     lines = [
-        f"Lowest pass rate: {f'{lowest:g}%' if lowest else 'none'}",
+        f"Lowest pass rate: {lowest}",
         f"Fewest runs: {now['min_runs']:,}",
-        f"Highest spend: {'none' if highest is None else dollars(highest)}",
+        f"Highest spend: {highest}",
         f"Window: {now['window_hours']} h",
         f"Share to sample: {now['sample_percent']:g}%",
         *(f"Alert: {message}" for message in now["alerts"]),

@@ -33,14 +33,14 @@ def command(
         return
     selected = gallery.template(template)
     file = _unused_file(file or Path(), template)
-    for name, text in (
-        selected.references | selected.samples | {f"{file.stem}.examples.jsonl": selected.examples}
-    ).items():
+    examples = {f"{file.stem}.examples.jsonl": selected.examples}
+    for name, text in (selected.references | selected.samples | examples).items():
         path = file.parent / name
         print_text(f"Kept {path}, which is there already." if path.exists() else _write(path, text))
     print_text(f"{_write(file, selected.text)} Run it: loopcraft run {shlex.quote(str(file))}")
     outline = Outline(selected.loop.document())
-    for name in {check["command"]: None for n in outline.nodes for _, check in outline.commands(n)}:
+    checks = (check for node in outline.nodes for _, check in outline.commands(node))
+    for name in dict.fromkeys(check["command"] for check in checks):
         print_text(f"It needs {name}, registered once: loopcraft commands add {name}")
 
 

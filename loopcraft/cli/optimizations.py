@@ -1,10 +1,9 @@
 from dataclasses import replace
 from typing import Any
 
-from loopcraft.cli.batch_options import budget_options, cancel_and_report, number_argument
-from loopcraft.cli.inputs import parse_budgets
 from loopcraft.cli.list_group import list_group, print_list
 from loopcraft.cli.optimize import report_options
+from loopcraft.cli.options import budget_options, number_argument, parse_budgets
 from loopcraft.cli.output.terminal import one_line
 
 
@@ -72,6 +71,7 @@ def resume(number: int, budget: str | None, max_tokens: str | None, **reporting:
 @number_argument
 def cancel(number: int) -> None:
     """Cancel an optimization. No further call starts."""
+    from loopcraft.cli.output.scheduled import cancel_and_report
     from loopcraft.experiments.optimizer.inline import find_optimization
 
     search = find_optimization(number)

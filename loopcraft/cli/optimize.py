@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from loopcraft.cli.batch_options import budget_options
-from loopcraft.cli.inputs import input_options, parse_budgets, parse_inputs
+from loopcraft.cli.inputs import input_options, parse_inputs
+from loopcraft.cli.options import budget_options, parse_budgets
 from loopcraft.cli.output.terminal import (
     json_option,
     say,

@@ -1,1 +1,1 @@
-"""The Python API: the functions that `import loopcraft` provides."""
+"""The functions that `import loopcraft` provides, and model calls that belong to no run."""

@@ -3,15 +3,12 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from pathlib import Path
 from typing import TypeVar
 
 from django.db import DatabaseError, connection
 
 from loopcraft.base.paths import database_location
-from loopcraft.engine.result import Result
 from loopcraft.errors import StorageError
-from loopcraft.tools.functions import Functions
 from loopcraft.workspace import open_workspace
 
 T = TypeVar("T")
@@ -53,14 +50,3 @@ def in_workspace(work: Callable[[threading.Event], T]) -> T:
         stop.set()
         wait([future])
         raise
-
-
-def run_in_process(
-    path: Path, inputs: dict[str, object], functions: Functions | None = None
-) -> Result:
-    def work(stop: threading.Event) -> Result:
-        from loopcraft.runs.execution.inline import run_file
-
-        return run_file(path, inputs, stop, lambda run_id: None, functions)
-
-    return in_workspace(work)

@@ -24,9 +24,8 @@ from loopcraft.spec.loop import Loop
 def explain_verdict(run_id: str, criterion: str, number: int | None = None) -> str:
     """Return the reason for a verdict in a round, by default the last. The verdict never changes.
 
-    If the verdict has no written reason, one call is made from what is left of the run's
-    budget, and its reply is stored. Raises
-    UsageError or JudgeError.
+    If the verdict has no written reason, one call is made from what is left of the run's budget,
+    and its reply is stored. Raises UsageError or JudgeError.
     """
     run = find_run(run_id)
     if run.is_forgotten:

@@ -77,7 +77,9 @@ def _build_document(record: Record) -> dict[str, Any]:
     if not (items := [_with_variables(item, inputs) for item in dict.fromkeys(items)]):
         raise UnreadableReply("its checklist was empty")
     # The writer would never see an input that its prompt does not use.
-    prompt += "".join(f"\n\n{n}: {{{{ {n} }}}}" for n in inputs if f"{{{{ {n} }}}}" not in prompt)
+    for name in inputs:
+        if _variable(name) not in prompt:
+            prompt += f"\n\n{name}: {_variable(name)}"
     return {
         "loopcraft": FORMAT,
         "name": " ".join(read_text(record.get("name")).split())[:200] or UNTITLED,
@@ -87,6 +89,10 @@ def _build_document(record: Record) -> dict[str, Any]:
             "review": {"kind": "evaluator", "rubric": {"criteria": _build_criteria(items)}},
         },
     }
+
+
+def _variable(name: str) -> str:
+    return "{{ " + name + " }}"
 
 
 def _as_name(text: str) -> str:
@@ -113,7 +119,7 @@ def _with_variables(text: str, inputs: dict[str, str]) -> str:
         if not name or (match[2] and name not in inputs):
             return match[0]
         inputs.setdefault(name, "")
-        return f"{{{{ {name} }}}}"
+        return _variable(name)
 
     return _PLACEHOLDER.sub(rewrite, text)
 

@@ -1,13 +1,14 @@
 """`loopcraft.run`, the Python API for running a loop."""
 
 import os
+import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from loopcraft.agents.agent import Agent, as_functions
 from loopcraft.engine.result import Result
 from loopcraft.files.file import with_files
-from loopcraft.sdk.blocking import run_in_process
+from loopcraft.sdk.blocking import in_workspace
 from loopcraft.sdk.child_process import call_in_child_process, plain_inputs, refuse_functions
 from loopcraft.tools.functions import Function, Functions, by_name
 from loopcraft.workspace import can_open_in_process
@@ -35,6 +36,15 @@ def run(
     """
     functions = by_name(tools) | as_functions(agents or {})
     if can_open_in_process():
-        return run_in_process(Path(file), with_files(inputs), functions)
+        return _run_file(Path(file), with_files(inputs), functions)
     refuse_functions(functions)
-    return call_in_child_process(run_in_process, Path(file), plain_inputs(with_files(inputs)))
+    return call_in_child_process(_run_file, Path(file), plain_inputs(with_files(inputs)))
+
+
+def _run_file(path: Path, inputs: dict[str, object], functions: Functions | None = None) -> Result:
+    def work(stop: threading.Event) -> Result:
+        from loopcraft.runs.execution.inline import run_file
+
+        return run_file(path, inputs, stop, lambda run_id: None, functions)
+
+    return in_workspace(work)

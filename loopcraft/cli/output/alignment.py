@@ -12,7 +12,7 @@ from loopcraft.calibration.alignment.result import Alignment, Comparison
 from loopcraft.calibration.jobs import find_job
 from loopcraft.calibration.models import Job
 from loopcraft.calibration.outcomes import spend_of
-from loopcraft.cli.batch_options import resume_hint
+from loopcraft.cli.output.scheduled import resume_hint
 from loopcraft.cli.output.terminal import (
     EXIT_ERROR,
     EXIT_NOT_PASSED,

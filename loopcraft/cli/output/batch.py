@@ -21,7 +21,7 @@ from loopcraft.batches.queries import (
     summarise,
 )
 from loopcraft.batches.results import ERRORS
-from loopcraft.cli.batch_options import progress_printer, resume_hint
+from loopcraft.cli.output.scheduled import progress_printer, resume_hint
 from loopcraft.cli.output.terminal import EXIT_NOT_PASSED, print_json, print_text, say
 from loopcraft.engine.descriptions import format_budget, format_spend
 from loopcraft.engine.events import ACTIVE, Status

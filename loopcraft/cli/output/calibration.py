@@ -17,7 +17,7 @@ from loopcraft.calibration.outcomes import Outcomes, cases_done, spend_of
 from loopcraft.calibration.plans import Plan
 from loopcraft.calibration.reports import ComparedJudge, Report, report_of
 from loopcraft.calibration.unjudged import UnjudgedText, unjudged_texts
-from loopcraft.cli.batch_options import resume_hint
+from loopcraft.cli.output.scheduled import PROGRESS_STEPS, resume_hint
 from loopcraft.cli.output.terminal import (
     EXIT_ERROR,
     EXIT_NOT_PASSED,
@@ -60,7 +60,7 @@ def follow(job: Job, stop: threading.Event) -> int:
         job.refresh_from_db(fields=["started", "size"])
         done = cases_done(job)
         # An alignment grows as it goes, so its share can fall.
-        if done and (step := 20 * done // job.size) != shown:
+        if done and (step := PROGRESS_STEPS * done // job.size) != shown:
             shown = step
             say(f"  {done:,} of {job.size:,}")
 
@@ -178,7 +178,10 @@ def _format_agreement(figures: Agreement) -> str:
 
 
 def _report_as_json(job: Job, report: Report) -> dict[str, Any]:
-    contest = report.contest
+    comparison = None
+    if contest := report.contest:
+        judges = [_contender_as_json(contest.own), _contender_as_json(contest.rival)]
+        comparison = {"judges": judges, "decided": contest.is_decided}
     return {
         "status": job.status,
         "reason": job.reason,
@@ -208,11 +211,7 @@ def _report_as_json(job: Job, report: Report) -> dict[str, Any]:
         "abilities": {name: asdict(ability) for name, ability in report.abilities.items()},
         "suggested_threshold": report.threshold and asdict(report.threshold),
         "gets_through": report.gets_through and asdict(report.gets_through),
-        "comparison": contest
-        and {
-            "judges": [_contender_as_json(contest.own), _contender_as_json(contest.rival)],
-            "decided": contest.is_decided,
-        },
+        "comparison": comparison,
     }
 
 

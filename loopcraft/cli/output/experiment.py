@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from loopcraft.base.formatting import counted
-from loopcraft.cli.batch_options import progress_printer, resume_hint
+from loopcraft.cli.output.scheduled import progress_printer, resume_hint
 from loopcraft.cli.output.terminal import (
     EXIT_ERROR,
     EXIT_NOT_PASSED,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from loopcraft.cli.batch_options import resume_hint
+from loopcraft.cli.output.scheduled import resume_hint
 from loopcraft.cli.output.terminal import EXIT_ERROR, EXIT_NOT_PASSED, print_json, print_text, say
 from loopcraft.experiments.optimizer.attempts import Attempt
 from loopcraft.experiments.optimizer.report import OptimizationReport

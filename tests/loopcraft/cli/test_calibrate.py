@@ -258,3 +258,9 @@ def test_a_server_finishes_a_calibration_whose_cli_process_was_killed(
     _, address = program.serve()
     wait_until(lambda: "ranked them alike" in httpx.get(f"{address}/jobs/1/").text)
     assert len(models.requests) == 13 + 4
+
+
+def test_only_an_alignment_has_a_change_to_write(calibrate):
+    number = calibrate(None, "--json")[1]["job"]
+    done = CliRunner().invoke(main, ["calibrations", "show", str(number), "--write"])
+    assert done.exit_code == 2 and "is not an alignment" in done.output

@@ -105,8 +105,10 @@ class ChatRequest(BaseModel):
 
     def ignored_fields(self) -> list[str]:
         ignored = [name for name, value in (self.model_extra or {}).items() if value is not None]
-        unkept = [n for n in Tags.model_fields if getattr(self, n) and not getattr(self.tags, n)]
-        return [*(["tools"] if self.offered_tools()[0] else []), *ignored, *unkept]
+        for name in Tags.model_fields:
+            if getattr(self, name) and not getattr(self.tags, name):
+                ignored.append(name)
+        return ["tools", *ignored] if self.offered_tools()[0] else ignored
 
     def summary(self, answer: Answer) -> dict[str, Any]:
         """Return the response's `loopcraft` field."""

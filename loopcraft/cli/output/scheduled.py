@@ -1,37 +1,26 @@
-"""What the commands for batches, calibrations, experiments and optimizations have in common."""
+"""Print the progress and status of a batch, a calibration, an experiment or an optimization."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
-
-import click
 
 from loopcraft.cli.output.terminal import say
+from loopcraft.runs.batches.control import cancel_batch
+from loopcraft.runs.batches.progress import Progress
 
-if TYPE_CHECKING:
-    from loopcraft.runs.batches.progress import Progress
-
-number_argument = click.argument("number", type=click.IntRange(1))
-
-
-def budget_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    dollars = click.option(
-        "--budget", metavar="DOLLARS", help="The dollar budget for all calls together."
-    )
-    tokens = click.option(
-        "--max-tokens", metavar="N", help="The token budget for all calls together."
-    )
-    return dollars(tokens(command))
+# Progress is printed in steps of 5%.
+PROGRESS_STEPS = 20
 
 
-def progress_printer(read_progress: Callable[[], "Progress"]) -> Callable[[], None]:
+def progress_printer(read_progress: Callable[[], Progress]) -> Callable[[], None]:
     """Return a function that prints a line whenever another 5% of the rows are done."""
     shown = 0
 
     def print_progress() -> None:
         nonlocal shown
         progress = read_progress()
-        if progress.rows_done < progress.rows and 20 * progress.rows_done // progress.rows > shown:
-            shown = 20 * progress.rows_done // progress.rows
+        if progress.rows_done >= progress.rows:
+            return
+        if (step := PROGRESS_STEPS * progress.rows_done // progress.rows) > shown:
+            shown = step
             say(f"  {progress.sentence}")
 
     return print_progress
@@ -48,8 +37,6 @@ def resume_hint(group: str, number: int, status: str) -> str:
 
 
 def cancel_and_report(name: str, batch_id: int, status: str) -> None:
-    from loopcraft.runs.batches.control import cancel_batch
-
     if status == "running":
         cancel_batch(batch_id)
         say(f"{name} is cancelled.")
