@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field, model_validator
 from canvas.api.auth import EDITOR, READER
 from canvas.api.errors import ApiError
 from canvas.api.schemas import Body, Fault, Page, Paging
+from canvas.loops.descriptions import matching_loops
 from loopcraft.database.transactions import writing
 from loopcraft.runs import models
 from loopcraft.runs.launch.loop_ids import give_id_to, id_taken_warning, loops_with_id
@@ -118,9 +119,10 @@ def _serialise_version(row: models.LoopVersion) -> Version:
 
 
 @router.get("/loops", response=Page[Loop], auth=READER)
-def list_loops(request: HttpRequest, paging: Query[Paging]) -> Any:
-    """List loops, newest first."""
-    return paging.paginate(active_loops(), lambda rows: map(_serialise_loop, rows))
+def list_loops(request: HttpRequest, paging: Query[Paging], q: str = "") -> Any:
+    """List loops, newest first. Each word of `q` must be in a loop's name, id or description."""
+    loops = matching_loops(active_loops(), q)
+    return paging.paginate(loops, lambda rows: map(_serialise_loop, rows))
 
 
 @router.post("/loops", response={200: Loop, 201: Loop}, auth=EDITOR)

@@ -22,6 +22,7 @@ from canvas.api.loops import active_loops, find_version
 from canvas.api.model_names import resolve_model
 from canvas.api.run_results import MAX_WAIT_SECONDS
 from canvas.api.schemas import Body, Paging
+from canvas.loops.descriptions import matching_loops
 from canvas.mcp.loop_tools import describe_loop, input_schema, loops_by_tool_name
 from loopcraft.engine.events import RunQueued
 from loopcraft.runs.launch.loop_ids import loops_with_id
@@ -85,12 +86,13 @@ class ListLoops(Tool):
 
     title, auth = "List loops", READER
 
+    q: str = Field("", description="Words to find in a loop's name, id or description.")
     offset: int = Field(0, ge=0, le=10**9, description="How many to skip, for the next page.")
 
     def prepare(self) -> Step:
         tools = {row.pk: name for name, row in loops_by_tool_name(TOOLS).items()}
         page = Paging(limit=LOOPS_PER_PAGE, offset=self.offset).paginate(
-            active_loops().filter(latest__isnull=False),
+            matching_loops(active_loops().filter(latest__isnull=False), self.q),
             lambda rows: (describe_loop(r, find_version(r.pk), tools.get(r.pk)) for r in rows),
         )
         return {"loops": page["items"], "count": page["count"]}

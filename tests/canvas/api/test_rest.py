@@ -205,3 +205,10 @@ def test_a_batch_takes_its_columns_by_input(api):
 def test_each_operation_has_an_id_of_its_own():
     ids = [op["operationId"] for path in openapi()["paths"].values() for op in path.values()]
     assert len(set(ids)) == len(ids) and "draft_loop" in ids
+
+
+def test_loops_are_searched_by_name_and_description(api):
+    api.loop(on_a_topic() | {"name": "Tide notes"})
+    wanted = api.loop(on_a_topic() | {"name": "Replies", "description": "Answers on tide tables"})
+    assert api.json("GET", "/loops?q=TIDE")["count"] == 2
+    assert [loop["id"] for loop in api.json("GET", "/loops?q=tide+replies")["items"]] == [wanted]

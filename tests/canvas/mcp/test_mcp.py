@@ -86,6 +86,8 @@ def test_an_agent_runs_and_judges_published_loops_over_http(program, models):
         listed = {row["loop"]: row for row in (await call(mcp, "list_loops"))["loops"]}
         assert (listed["notes"]["inputs"], listed["notes"]["version"]) == (schema, 1)
         assert listed[f"loop-{unpublished}"]["tool"] is None
+        [found] = (await call(mcp, "list_loops", q="OPS.report"))["loops"]
+        assert (found["id"], found["published"]) == (dotted, 1)
 
         gate, progress = models.gate(), []
         models.script(writer=["PRIVATE draft", Say("DONE", gate=gate)])
