@@ -1,7 +1,8 @@
-"""The review grid, which shows the rows of a batch or an experiment.
+"""The review grid: the rows of a batch, an experiment or a dataset, examples, and a job's texts.
 
 A page extends `_grid_page.html`, with a `Grid`. Its script reloads the page's live parts, and loads
-a row's `url`, which extends `_grid_row.html`, into the panel beside the rows.
+a row's `url`, which extends `_grid_row.html`, into the panel beside the rows. The workbench's
+matrix has its own table, but the same filters, panel and keys.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -15,6 +16,7 @@ from django.http import HttpRequest
 from judges.verdicts import Verdict
 from loopcraft.engine.descriptions import criterion_key
 from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions, with_inputs
+from loopcraft.runs.queries.search import fold_case, fold_for_search, query_words
 from loopcraft.spec.loop import Loop
 
 PER_PAGE = 50
@@ -43,12 +45,39 @@ class GridQuery:
     def is_filtered(self) -> bool:
         return bool(self.only or self.criterion or self.search)
 
+    def finds(self, texts: Iterable[str]) -> bool:
+        """Return whether every word of the search is in one of a row's texts."""
+        if not self.search:
+            return True
+        folded = fold_for_search(texts)
+        return all(fold_case(word) in folded for word in query_words(self.search))
+
 
 class Option(NamedTuple):
     key: str
     title: str
     # The number of rows, if that is known.
     rows: int | None = None
+
+
+class Headers(NamedTuple):
+    """The titles of the columns. A column with no title is left out."""
+
+    input: str = "Input"
+    output: str = "Output"
+    status: str = "Status"
+    failed: str = "Not met"
+
+
+class Shortcut(NamedTuple):
+    """Keys that press the controls of the open row, which name them in `aria-keyshortcuts`."""
+
+    keys: str
+    title: str
+    needs_edit: bool = False
+
+
+TRACE_KEY = Shortcut("T", "trace")
 
 
 @dataclass(frozen=True)
@@ -59,13 +88,17 @@ class GridRow:
     inputs: Sequence[str]
     output: str | None
     # What to say in place of an output.
-    placeholder: str
-    status: str
+    placeholder: str = ""
+    status: str = ""
     status_title: str = ""
     score: float | None = None
     # The people who wrote or accepted the output.
     byline: str = ""
     failed: Sequence[str] = ()
+    # A small line under the output, such as where it came from.
+    note: str = ""
+    # What is wrong with the row, if it should stand out.
+    flag: str = ""
     # Changes whenever the row's panel would.
     revision: str = ""
     # What the grid's `extra_cells` template needs.
@@ -83,9 +116,13 @@ class Grid:
     page: "Page[int]"
     rows: Sequence[GridRow]
     filters: Sequence[Option]
-    criteria: Sequence[Option]
-    # Seconds between reloads, or None if the rows can no longer change.
-    poll_seconds: int | None
+    criteria: Sequence[Option] = ()
+    # Seconds between reloads, or None if the rows do not change by themselves.
+    poll_seconds: int | None = None
+    headers: Headers = Headers()  # noqa: RUF009
+    shortcuts: Sequence[Shortcut] = (TRACE_KEY,)
+    # Whether each row has a checkbox, for an action on several.
+    has_checkboxes: bool = False
     # Further columns, and the template of a row's cells in them.
     extra_headers: Sequence[str] = ()
     extra_cells: str = ""
@@ -100,7 +137,10 @@ def paginate(
     numbers: "Sequence[int] | QuerySet[Any, int]",
     load: Callable[[list[int]], Iterable[GridRow]],
 ) -> "tuple[Page[int], list[GridRow]]":
-    """Return the page of the matching row numbers, and its rows. `load` skips unknown numbers."""
+    """Return the page of the matching row numbers, and its rows.
+
+    `load` skips unknown numbers, and yields the rows in the order in which they are shown.
+    """
     page = Paginator(numbers, PER_PAGE).get_page(query.page)
     shown = {*page.object_list, *([] if query.row is None else [query.row])}
     return page, list(load(sorted(shown)))
