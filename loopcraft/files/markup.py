@@ -81,7 +81,10 @@ def to_markdown(html: str) -> bytes:
         # Without these, 10<sup>3</sup> would read as 103.
         sup_symbol="^",
     )
-    text = re.sub(r"\n\s*\n", "\n\n", converter.convert_soup(soup)).strip()
+    try:
+        text = re.sub(r"\n\s*\n", "\n\n", converter.convert_soup(soup)).strip()
+    except RecursionError:
+        raise UsageError("has elements that are nested too deeply. Print it to PDF.") from None
     return f"{text}\n".encode(errors="replace") if any(map(str.isalnum, text)) else b""
 
 

@@ -135,6 +135,7 @@ REFUSED = {
     "sheet.xlsx": (lambda: zipped({"xl/workbook.xml": ""}), "is a spreadsheet"),
     "photo.png": (lambda: b"\x89PNG\r\n\x1a\n\xff", "is a PNG image.*type: image"),
     "app.html": (lambda: b"<div id=root></div><script>go()</script>", "has no text"),
+    "unclosed.html": (lambda: b"<font>a" * 1000, "nested too deeply"),
     "large.pdf": (lambda: b"%PDF-" + bytes(20_000_000), "is larger than 20 MB"),
     "long.html": (lambda: b"<pre>" + b"a" * 2_000_001, "more than 2 MB of text"),
 }
