@@ -147,3 +147,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 def check_size(content: bytes, name: str) -> None:
     if len(content) > MAX_BYTES:
         raise UsageError(f"{name} is larger than {MAX_BYTES // 1_000_000} MB.")
+
+
+def unix_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -4,7 +4,14 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from loopcraft.base.textfile import OLD_OFFICE, ZIP, binary_format, decode, read_bytes
+from loopcraft.base.textfile import (
+    OLD_OFFICE,
+    ZIP,
+    binary_format,
+    decode,
+    read_bytes,
+    unix_newlines,
+)
 from loopcraft.errors import UsageError
 from loopcraft.tables.table import (
     MAX_BYTES,
@@ -12,7 +19,6 @@ from loopcraft.tables.table import (
     Table,
     find_invalid_character,
     normalise_header,
-    unix_newlines,
 )
 
 __all__ = ["MAX_BYTES", "Row", "Table", "read_table", "read_table_file"]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from loopcraft.base.textfile import unix_newlines
 from loopcraft.errors import UsageError
 from loopcraft.tables.cells import ABSENT, EMPTY, TypedCell, tidied
 from loopcraft.tables.table import (
@@ -22,7 +23,6 @@ from loopcraft.tables.table import (
     normalise_header,
     skip_blank_rows,
     too_many_columns,
-    unix_newlines,
 )
 
 # What may stand between two values: white space, commas and comment lines.

@@ -134,7 +134,3 @@ def find_invalid_character(text: str) -> tuple[int, str] | None:
     if found := INVALID_CHARACTER.search(text):
         return found.start(), "a NUL" if found[0] == "\0" else "half of a character"
     return None
-
-
-def unix_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")

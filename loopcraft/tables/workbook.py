@@ -19,6 +19,7 @@ from openpyxl.utils.escape import unescape
 from openpyxl.xml.constants import ARC_STYLE, ARC_WORKBOOK
 from openpyxl.xml.functions import fromstring
 
+from loopcraft.base.textfile import unix_newlines
 from loopcraft.errors import UsageError
 from loopcraft.tables.archive import Archive, SizeLimit
 from loopcraft.tables.cells import TypedCell, tidied
@@ -32,7 +33,6 @@ from loopcraft.tables.table import (
     from_grid,
     normalise_header,
     skip_blank_rows,
-    unix_newlines,
 )
 
 # What a row that the file omits counts against the size limit.
