@@ -13,7 +13,7 @@ import pytest
 
 from benchmarks.fuzz.mutations import zipped
 from benchmarks.fuzz.parsers import PARSERS, parses
-from benchmarks.fuzz.samples import WORKBOOK
+from benchmarks.fuzz.targets.files import WORKBOOK
 from judges.llm.answers import UnreadableReply
 from judges.llm.rating import read_rating
 from judges.llm.replies import read_verdicts

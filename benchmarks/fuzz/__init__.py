@@ -1,1 +1,1 @@
-"""Fuzz LoopCraft's parsers with mutated input: python -m benchmarks.fuzz [SECONDS] [SEED]"""
+"""Fuzz LoopCraft's parsers: python -m benchmarks.fuzz [SECONDS [SEED [PARSER...]]]"""

@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 
 import psutil
 
-from benchmarks.fuzz.parsers import PARSERS, parses
+from benchmarks.results import scratch_workspace
 
 # Limits per input. Most inputs are short; every twentieth is long enough to expose quadratic time.
 MAX_SECONDS, MAX_BYTES = 3, 500_000_000
@@ -22,6 +22,8 @@ def _size(number: int) -> int:
 
 
 def _child(parser: str, seed: int, number: int, seconds: float, pipe: Connection) -> None:
+    from benchmarks.fuzz.parsers import parses
+
     memory_limit = psutil.Process().memory_info().vms + MAX_BYTES
     resource.setrlimit(resource.RLIMIT_AS, (memory_limit, memory_limit))
     while time.process_time() < seconds:
@@ -68,11 +70,16 @@ def _child_cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def main(seconds: str = "60", seed: str = "0") -> None:
+def main(seconds: str = "60", seed: str = "0", *chosen: str) -> None:
+    # The API's parsers can be imported only once a workspace is open.
+    from benchmarks.fuzz.parsers import PARSERS
+
+    if unknown := [name for name in chosen if name not in PARSERS]:
+        sys.exit(f"There is no parser “{unknown[0]}”. Use one of: {', '.join(PARSERS)}.")
     print("| parser | inputs | read | refused | failures |\n|---|---|---|---|---|", flush=True)
-    failures = 0
-    for parser in PARSERS:
-        counts = fuzz(parser, int(seed), float(seconds) / len(PARSERS))
+    parsers, failures = chosen or PARSERS, 0
+    for parser in parsers:
+        counts = fuzz(parser, int(seed), float(seconds) / len(parsers))
         figures = (counts.total(), counts["read"], counts["refused"], counts["failure"])
         print(f"| {parser} | {' | '.join(f'{n:,}' for n in figures)} |", flush=True)
         failures += counts["failure"]
@@ -80,4 +87,5 @@ def main(seconds: str = "60", seed: str = "0") -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with scratch_workspace():
+        main(*sys.argv[1:])

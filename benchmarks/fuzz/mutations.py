@@ -1,9 +1,12 @@
 """Mutate valid samples. `size` is the approximate length of a repeated fragment."""
 
+import json
 import re
 import struct
+from collections.abc import Sequence
 from io import BytesIO
 from random import Random
+from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 FRAGMENTS = (
@@ -11,6 +14,10 @@ FRAGMENTS = (
     *("\u0301\u0316", "\ufdfa", "\\u0000", "\\ud83d", "\\u", "_x0000_", "_xD83D_", "&#0;"),
     *("1e999999999", "-1e-999", "9" * 5000, "1048576", "XFD", "NaN", "null", "true"),
     *("{{", "}}", '{"a":', "[{", '""', '/*"*/', '//"\n', "```", "<think>", "</think>", "not "),
+)
+VALUES: tuple[Any, ...] = (
+    *(None, True, 0, -1, 0.5, 10**30, 1e308, -1e308, float("nan"), float("inf")),
+    *("", "1e999999999", "\ud83d", "\0", [], [[]], [None], {}, {"": {}}),
 )
 ENCODINGS = ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252", "cp932", "utf-7")
 
@@ -32,6 +39,35 @@ def mutate(text: str, random: Random, size: int) -> str:
         times = random.choice((1, 1, 1, 1, 2, 50, size // max(len(piece), 1)))
         text = text[:start] + piece * times + text[end:] * (random.random() < 0.95)
     return text
+
+
+def mutate_one_of(samples: Sequence[str], random: Random, size: int) -> str:
+    """Mutate one of the samples. The result is valid Unicode, as any stored text is."""
+    return mutate(random.choice(samples), random, size).encode(errors="replace").decode()
+
+
+def mutate_value(value: Any, random: Random, size: int) -> Any:
+    """Return a copy of a JSON value in which one part is changed, repeated or left out."""
+    if isinstance(value, str) and random.random() < 0.7:
+        return mutate(value, random, size)
+    if not isinstance(value, dict | list) or not value or random.random() < 0.1:
+        return random.choice(VALUES)
+    changed = value.copy()
+    key: Any = random.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    if random.random() < 0.1:
+        del changed[key]
+    elif isinstance(changed, list) and random.random() < 0.2:
+        changed += [value[key]] * (size // len(json.dumps(value[key])))
+    else:
+        changed[key] = mutate_value(value[key], random, size)
+    return changed
+
+
+def mutate_json(value: Any, random: Random, size: int) -> str:
+    """Return JSON in which a value is mutated, or sometimes the syntax."""
+    if random.random() < 0.3:
+        return mutate_one_of([json.dumps(value)], random, size)
+    return json.dumps(mutate_value(value, random, size))
 
 
 def corrupt_bytes(content: bytes, random: Random) -> bytes:

@@ -1,90 +1,54 @@
 """Run a parser on one mutated input. It must return a storable value or raise its own error."""
 
-from collections.abc import Callable, Iterable
-from decimal import Decimal
+from collections.abc import Callable
 from random import Random
 
 import chardet
+from pydantic import ValidationError
 
-from benchmarks.fuzz import samples
-from benchmarks.fuzz.mutations import ENCODINGS, corrupt_bytes, encoded, mutate, zipped
+from benchmarks.fuzz.targets import chats, drafts, files, loops, replies
+from canvas.api.errors import ApiError
 from judges.llm.answers import UnreadableReply
-from judges.llm.rating import BEST, WORST, read_rating
-from judges.llm.replies import read_verdicts
-from judges.rubric.criteria import Question
+from loopcraft.agents.replies import UnusableReply
 from loopcraft.errors import UsageError
-from loopcraft.spec import variables
-from loopcraft.spec.conditions import InvalidCondition, Outcome, parse_condition
-from loopcraft.spec.conditions.coverage import Exit, exit_coverage
-from loopcraft.tables import delimited, read_table, records, workbook
+from loopcraft.spec.conditions import InvalidCondition
+from loopcraft.tables import delimited, records, workbook
 
 # Imported before the first input, so that import time does not count against an input's limit.
 _READERS = (chardet, delimited, records, workbook)
-_QUESTIONS = (Question(id="a", ask="?"), Question(id="tone", ask="?", scale=("bad", "good")))
+_BAD_REQUEST = (ValidationError, ApiError, UsageError)
 
-
-def _condition(random: Random, size: int) -> None:
-    when = mutate(random.choice(samples.CONDITIONS), random, random.choice((200, 900, size)))
-    given = mutate("0.5", random, size)
-    parse_condition(when).truth({"inputs.a": given, "inputs.b": given, "round": Decimal(1)})
-    exit_coverage((when,), (Exit(Outcome.FAILED),))
-
-
-def _template(random: Random, size: int) -> None:
-    template = mutate(random.choice(samples.TEMPLATES), random, size)
-    variables.only_variable(template)
-    variables.fixed_parts(template, {"topic": "{{ a }}"})
-    assert variables.renamed(template, {}) == variables.render_known(template, {}) == template
-    assert variables.render(variables.literal(template), {}) == template
-
-
-def _reply(choices: tuple[str, ...], random: Random, size: int) -> tuple[str, str]:
-    """Return a mutated reply, and the text that it judges."""
-    reply, judged = (mutate(random.choice(choices), random, size) for _ in range(2))
-    return reply, random.choice(("", judged))
-
-
-def _verdicts(random: Random, size: int) -> None:
-    reply, judged = _reply(samples.VERDICTS, random, size)
-    for verdict in read_verdicts(reply, _QUESTIONS, cut_off=False, judged=judged):
-        assert 0 <= verdict.score <= 1 and 0 <= (verdict.confidence or 0) <= 1
-        f"{verdict.reason}{verdict.evidence}{verdict.section}".encode()
-
-
-def _rating(random: Random, size: int) -> None:
-    reply, judged = _reply(samples.RATINGS, random, size)
-    rating = read_rating(reply, ["tone"], cut_off=False, judged=judged)
-    assert all(WORST <= score <= BEST for score in (rating.score, *rating.dimensions.values()))
-    "".join((rating.reason, *rating.suggestions)).encode()
-
-
-def _table(random: Random, size: int) -> None:
-    content = encoded(mutate(random.choice(samples.TABLES), random, size), random)
-    named = random.choice((*ENCODINGS, "unicode_escape", "punycode", "idna", "hex", "\0"))
-    _read(content, named if random.random() < 0.2 else "")
-
-
-def _workbook(random: Random, size: int) -> None:
-    if random.random() < 0.2:
-        return _read(corrupt_bytes(zipped(samples.WORKBOOK), random))
-    [name] = random.choices(list(samples.WORKBOOK), [*map(len, samples.WORKBOOK.values())])
-    return _read(zipped(samples.WORKBOOK | {name: mutate(samples.WORKBOOK[name], random, size)}))
-
-
-def _read(content: bytes, encoding: str = "") -> None:
-    table = read_table(content, "t", ("output", "label"), encoding)
-    table.columns("output")
-    lines: Iterable[Iterable[str]] = (table.headers, *(row.cells for row in table.rows))
-    assert not any(b"\0" in "".join(cells).encode() for cells in lines), "a NUL"
-
-
+# Each parser's target, and the errors with which it may refuse an input.
 PARSERS: dict[str, tuple[Callable[[Random, int], None], tuple[type[Exception], ...]]] = {
-    "conditions": (_condition, (InvalidCondition,)),
-    "templates": (_template, ()),
-    "verdicts": (_verdicts, (UnreadableReply,)),
-    "ratings": (_rating, (UnreadableReply,)),
-    "tables": (_table, (UsageError,)),
-    "workbooks": (_workbook, (UsageError,)),
+    "loop files": (loops.loop_file, (UsageError,)),
+    "conditions": (loops.condition, (InvalidCondition,)),
+    "templates": (loops.template, ()),
+    "pasted lists": (loops.pasted_list, ()),
+    "document patterns": (loops.document_pattern, ()),
+    "JSON paths": (loops.json_path, (UsageError,)),
+    "body templates": (loops.body_template, (UsageError,)),
+    "verdicts": (replies.verdicts, (UnreadableReply,)),
+    "ratings": (replies.rating, (UnreadableReply,)),
+    "claims": (replies.claims, (UnreadableReply,)),
+    "drafted loops": (replies.drafted_loop, (UnreadableReply,)),
+    "logprobs": (replies.logprobs, (UnreadableReply,)),
+    "event streams": (replies.event_stream, (UsageError,)),
+    "agent replies": (replies.agent_reply, (UnusableReply,)),
+    "prose and Markdown": (drafts.prose, ()),
+    "numbers and dates": (drafts.numbers, ()),
+    "citations": (drafts.citations, ()),
+    "JSON and YAML drafts": (drafts.structured_data, ()),
+    "expected answers": (drafts.expected_answer, (UsageError,)),
+    "guardrails": (drafts.guardrails, ()),
+    "diffs": (drafts.diff, ()),
+    "tables": (files.table, (UsageError,)),
+    "nested records": (files.nested_records, (UsageError,)),
+    "workbooks": (files.workbook, (UsageError,)),
+    "HTML": (files.html, (UsageError,)),
+    "passages": (files.passages, ()),
+    "search terms": (files.search_terms, ()),
+    "chat messages": (chats.chat_messages, _BAD_REQUEST),
+    "Responses items": (chats.response_items, _BAD_REQUEST),
 }
 
 
