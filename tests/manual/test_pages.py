@@ -57,3 +57,20 @@ def test_every_code_variable_event_and_template_is_in_the_manual():
     }
     assert len(names) > 70
     assert not sorted(name for name in names if f"`{name}`" not in manual)
+
+
+def test_every_label_in_bold_is_in_the_product():
+    """A bold phrase names something on a page, unless it ends in punctuation or is lower case."""
+    sources = [
+        *(ROOT / "templates").rglob("*.html"),
+        *(ROOT / "canvas").rglob("*.py"),
+        *(ROOT / "loopcraft" / "gallery").glob("*.yaml"),
+    ]
+    product = "\n".join(file.read_text("utf-8") for file in sources)
+    missing = []
+    for page in PAGES:
+        if page.parent.name in ("guides", "reference") or page.name == "tutorial.md":
+            for path in re.findall(r"\*\*([A-Z][^*]*\w)\*\*", prose_of(page)):
+                labels = " ".join(path.split()).split(" › ")
+                missing += [(page.name, label) for label in labels if label not in product]
+    assert not missing
