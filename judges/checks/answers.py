@@ -34,8 +34,9 @@ _OPTION = regex.compile(r"(?s)\(?([A-H])\)\s++(.+)")
 _YES_OR_NO = regex.compile(r"(?i)\W*+(?:(?P<yes>yes|true)|no|false)[*_]*+\s*+(?:[.,;:!—–]|\n|\Z)")
 _NEGATED = regex.compile(r"(?i)(?:\bnot|n['’]t)\s++(?:(?P<true>true)|false)\b")
 _AFTER_NOT = regex.compile(r"(?i)(?<=(?:\bnot|n['’]t) (?:(?:an?|the) )?[*_\"“]{0,2})")
-# What joins two numbers into a range or a hedge, as in “5-7” and “5 or 6”.
-_RANGE_LINK = regex.compile(r"[-–]| or ")
+# What joins two numbers into a range or a hedge, as in “5-7” and “5% or 6%”.
+_RANGE_LINK = regex.compile(r"(?: ?%)?(?:[-–]| or )")
+_PERCENT_SIGNS = ("%", "percent", "per cent", "prozent")
 # What a spreadsheet holds in place of an answer: a dash, or a formula's error.
 _PLACEHOLDER = regex.compile(r"[-–—]|#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!)")
 _CLOCK_TIME = regex.compile(r"(?i)(\d\d?)(?:[:.h](\d\d)(?::00)?)?+(?![:\d])\s?(?:([ap])\.?m\b\.?)?")
@@ -105,7 +106,9 @@ def _parse_structure(text: str) -> Any:
 
 class _Reply:
     def __init__(self, text: str) -> None:
-        self.text, self.finder, self.numerals = text, PhraseFinder(text), find_numerals(text)
+        self.text = text
+        self.finder = PhraseFinder(text)
+        self.numerals = find_numerals(text)
         self.structure = _parse_structure(strip_code_fence(text).strip())
 
     def gives(self, expected: Any) -> bool:
@@ -119,7 +122,10 @@ class _Reply:
             if answers := _named_answers(expected):
                 return any(map(self.gives, answers))
             return bool(expected) and all(map(self.gives, expected.values()))
-        text = expected.strip() if isinstance(expected, str) else json.dumps(expected, default=str)
+        return self._gives_value(_as_text(expected).strip())
+
+    def _gives_value(self, text: str) -> bool:
+        """Compare one value: a yes or no, a choice letter, a number or a phrase."""
         if text in ("Y", "N") and (opening := _YES_OR_NO.match(self.text)):
             return (text == "Y") == bool(opening["yes"])
         if choice := _CHOICE.fullmatch(text):
@@ -177,11 +183,26 @@ class _Reply:
             expected.values = (Decimal(text),)
         before = normalise(text[: expected.start]).text.strip()
         after = normalise(text[expected.end :]).text.strip(" .")
-        return any(
-            self._has_words_around(numeral, before, "" if expected.is_money else after)
-            for numeral in self.numerals
-            if _has_same_value(expected, numeral) and numeral.start not in self._in_ranges
-        )
+        unit = "" if expected.is_money else after
+        may_be_a_share = not before and not expected.is_money
+        for given in self.numerals:
+            if given.start in self._in_ranges:
+                continue
+            if _has_same_value(expected, given) and self._has_words_around(given, before, unit):
+                return True
+            if may_be_a_share and self._is_same_share(expected, unit, given):
+                return True
+        return False
+
+    def _is_same_share(self, expected: Numeral, unit: str, given: Numeral) -> bool:
+        """Return whether one number is a fraction, such as 0.5, and the other its percentage."""
+        if given.is_money or not given.values:
+            return False
+        if unit in _PERCENT_SIGNS:
+            is_same = _is_percentage_of(expected, given)
+            return is_same and not self._has_words_around(given, "", "%")
+        is_same = not unit and _is_percentage_of(given, expected)
+        return is_same and self._has_words_around(given, "", "%")
 
     @cached_property
     def _in_ranges(self) -> set[int]:
@@ -199,8 +220,8 @@ class _Reply:
         margin = 2 * len(before + after) + 20
         left = normalise(self.text[max(numeral.start - margin, 0) : numeral.start]).text
         right = normalise(self.text[numeral.end : numeral.end + margin]).text.lstrip("* -")
-        if after == "%":
-            has_unit = right.startswith(("%", "percent", "per cent", "prozent"))
+        if after in _PERCENT_SIGNS:
+            has_unit = right.startswith(_PERCENT_SIGNS)
         else:
             has_unit = right.startswith(after) and not (
                 after and INSIDE_STEM.match(right, len(after))
@@ -246,12 +267,20 @@ def _has_same_value(expected: Numeral, given: Numeral) -> bool:
     return bool(given.values) and set(given.values) <= set(expected.values)
 
 
+def _is_percentage_of(percentage: Numeral, fraction: Numeral) -> bool:
+    # Only a proper fraction counts, so that “100% sure” does not give the answer 1.
+    fractions = [value for value in fraction.values if -1 < value < 1]
+    return any(value * 100 in percentage.values for value in fractions)
+
+
 def _is_same(expected: Any, given: Any) -> bool:
     """Compare two structures. The reply's objects may have more keys."""
     if isinstance(expected, dict) and isinstance(given, dict):
         return all(key in given and _is_same(value, given[key]) for key, value in expected.items())
     if isinstance(expected, list) and isinstance(given, list):
         return len(expected) == len(given) and all(map(_is_same, expected, given))
-    return _Reply(given if isinstance(given, str) else json.dumps(given, default=str)).gives(
-        expected
-    )
+    return _Reply(_as_text(given)).gives(expected)
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=str)
