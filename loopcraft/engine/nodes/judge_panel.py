@@ -19,17 +19,13 @@ from loopcraft.spec.nodes import Evaluator
 def panel_of(node: Evaluator, name: str, state: State) -> list[Judge]:
     """Return the judges. One whose server has shown that it gives no logprobs uses reasoning."""
     models = state.setup.judges(name)
-    return [
-        Judge(
-            node,
-            model,
-            f"judge {index + 1}" if len(models) > 1 else "",
-            index,
-            prefers_probability(node, state.setup.profile(model))
-            and not lacks_logprobs(model, state),
-        )
-        for index, model in enumerate(models)
-    ]
+    judges = []
+    for index, model in enumerate(models):
+        label = f"judge {index + 1}" if len(models) > 1 else ""
+        wants_logprobs = prefers_probability(node, state.setup.profile(model))
+        by_probability = wants_logprobs and not lacks_logprobs(model, state)
+        judges.append(Judge(node, model, label, index, by_probability))
+    return judges
 
 
 def lacks_logprobs(model: str, state: State) -> bool:

@@ -25,7 +25,7 @@ from loopcraft.engine.nodes.judge_tasks import (
     prefers_probability,
     tasks_for,
 )
-from loopcraft.engine.retries import CALL_SKIPPED, Answer, CallRequest, Calls, Exchange
+from loopcraft.engine.retries import CALL_SKIPPED, Answer, CallRequest, Calls, Exchange, Unanswered
 from loopcraft.engine.state import State
 from loopcraft.gateway.names import short_name
 from loopcraft.spec.loop import Settings
@@ -33,6 +33,8 @@ from loopcraft.spec.nodes import Evaluator
 
 T = TypeVar("T")
 Pending = Calls | RunEnded
+# One judge's tasks, each with what its reply said.
+_Answers = Sequence[tuple[JudgeTask[Any], Any]]
 
 MAX_CONCURRENT_CALLS = 8
 NO_LOGPROBS = "NO_LOGPROBS"
@@ -64,31 +66,29 @@ class Judging:
         verdicts = {
             name: tally(self.models, own, self.node.panel.vote) for name, own in votes.items()
         }
-        if pending := self._escalate(rubric, verdicts) or self._add_reasons(
-            rubric, verdicts, votes
-        ):
+        if pending := self._escalate(rubric, verdicts):
+            return pending
+        if pending := self._add_reasons(rubric, verdicts, votes):
             return pending
         return list(verdicts.values())
 
     def _warn_of_missing_logprobs(self) -> Warned | None:
-        state = self.state
-        for model in self.models if (NO_LOGPROBS, state.node) not in state.warnings else ():
-            if lacks_logprobs(model, state) and prefers_probability(
-                self.node, state.setup.profile(model)
-            ):
+        if (NO_LOGPROBS, self.state.node) in self.state.warnings:
+            return None
+        for model in self.models:
+            wants_logprobs = prefers_probability(self.node, self.state.setup.profile(model))
+            if wants_logprobs and lacks_logprobs(model, self.state):
                 message = (
-                    f"{short_name(model)} returns no logprobs, so “{state.node}” judges by "
+                    f"{short_name(model)} returns no logprobs, so “{self.state.node}” judges by "
                     "reasoning instead of probability."
                 )
-                return Warned(node=state.node, code=NO_LOGPROBS, message=message)
+                return Warned(node=self.state.node, code=NO_LOGPROBS, message=message)
         return None
 
     def _escalate(self, rubric: Rubric, verdicts: dict[str, Verdict]) -> Pending | None:
         """Replace the doubtful verdicts with the second judge's, once it has given them."""
-        second, escalation = (
-            second_judge(self.node, str(self.state.node), self.state),
-            self.node.escalate,
-        )
+        escalation = self.node.escalate
+        second = second_judge(self.node, str(self.state.node), self.state)
         if not (second and escalation):
             return None
         doubtful = [c for c in rubric.model_judged if escalation.applies_to(verdicts[c.id])]
@@ -105,17 +105,18 @@ class Judging:
         self, rubric: Rubric, verdicts: dict[str, Verdict], votes: dict[str, list[Verdict]]
     ) -> Calls | None:
         """Give each failed question a written reason. Without one, its verdict still stands."""
-        tasks = [
-            ReasonTask(self.panel[[vote.verdict for vote in votes[q.id]].index("fail")], q)
-            for q in (rubric.questions if wants_reasons(self.state) else ())
-            if verdicts[q.id].verdict == "fail" and verdicts[q.id].lacks_a_written_reason
-        ]
-        asks, is_unaffordable = [], (CALL_SKIPPED, self.state.node) in self.state.warnings
-        for task in tasks:
-            exchange, name = self._exchange(task), task.question.id
+        asks = []
+        is_unaffordable = (CALL_SKIPPED, self.state.node) in self.state.warnings
+        for question in rubric.questions if wants_reasons(self.state) else ():
+            verdict = verdicts[question.id]
+            if verdict.verdict != "fail" or not verdict.lacks_a_written_reason:
+                continue
+            decisions = [vote.verdict for vote in votes[question.id]]
+            task = ReasonTask(self.panel[decisions.index("fail")], question)
+            exchange = self._exchange(task)
             if exchange.replies:
                 reason = task.read(exchange.replies[-1], self.material)
-                verdicts[name] = replace(verdicts[name], reason=reason or verdicts[name].reason)
+                verdicts[question.id] = replace(verdict, reason=reason or verdict.reason)
             elif not (is_unaffordable or exchange.part in self._in_flight):
                 ask = exchange.ask(task.request(self.material), None)
                 if isinstance(ask, CallRequest):
@@ -126,11 +127,10 @@ class Judging:
         self, judges: Sequence[Judge], rubric: Rubric, criteria: Sequence[ModelJudged]
     ) -> dict[str, list[Verdict]] | Pending:
         """Return each judge's verdict on each criterion, or else the calls to make."""
-        draft = self.material.draft
-        has_claims = any(isinstance(criterion, Support) for criterion in criteria)
-        claims = (
-            self.state.cached("claims", draft, partial(split_claims, draft)) if has_claims else []
-        )
+        claims: list[str] = []
+        if any(isinstance(criterion, Support) for criterion in criteria):
+            draft = self.material.draft
+            claims = self.state.cached("claims", draft, partial(split_claims, draft))
         tasks = [task for judge in judges for task in tasks_for(judge, claims, criteria)]
         answers = self._collect(tasks)
         if not isinstance(answers, list):
@@ -138,14 +138,22 @@ class Judging:
         votes: dict[str, list[Verdict]] = {criterion.id: [] for criterion in criteria}
         for judge in judges:
             own = [pair for pair in zip(tasks, answers, strict=True) if pair[0].judge is judge]
-            for criterion in criteria:
-                verdict = self._verdict_on(criterion, own)
-                votes[criterion.id].append(verify_evidence(rubric, criterion, verdict, draft))
+            # Finding passages in long sources is slow, and every later step needs the same votes.
+            compute = partial(self._verified_verdicts, rubric, criteria, own)
+            depends_on = (self.material, rubric, criteria, own)
+            for verdict in self.state.cached(f"verdicts of {judge.label}", depends_on, compute):
+                votes[verdict.id].append(verdict)
         return votes
 
-    def _verdict_on(
-        self, criterion: ModelJudged, answers: Sequence[tuple[JudgeTask[Any], Any]]
-    ) -> Verdict:
+    def _verified_verdicts(
+        self, rubric: Rubric, criteria: Sequence[ModelJudged], answers: _Answers
+    ) -> list[Verdict]:
+        return [
+            verify_evidence(rubric, c, self._verdict_on(c, answers), self.material.draft)
+            for c in criteria
+        ]
+
+    def _verdict_on(self, criterion: ModelJudged, answers: _Answers) -> Verdict:
         """Return one judge's verdict, given the answers to all of its tasks."""
         probabilities = [
             (task.claim, answer)
@@ -172,7 +180,7 @@ class Judging:
         first_is_answered: dict[int, bool] = {}
         for task in tasks:
             exchange = self._exchange(task)
-            parsed = exchange.parse_reply(partial(task.read, material=self.material))
+            parsed = self._parse_reply(task, exchange)
             if isinstance(task, ProbabilityTask):
                 if first_is_answered.get(task.judge.panel_index) is False:
                     continue
@@ -190,6 +198,12 @@ class Judging:
                     return self._calls([]) or step
                 asks.append(step)
         return answers if len(answers) == len(tasks) else self._calls(asks) or Calls()
+
+    def _parse_reply(self, task: JudgeTask[T], exchange: Exchange) -> Answer[T] | Unanswered:
+        """Parse the task's latest reply once, however many steps the other tasks take."""
+        parse = partial(exchange.parse_reply, partial(task.read, material=self.material))
+        depends_on = (task, self.material, exchange.attempts)
+        return self.state.cached(f"reply to {exchange.part}", depends_on, parse)
 
     def _calls(self, asks: Sequence[CallRequest]) -> Calls | None:
         """Return the step that makes these calls, or None if there is nothing to wait for."""
