@@ -12,7 +12,7 @@ from judges.checks.formats import strip_code_fence
 from judges.fields import Text, validation_error
 
 
-class _WrittenFloat(float):
+class WrittenFloat(float):
     """A JSON number that keeps its digits, because a float may round them."""
 
     def __init__(self, written: str) -> None:
@@ -74,7 +74,7 @@ class Json(Check):
 
 def examine_json(draft: str, schema: dict[str, Any] | None) -> Finding:
     """Check that the draft is JSON matching the schema. May raise CheckError or RegexTimeout."""
-    value = _parse_json(draft, _WrittenFloat)
+    value = _parse_json(draft, WrittenFloat)
     if isinstance(value, Finding):
         return value
     if schema is None:

@@ -1,6 +1,7 @@
 """Validate against a JSON Schema, without network access and with a timeout on regexes."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,9 @@ from referencing.jsonschema import DRAFT202012
 from judges.checks.base import CheckError
 from judges.checks.json_keywords import VALUE_KEYWORDS
 from judges.text.regexes import first_match
+
+# A pointer into a list, a string or a number raises one of the built-in errors.
+_BAD_REFERENCE = (Unresolvable, AttributeError, TypeError, ValueError)
 
 
 def find_schema_error(schema: dict[str, Any]) -> str | None:
@@ -33,10 +37,17 @@ def find_broken_reference(schema: dict[str, Any]) -> str | None:
         if isinstance(rules, dict) and isinstance(reference := rules.get("$ref"), str):
             try:
                 resolver.lookup(reference)
-            # A pointer into a list, a string or a number raises one of the built-in errors.
-            except (Unresolvable, TypeError, ValueError):
+            except _BAD_REFERENCE:
                 return f"The schema refers to {reference}, which is not in it."
         pending += [(part, resolver.in_subresource(part)) for part in resource.subresources()]
+    return None
+
+
+def resolve_reference(schema: dict[str, Any], reference: str) -> Any:
+    """Return the part of a schema that a `$ref` names, or None. The schema need not be valid."""
+    with suppress(*_BAD_REFERENCE):
+        resolver = Registry[Any]().resolver_with_root(DRAFT202012.create_resource(schema))
+        return resolver.lookup(reference).contents
     return None
 
 

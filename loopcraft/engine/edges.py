@@ -6,7 +6,7 @@ from decimal import Decimal
 from loopcraft.engine.events import Judgement, NodeCompleted
 from loopcraft.engine.state import State, apply
 from loopcraft.spec.conditions import Outcome, parse_condition, tree
-from loopcraft.spec.fields import field_value
+from loopcraft.spec.field_values import field_value
 from loopcraft.spec.graph import GraphEdge
 from loopcraft.spec.loop import Loop
 

@@ -1,15 +1,11 @@
-"""Read `nodes.ID.output.FIELD`: one field of the JSON that a generator wrote."""
+"""Parse `nodes.ID.output.FIELD`, and find that field's type in the node's output schema."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
 from itertools import islice
 from typing import Any, NamedTuple
 
-from judges.checks.formats import strip_code_fence
 from judges.fields import as_list, list_or_empty, suggest
 from loopcraft.spec.variables import output_variable
 
@@ -34,39 +30,6 @@ class FieldName(NamedTuple):
 def parse_field(variable: str) -> FieldName | None:
     match = _FIELD.fullmatch(variable)
     return FieldName(match[1], tuple(match[2].split("."))) if match else None
-
-
-def field_text(output: str, path: Sequence[str]) -> str:
-    """Return a field for a template: a string or a number as written, and the rest as JSON.
-
-    Null is the empty text.
-    """
-    value = _read(output, path)
-    if isinstance(value, Decimal):
-        return str(value)
-    is_text = isinstance(value, str | None)
-    text = value if is_text else json.dumps(value, ensure_ascii=False, default=float)
-    # A JSON escape can decode to a lone surrogate, which cannot be stored or sent.
-    return (text or "").encode(errors="replace").decode()
-
-
-def field_value(output: str, path: Sequence[str]) -> str | Decimal | None:
-    """Return a field for a condition, or None if it is missing, null, a list or an object."""
-    value = _read(output, path)
-    if isinstance(value, bool):
-        return json.dumps(value)
-    if isinstance(value, int | float | Decimal):
-        return None if (number := Decimal(str(value))).is_nan() else number
-    return value.strip() if isinstance(value, str) else None
-
-
-def _read(output: str, path: Sequence[str]) -> Any:
-    with suppress(ValueError, RecursionError, LookupError, TypeError, ArithmeticError):
-        value = json.loads(strip_code_fence(output), parse_float=Decimal)
-        for step in path:
-            value = value[int(step) if isinstance(value, list) else step]
-        return value
-    return None
 
 
 class UnknownField(Exception):
@@ -138,16 +101,12 @@ def _variants(schemas: Sequence[Any], root: Schema) -> list[Schema]:
 
 
 def _resolve(reference: Any, root: Schema) -> Any:
-    from referencing import Registry
-    from referencing.exceptions import Unresolvable
-    from referencing.jsonschema import DRAFT202012
+    if not isinstance(reference, str):
+        return None
+    # Imported here, since most loops have no schema and the import is slow.
+    from judges.checks.json_schema import resolve_reference
 
-    if isinstance(reference, str):
-        # The schema may be one that a person is still typing.
-        with suppress(Unresolvable, TypeError, AttributeError, ValueError):
-            resolver = Registry[Any]().resolver_with_root(DRAFT202012.create_resource(root))
-            return resolver.lookup(reference).contents
-    return None
+    return resolve_reference(root, reference)
 
 
 def _children(variants: list[Schema], step: str) -> list[Any]:

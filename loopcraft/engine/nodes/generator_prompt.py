@@ -19,7 +19,8 @@ from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions, for
 from loopcraft.engine.requests import build_request
 from loopcraft.engine.state import JudgedRound, Rejection, State
 from loopcraft.gateway.calls import Request
-from loopcraft.spec.fields import field_text, parse_field
+from loopcraft.spec.field_values import field_text
+from loopcraft.spec.fields import parse_field
 from loopcraft.spec.loop import Input, Loop
 from loopcraft.spec.nodes import Generator
 from loopcraft.spec.variables import ARTIFACTS, only_variable, output_variable, render, variables

@@ -93,6 +93,14 @@ def test_a_number_keeps_every_digit_that_was_written(run, models):
     assert prompt_of(models.requests[1]) == "Pay 12345678901234567.80."
 
 
+def test_a_small_number_is_not_rewritten_with_an_exponent(run, models):
+    models.script(writer=[json.dumps(INVOICE).replace("500.01", "0.00000025"), "Done."])
+
+    run(branching("$.total > 0", prompt="Pay {{ $.total }}."), limit="1")
+
+    assert prompt_of(models.requests[1]) == "Pay 0.00000025."
+
+
 def test_an_action_gets_the_fields_of_the_text_that_was_approved(run, models):
     apply = action(device="{{ nodes.write.output.count }}", fix="{{ nodes.write.output.kind }}")
     nodes = {"write": writer(output_schema=SCHEMA), "sign_off": approval(), "apply": apply}
