@@ -44,7 +44,7 @@ class Verdict:
     votes: tuple[Vote, ...] = ()
     # The probability that the judge answers Yes. If `escalated`, it is the first judge's.
     probability: float | None = None
-    # Whether the second model gave this verdict.
+    # Whether the second judge gave this verdict.
     escalated: bool = False
     claims: tuple[Claim, ...] = ()
 

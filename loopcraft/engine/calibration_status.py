@@ -73,14 +73,14 @@ def basis_of(
     name: str,
     models: Mapping[str, Sequence[str]],
     references: Mapping[str, str | None],
-    second_model: str | None = None,
+    second_judge: str | None = None,
     *,
     by_probability: bool = False,
 ) -> Basis:
     """Hash everything that the calibration of the evaluator `name` depends on.
 
     `models` maps each node to its models, and `references` maps each of this evaluator's reference
-    paths to its text.
+    paths to its text. `second_judge` is the model that the evaluator escalates to.
     """
     node = loop.evaluators[name]
     upstream = loop.graph.leading_to([name])
@@ -108,8 +108,8 @@ def basis_of(
     # Left out when unused, so that a calibration from before they existed stays current.
     if by_probability:
         parts["the judge's method"] = "probability"
-    if second_model:
-        parts["the second judge's model"] = second_model
+    if second_judge:
+        parts["the second judge's model"] = second_judge
     if node.holistic:
         instructions = node.holistic.model_dump(
             mode="json", exclude_defaults=True, exclude={"references"}

@@ -51,7 +51,7 @@ class Status(StrEnum):
     ERROR = "error"
 
 
-# ACTIVE runs need a worker. UNENDED adds those that are waiting for a person.
+# ACTIVE runs need a worker. UNFINISHED adds those that are waiting for a person.
 ACTIVE = (Status.QUEUED, Status.RUNNING)
 UNFINISHED = (*ACTIVE, Status.WAITING)
 
@@ -250,7 +250,7 @@ class RunQueued(Event):
     prices: dict[str, Price | None]
     # The judges' models, for each node that has several judges.
     panels: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    # The second model of each evaluator that escalates.
+    # The second judge's model, for each evaluator that escalates.
     escalations: dict[str, str] = Field(default_factory=dict)
     # A loop as JSON that is used instead of the run's version, to try a change to its judge.
     document: str = ""

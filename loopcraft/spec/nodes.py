@@ -235,7 +235,7 @@ class Panel(Fields):
 
 
 class Escalation(Fields):
-    """A second model, which judges the criteria that the first judge is in doubt about."""
+    """A second judge, which decides the criteria that the first judge is in doubt about."""
 
     model: ModelName
     # The lowest and the highest probability that count as doubt.

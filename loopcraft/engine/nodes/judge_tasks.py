@@ -27,7 +27,7 @@ SAMPLING_TEMPERATURE = 0.7
 
 @dataclass(frozen=True)
 class Judge:
-    """One member of an evaluator's panel, or its second model."""
+    """One member of an evaluator's panel, or its second judge."""
 
     node: Evaluator
     model: str
