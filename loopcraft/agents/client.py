@@ -24,7 +24,11 @@ from loopcraft.gateway.failures import parse_retry_after, timed_out
 from loopcraft.gateway.network import errors
 
 KEY_HEADER = "Idempotency-Key"
-_HEADERS = {"Content-Type": "application/json", "Accept": "application/json"}
+_HEADERS = {
+    "Content-Type": "application/json",
+    "Accept": "application/json",
+    "User-Agent": "LoopCraft",
+}
 
 log = logging.getLogger(__name__)
 
@@ -92,12 +96,12 @@ def _refuse_value(value: object) -> None:
 
 async def _post(agent: HttpAgent, body: Any, key: str, seconds: float) -> bytes:
     # Imported here, so that an idle server does not hold aiohttp in memory.
-    from loopcraft.gateway.network.responses import send
+    from loopcraft.gateway.network.responses import merge_headers, send
 
-    headers = {**_HEADERS, "User-Agent": "LoopCraft", **agent.headers, KEY_HEADER: key}
-    by_name = {name.lower(): (name, value) for name, value in headers.items()}
-    url, content = with_query(agent.registered.url, agent.query), json.dumps(body).encode()
-    response = await send("POST", url, by_name.values(), content, MAX_REPLY_BYTES, seconds)
+    url = with_query(agent.registered.url, agent.query)
+    headers = merge_headers(_HEADERS, agent.headers, {KEY_HEADER: key})
+    content = json.dumps(body).encode()
+    response = await send("POST", url, headers, content, MAX_REPLY_BYTES, seconds)
     with closing(response):
         content = await response.read()
     if not response.is_success:
@@ -138,7 +142,13 @@ def _status_failure(subject: str, error: errors.StatusError, detail: str) -> Fai
         return Failure("transient", message, retry_after=wait, cause="rate_limit")
     if status >= 500 or status == 408:
         # The agent may have paid for model calls before it failed.
-        return Failure("transient", f"{subject} failed ({detail})", True, wait, cause="server")
+        return Failure(
+            "transient",
+            f"{subject} failed ({detail})",
+            maybe_billed=True,
+            retry_after=wait,
+            cause="server",
+        )
     if status < 400:
         return Failure("refused", f"{subject} redirected the request ({detail})", cause="setup")
     causes: dict[int, Cause] = {401: "key", 403: "key", 404: "setup", 405: "setup"}

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from loopcraft.engine.events import Fix, RunEnded, Status
 from loopcraft.gateway.calls import Cause
+from loopcraft.gateway.connections.key_variables import key_variables
 from loopcraft.gateway.names import agent_name, local_source
 
-_KEY_VARIABLES = {
+# For providers whose usual credentials are not a single key.
+_CREDENTIALS = {
     "bedrock": "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
     "vertex_ai": "GOOGLE_APPLICATION_CREDENTIALS",
 }
@@ -128,8 +130,8 @@ class Advisor:
     def _key_advice(self) -> str:
         if self.connection:
             return f"Enter a valid key in {self._connection_phrase}."
-        variable = _KEY_VARIABLES.get(self._provider, f"{self._variable_prefix}_API_KEY")
-        return f"Set a valid {variable} and restart, or add a connection under Settings."
+        variables = _CREDENTIALS.get(self._provider) or " or ".join(key_variables(self._provider))
+        return f"Set a valid {variables} and restart, or add a connection under Settings."
 
     @property
     def _address_phrase(self) -> str:

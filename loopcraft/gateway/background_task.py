@@ -1,7 +1,6 @@
 """Run slow work on a separate thread, so that the caller can stop waiting for it."""
 
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Generic, TypeVar
@@ -28,8 +27,6 @@ class BackgroundTask(Generic[T]):
         self, work: Callable[[Callable[[Activity], None]], T], finished: threading.Event | Wakeup
     ) -> None:
         self.news: Activity | None = None
-        # Both times are from time.monotonic().
-        self.started_at = self.news_at = time.monotonic()
         self._abandoned = False
         self._outcome: Future[T] = Future()
         self._finished = finished
@@ -49,7 +46,7 @@ class BackgroundTask(Generic[T]):
     def _report(self, update: Activity) -> None:
         if self._abandoned:
             raise _Abandoned
-        self.news, self.news_at = update, time.monotonic()
+        self.news = update
 
     def _run(self, work: Callable[[Callable[[Activity], None]], T]) -> None:
         try:

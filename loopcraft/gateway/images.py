@@ -7,7 +7,7 @@ from math import ceil
 from typing import Any
 
 from loopcraft.files.images import ImageRef, images_in, media_type
-from loopcraft.gateway.vision import listed_entry
+from loopcraft.gateway.model_table import listed_entry
 
 # The bytes of each image that a call may show, by its placeholder.
 Images = Mapping[str, bytes]

@@ -25,6 +25,11 @@ def entry_of(model: str, region: str | None = None) -> Entry | None:
     return _find_entry(model, region if model.startswith("bedrock/") else None)
 
 
+def listed_entry(model: str) -> Entry | None:
+    """Return a model's entry in litellm's table, even if a gateway serves it under that name."""
+    return entry_of(model) or entry_of(model.partition("/")[2])
+
+
 @lru_cache(maxsize=256)
 def _find_entry(model: str, region: str | None) -> Entry | None:
     text, (provider, _, name) = _table_path().read_text(encoding="utf-8"), model.partition("/")

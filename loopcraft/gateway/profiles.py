@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from loopcraft.gateway.model_table import entry_of
+from loopcraft.gateway.model_table import listed_entry
 from loopcraft.gateway.names import DEFAULT_LOCAL_MODEL, local_source
 
 # Google advises that Gemini 3 and later stay at their default temperature, or they may loop.
@@ -35,9 +35,7 @@ def profile_of(model: str, listed_as: str = "") -> Profile:
         # Other models have not been measured, or do better by reasoning.
         return Profile(judge_method="probability" if source == DEFAULT_LOCAL_MODEL else "reasoning")
     name = listed_as or model
-    entry = entry_of(name)
-    # An OpenAI-compatible gateway often serves a listed model under its usual name.
-    known = entry or entry_of(name.partition("/")[2]) or {}
+    known = listed_entry(name) or {}
     thinks = bool(known.get("supports_reasoning")) if known else None
     takes_temperature: Literal["always", "unless_thinking", "never"] = "always"
     if known.get("supports_sampling_params") is False or _GEMINI_3_OR_LATER.search(name.lower()):

@@ -1,12 +1,12 @@
 """Decide how long a model call may take."""
 
-import os
 from dataclasses import dataclass
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from loopcraft.gateway.calls import Request
 from loopcraft.gateway.connections.endpoints import PROVIDERS, Endpoint
+from loopcraft.gateway.connections.environment_keys import custom_address
 
 HOSTED_SECONDS = 180
 # A reply that is not streamed sends nothing until the thinking is over.
@@ -37,8 +37,9 @@ def _is_self_hosted(model: str, endpoint: Endpoint | None) -> bool:
     if endpoint:
         return PROVIDERS[endpoint.provider].is_self_hosted or _is_private(endpoint.address)
     prefix = model.partition("/")[0]
-    address = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE")
-    return prefix in _SELF_HOSTED_PREFIXES or (prefix == "openai" and _is_private(address or ""))
+    if prefix == "openai":
+        return _is_private(custom_address(prefix))
+    return prefix in _SELF_HOSTED_PREFIXES
 
 
 def _is_private(address: str) -> bool:

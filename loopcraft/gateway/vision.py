@@ -2,18 +2,13 @@
 
 import re
 
-from loopcraft.gateway.model_table import Entry, entry_of
+from loopcraft.gateway.model_table import listed_entry
 from loopcraft.gateway.names import local_source
 
 # litellm's table leaves `supports_vision` out of many hosts' entries for these families.
 _FAMILIES_THAT_SEE = re.compile(
     r"vision|-vl\b|llava|pixtral|gemma-?[3-9]|llama-?4|gemini|gpt-(?:4o|4\.1|[5-9])|claude"
 )
-
-
-def listed_entry(model: str) -> Entry | None:
-    """Return a model's entry in litellm's table, even if a gateway serves it under that name."""
-    return entry_of(model) or entry_of(model.partition("/")[2])
 
 
 def cannot_see(model: str) -> bool:

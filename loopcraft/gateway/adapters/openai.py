@@ -19,7 +19,7 @@ from loopcraft.gateway.adapters.interface import (
 )
 from loopcraft.gateway.logprobs import parse_logprobs
 from loopcraft.gateway.network.errors import StatusError
-from loopcraft.gateway.network.responses import MAX_ERROR_BYTES, Response, send
+from loopcraft.gateway.network.responses import MAX_ERROR_BYTES, Response, merge_headers, send
 
 _HEADERS = {"Content-Type": "application/json", "Accept": "*/*", "User-Agent": "LoopCraft"}
 # How many lines of a stream are parsed before other tasks get a turn.
@@ -104,21 +104,14 @@ async def _post(call: Call) -> Response:
     endpoint, body = call.endpoint, {"model": call.model.partition("/")[2], **call.body}
     if call.stream:
         body |= {"stream": True, "stream_options": {"include_usage": True}}
-    headers = {
-        **_HEADERS,
-        "Authorization": f"Bearer {endpoint.key or 'no-key'}",
-        **endpoint.headers,
-    }
-    # A connection's header replaces ours, however it is capitalised.
-    by_name = {name.lower(): (name, value) for name, value in headers.items()}
+    key = {"Authorization": f"Bearer {endpoint.key or 'no-key'}"}
+    headers = merge_headers(_HEADERS, key, endpoint.headers)
     try:
         content = json.dumps({**endpoint.body, **body}).encode()
     except ValueError as error:
         raise NotSent from error
     address = f"{endpoint.address}/chat/completions"
-    return await send(
-        "POST", address, by_name.values(), content, call.max_reply_bytes, call.timeout
-    )
+    return await send("POST", address, headers, content, call.max_reply_bytes, call.timeout)
 
 
 async def _read_lines(response: Response) -> AsyncGenerator[bytes, None]:

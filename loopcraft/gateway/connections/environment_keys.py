@@ -3,17 +3,8 @@
 import os
 
 from loopcraft.gateway.connections.endpoints import PROVIDERS, Endpoint, base_url
+from loopcraft.gateway.connections.key_variables import key_variables
 
-# For providers whose key is not, or not only, in PROVIDER_API_KEY.
-_KEY_VARIABLES = {
-    "gemini": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
-    "bedrock": ("AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID"),
-    "vertex_ai": ("VERTEXAI_CREDENTIALS", "GOOGLE_APPLICATION_CREDENTIALS"),
-    "together_ai": ("TOGETHER_API_KEY", "TOGETHER_AI_API_KEY", "TOGETHERAI_API_KEY"),
-    "fireworks_ai": ("FIREWORKS_API_KEY", "FIREWORKS_AI_API_KEY"),
-    "perplexity": ("PERPLEXITYAI_API_KEY", "PERPLEXITY_API_KEY"),
-    "cohere_chat": ("COHERE_API_KEY",),
-}
 _ADDRESS_VARIABLES = {
     "openai": ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
     "anthropic": ("ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"),
@@ -22,7 +13,7 @@ _ADDRESS_VARIABLES = {
 
 def key_variable(prefix: str) -> str | None:
     """Return the name of the variable that holds this provider's key, if one is set."""
-    return _first_set(_KEY_VARIABLES.get(prefix, (f"{prefix.upper()}_API_KEY",)))
+    return _first_set(key_variables(prefix))
 
 
 def custom_address(prefix: str) -> str:

@@ -146,7 +146,7 @@ def _check_key_was_accepted(endpoint: Endpoint, status: int) -> None:
 
 @contextmanager
 def _expect_model_list(status: int, hint: str) -> Iterator[None]:
-    """Raise NoList if the status is not 200, or if the block cannot read the reply."""
+    """Raise NoModelList if the status is not 200, or if the block cannot read the reply."""
     no_list = NoModelList(f"It answered HTTP {status}, without a list of models.{hint}")
     if status != 200:
         raise no_list

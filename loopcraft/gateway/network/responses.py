@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import aiohttp
 from yarl import URL
@@ -58,6 +58,12 @@ class Response:
     def close(self) -> None:
         """Close the socket, unless the whole body has arrived and the socket can be used again."""
         self._raw.close()
+
+
+def merge_headers(*groups: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Return the headers. A later one replaces an earlier one, however it is capitalised."""
+    by_name = {name.lower(): (name, value) for group in groups for name, value in group.items()}
+    return list(by_name.values())
 
 
 async def send(

@@ -38,7 +38,7 @@ class _Token(NamedTuple):
 
 @lru_cache(maxsize=2 * limits.MAX_EDGES)
 def parse_condition(when: str) -> Condition:
-    """Return the condition's tree, or raise ConditionError."""
+    """Return the condition's tree, or raise InvalidCondition."""
     if len(when) > limits.MAX_CONDITION_CHARACTERS:
         message = f"A condition has at most {limits.MAX_CONDITION_CHARACTERS:,} characters."
         raise InvalidCondition("TOO_LARGE", message, "Split it.", limits.MAX_CONDITION_CHARACTERS)

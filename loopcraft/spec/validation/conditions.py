@@ -47,7 +47,7 @@ class _Scope:
         }
 
     def check(self, edge: GraphEdge) -> None:
-        """Raise ConditionError if the edge's condition is invalid at its source node."""
+        """Raise InvalidCondition if the edge's condition is invalid at its source node."""
         condition, node = parse_condition(edge.when), edge.source
         if node not in self.graph.kinds:
             return
