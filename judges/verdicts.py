@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 Decision = Literal["pass", "fail", "unsure", "skipped", "error"]
+# The decisions that a judge can give.
+WORST_FIRST: tuple[Decision, ...] = ("fail", "unsure", "pass")
 
 
 @dataclass(frozen=True)

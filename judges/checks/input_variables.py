@@ -46,9 +46,12 @@ def text_options(check: Check) -> Iterator[tuple[str, str]]:
 
     A command's tests are filled in when it runs, so they are not among these.
     """
-    fields = {} if isinstance(check, Command) else type(check).model_fields
-    for name, field in fields.items():
-        key, value = field.alias or name, None if name in _COMMON_FIELDS else getattr(check, name)
+    if isinstance(check, Command):
+        return
+    for name, field in type(check).model_fields.items():
+        if name in _COMMON_FIELDS:
+            continue
+        key, value = field.alias or name, getattr(check, name)
         items = value if isinstance(value, tuple | list) else [value]
         yield from ((key, item) for item in items if isinstance(item, str))
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
-from judges.llm.loose_json import replace_surrogates, split_json
+from judges.llm.loose_json import split_json
 from judges.llm.thinking import without_thinking
+from judges.text.surrogates import replace_surrogates
 
 T = TypeVar("T")
 Record = dict[str, Any]

@@ -14,7 +14,7 @@ from judges.rubric.criteria import Question, Support
 from judges.text.delimiters import Delimiters
 from judges.text.passages import PassageFinder, split_passages
 from judges.text.quotes import QuoteFinder
-from judges.verdicts import Claim, Decision, Verdict
+from judges.verdicts import WORST_FIRST, Claim, Verdict
 
 # The limit bounds a round's worst-case cost before its draft is written.
 MAX_CLAIMS = 20
@@ -139,9 +139,7 @@ def read_claims(
         is_found = quote and any(finder.locate(quote) for finder in finders)
         results.append(Claim(text, answer.verdict == "pass", quote if is_found else None))
     decisions = {answer.verdict for answer in answers}
-    decision: Decision = (
-        "fail" if "fail" in decisions else "unsure" if "unsure" in decisions else "pass"
-    )
+    decision = min(decisions, key=WORST_FIRST.index)
     confidences = [
         a.confidence for a in answers if a.verdict == decision and a.confidence is not None
     ]

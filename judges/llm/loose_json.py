@@ -11,6 +11,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from judges.text.surrogates import replace_surrogates
+
 MAX_DEPTH = 20
 
 # The number of comments is limited, since each quote in a string looks ahead through them all.
@@ -35,11 +37,6 @@ _AFTER_ITEM = re.compile(rf"{_GAP}[,\]]")
 
 class _ParseError(Exception):
     pass
-
-
-def replace_surrogates(text: str) -> str:
-    """Replace lone surrogates, which cannot be stored as UTF-8."""
-    return text.encode(errors="replace").decode()
 
 
 def split_json(text: str) -> Iterator[Any]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal, TypeVar
 
 from judges.llm.evidence import mark_unsure
-from judges.verdicts import Verdict, Vote
+from judges.verdicts import WORST_FIRST, Verdict, Vote
 
 Voting = Literal["majority", "unanimity"]
 Choice = TypeVar("Choice", bound=Hashable)
@@ -35,7 +35,7 @@ def tally(models: Sequence[str], verdicts: Sequence[Verdict], voting: Voting) ->
     decision = find_winner(decisions, voting)
     if decision is None:
         # Use a dissenter's reason, since the generator can act on it.
-        dissent = min(verdicts, key=lambda v: ("fail", "unsure", "pass").index(v.verdict))
+        dissent = min(verdicts, key=lambda v: WORST_FIRST.index(v.verdict))
         chosen = replace(mark_unsure(dissent, describe_split(decisions, voting)), probability=None)
     else:
         agreeing = [verdict for verdict in verdicts if verdict.verdict == decision]

@@ -78,10 +78,8 @@ def _group_by_id(entries: list[Record], ids: set[str]) -> dict[str, list[Record]
     by_id = defaultdict(list)
     for entry in entries:
         given = str(entry["id"])
-        if (
-            len(candidates := [given] if given in ids else by_normalised_id[normalise_word(given)])
-            == 1
-        ):
+        candidates = [given] if given in ids else by_normalised_id[normalise_word(given)]
+        if len(candidates) == 1:
             by_id[candidates[0]].append(entry)
     return by_id
 

@@ -9,6 +9,7 @@ from judges.rubric.criteria import Criterion, Question
 from judges.rubric.rubric import Rubric
 from judges.rubric.sources import Grounds
 from judges.text.regexes import SlowRegex
+from judges.text.surrogates import replace_surrogates
 from judges.verdicts import Decision, Verdict
 
 
@@ -38,8 +39,7 @@ def run_checks(
             cause = error if isinstance(error, CheckError | SlowRegex) else repr(error)
             raise CheckError(f"The check “{check.id}” could not run: {cause}.") from None
         decision: Decision = "pass" if passed else "fail"
-        # A JSON escape in a draft can decode to a lone surrogate, which cannot be stored.
-        reason = str(reason).encode(errors="replace").decode()
+        reason = replace_surrogates(str(reason))
         verdicts.append(Verdict(check.id, decision, float(bool(passed)), reason))
     return verdicts
 

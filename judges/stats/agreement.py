@@ -66,14 +66,12 @@ def agreement(pairs: Iterable[Pair]) -> Agreement:
 
 def kappa(true_passes: float, false_fails: float, false_passes: float, true_fails: float) -> float:
     """Return Cohen's kappa for a confusion matrix, or 0 if both sides always give one answer."""
-    denominator = (true_passes + false_fails) * (false_fails + true_fails) + (
-        true_passes + false_passes
-    ) * (false_passes + true_fails)
-    return (
-        2 * (true_passes * true_fails - false_fails * false_passes) / denominator
-        if denominator
-        else 0.0
-    )
+    good, bad = true_passes + false_fails, false_passes + true_fails
+    passed, failed = true_passes + false_passes, false_fails + true_fails
+    denominator = good * failed + passed * bad
+    if not denominator:
+        return 0.0
+    return 2 * (true_passes * true_fails - false_fails * false_passes) / denominator
 
 
 @lru_cache(maxsize=1000)

@@ -9,6 +9,7 @@ from jsonpath import JSONPathError
 from judges.checks.json_paths import select_values
 from judges.rubric.sources import MAX_LABEL_BYTES, Passage
 from judges.text.regexes import SlowRegex
+from judges.text.surrogates import replace_surrogates
 from loopcraft.agents.agent import ReplyPaths
 from loopcraft.agents.body_template import as_text
 from loopcraft.agents.calls import MAX_SOURCES, AgentReply
@@ -47,7 +48,7 @@ def read_reply(name: str, reply: Any, paths: ReplyPaths, max_bytes: int) -> Agen
 
 def excerpt(text: str) -> str:
     """Return the start of what an agent said, on one line and without secrets."""
-    line = " ".join(scrub_error(text[:20_000].encode(errors="replace").decode()).split())
+    line = " ".join(scrub_error(replace_surrogates(text[:20_000])).split())
     return line[:300].rstrip(". ") or "nothing"
 
 

@@ -46,9 +46,8 @@ def find_shortfall(settings: Settings, spent: Spend, ask: CallRequest) -> str | 
                 f"{step} could cost {dollars(needed.cost_usd)}, and {dollars(remaining)} "
                 f"of the {dollars(budget)} budget is left{note}."
             )
-    if (
-        max_tokens := settings.max_tokens
-    ) is not None and needed.tokens > max_tokens - spent.tokens:
+    max_tokens = settings.max_tokens
+    if max_tokens is not None and needed.tokens > max_tokens - spent.tokens:
         return (
             f"{step} could use {needed.tokens:,} tokens, and {max(max_tokens - spent.tokens, 0):,} "
             f"of the {max_tokens:,} allowed are left{note}."

@@ -56,11 +56,10 @@ def _condition_values(loop: Loop, state: State) -> tree.Facts:
         return facts
     latest = state.rounds[-1]
     judgement, routes = latest.judgement, loop.nodes[latest.node].choices
+    confidence = judgement.confidence
     return facts | {
         tree.SCORE: Decimal(str(judgement.score)),
-        tree.CONFIDENCE: None
-        if judgement.confidence is None
-        else Decimal(str(judgement.confidence)),
+        tree.CONFIDENCE: None if confidence is None else Decimal(str(confidence)),
         tree.ROUND: Decimal(sum(judged.node == latest.node for judged in state.own_rounds) or 1),
         # A draft that was cut off, or that split a panel, has no route but must still take an edge.
         tree.JUDGE_ROUTE: judgement.route or (routes[1] if routes else None),

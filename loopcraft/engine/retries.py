@@ -27,7 +27,7 @@ from loopcraft.engine.token_limits import (
     ran_out_while_thinking,
     token_limit_for,
 )
-from loopcraft.gateway.calls import THINKING_ALLOWANCE, Request
+from loopcraft.gateway.calls import THINKING_ALLOWANCE, Failure, Request
 from loopcraft.gateway.prices import Price
 from loopcraft.gateway.profiles import Profile
 from loopcraft.spec.loop import Settings
@@ -162,7 +162,8 @@ class Exchange:
         """Return the next attempt at a readable reply, telling the model what was wrong before."""
         if parse_error is None:
             return self.ask(request, None)
-        subject = f"The {role}'s reply{f' ({self.part})' if self.part else ''} could not be read"
+        which = f" ({self.part})" if self.part else ""
+        subject = f"The {role}'s reply{which} could not be read"
         last = self.replies[-1]
         if ran_out_while_thinking(last) and has_thought(last):
             return self.ask(request, None)
@@ -183,6 +184,10 @@ class Exchange:
         failures = [attempt.failure for attempt in since_reply if isinstance(attempt, CallFailed)]
         if not failures or isinstance(step, RunEnded):
             return step
+        return self._retry(step, failures)
+
+    def _retry(self, step: CallRequest, failures: list[Failure]) -> CallRequest | RunEnded:
+        """Return the call to make after these failures, latest first, or else the run's ending."""
         failure = failures[0]
         if failure.kind == "refused":
             return self.advisor.explain_failed_call(f"{failure.message}.", failure.cause)
@@ -195,13 +200,15 @@ class Exchange:
             return replace(step, note=note)
         if failure.kind == "interrupted":
             if sum(earlier.kind == "interrupted" for earlier in failures) >= MAX_INTERRUPTIONS:
-                reason = f"The call to {request.model} was interrupted {MAX_INTERRUPTIONS} times."
+                reason = (
+                    f"The call to {step.request.model} was interrupted {MAX_INTERRUPTIONS} times."
+                )
                 return error(reason, "Find out why LoopCraft keeps stopping, then run it again.")
             return replace(step, note="Asked again, since the last call was interrupted.")
         tries = sum(earlier.kind == "transient" for earlier in failures)
         if tries > self.retries:
-            reason = f"{failure.message}{f', after {tries} tries' if tries > 1 else ''}."
-            return self.advisor.explain_failed_call(reason, failure.cause)
+            after = f", after {tries} tries" if tries > 1 else ""
+            return self.advisor.explain_failed_call(f"{failure.message}{after}.", failure.cause)
         wait = min(FIRST_BACKOFF_SECONDS * 2 ** (tries - 1), MAX_BACKOFF_SECONDS)
         wait = max(wait, failure.retry_after or 0)
         if wait > MAX_RETRY_AFTER_SECONDS:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
+from judges.text.surrogates import replace_surrogates
 from loopcraft.base.secrets import scrub_error
 from loopcraft.gateway.adapters.interface import NotSent
 from loopcraft.gateway.calls import LOGPROBS, THINKING_ALLOWANCE, Cause, Failure, Request, Usage
@@ -37,7 +38,7 @@ def incomplete_reply_failure(model: str) -> Failure:
 
 
 def refusal_failure(model: str, refusal: str, usage: Usage | None) -> Failure:
-    excerpt = " ".join(scrub_error(refusal.encode(errors="replace").decode()).split())[:300]
+    excerpt = " ".join(scrub_error(replace_surrogates(refusal)).split())[:300]
     message = f"{model} refused to answer" + (f" (refusal: {excerpt})" if excerpt else "")
     return Failure("refused", message, maybe_billed=True, cause="refusal", usage=usage)
 
@@ -82,7 +83,8 @@ def failure_of(
         message = f"{model} is overloaded ({detail})"
         return Failure("transient", message, maybe_billed=has_output, cause="server")
     message = f"{model} gave no usable reply ({detail})"
-    return Failure("transient", message, True, cause="server" if has_output else "protocol")
+    cause: Cause = "server" if has_output else "protocol"
+    return Failure("transient", message, maybe_billed=True, cause=cause)
 
 
 def _classify_unsent(error: BaseException, request: Request) -> Failure:
@@ -108,11 +110,8 @@ def _classify_unsent(error: BaseException, request: Request) -> Failure:
 def _classify_status(
     status: int, error: BaseException, request: Request, retry_after: float | None
 ) -> Failure:
-    model, detail, full_text = (
-        request.model,
-        f"HTTP {status}: {_describe_error(error)}",
-        _full_text(error),
-    )
+    model, full_text = request.model, _full_text(error)
+    detail = f"HTTP {status}: {_describe_error(error)}"
     # OpenAI answers 403 for a model that gives no logprobs.
     if status == 403 and refused_parameter(full_text, request) == LOGPROBS:
         return Failure("unsupported", f"{model} refused the request ({detail})", parameter=LOGPROBS)
@@ -132,10 +131,8 @@ def _classify_status(
         if request.schema is None or "response_format" in request.without:
             return Failure("transient", message, maybe_billed=True, cause="server")
         return Failure("unsupported", message, maybe_billed=True, parameter="response_format")
-    message, parameter = (
-        f"{model} refused the request ({detail})",
-        refused_parameter(full_text, request),
-    )
+    message = f"{model} refused the request ({detail})"
+    parameter = refused_parameter(full_text, request)
     # OpenRouter answers 404 when none of a model's hosts takes a parameter.
     may_name_parameter = status in (400, 422) or "No endpoints found that" in full_text
     if parameter and (may_name_parameter or parameter == THINKING_ALLOWANCE):

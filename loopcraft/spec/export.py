@@ -13,14 +13,8 @@ from loopcraft.spec.source import SCHEMA_KEYS
 _NUMERIC_KEYS = {
     *("max_rounds", "budget_usd", "max_tokens", "patience", "retries", "timeout_seconds"),
     *("max_output_tokens", "temperature", "samples", "threshold", "min_confidence"),
-    *(
-        "min_agreement",
-        "max_tool_calls",
-        "max_steps",
-        "drafts",
-        "deadline_seconds",
-        "keep_texts_days",
-    ),
+    *("min_agreement", "max_tool_calls", "max_steps", "drafts"),
+    *("deadline_seconds", "keep_texts_days"),
     *("max_thinking_tokens", "seed", "top_p", "top_k", "min_p"),
     *("frequency_penalty", "presence_penalty", "repetition_penalty"),
     *("weight", "min", "max", "pass_level", "cutoff", "between", "passages"),
@@ -89,6 +83,11 @@ def _build_node(value: Any, key: str, *, in_schema: bool = False) -> yaml.Node:
 
 
 def _string_node(text: str) -> yaml.Node:
-    style = "|" if "\n" in text else "'" if _LOOKS_TYPED.fullmatch(text) else None
-    style = '"' if _NEEDS_ESCAPES.search(text) else style
+    style = None
+    if _NEEDS_ESCAPES.search(text):
+        style = '"'
+    elif "\n" in text:
+        style = "|"
+    elif _LOOKS_TYPED.fullmatch(text):
+        style = "'"
     return yaml.ScalarNode("tag:yaml.org,2002:str", text, style=style)

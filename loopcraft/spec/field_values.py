@@ -8,6 +8,7 @@ from typing import Any
 
 from judges.checks.formats import strip_code_fence
 from judges.checks.json_data import WrittenFloat
+from judges.text.surrogates import replace_surrogates
 
 
 def field_text(output: str, path: Sequence[str]) -> str:
@@ -20,8 +21,7 @@ def field_text(output: str, path: Sequence[str]) -> str:
         return value.written
     is_text = isinstance(value, str | None)
     text = value if is_text else json.dumps(value, ensure_ascii=False)
-    # A JSON escape can decode to a lone surrogate, which cannot be stored or sent.
-    return (text or "").encode(errors="replace").decode()
+    return replace_surrogates(text or "")
 
 
 def field_value(output: str, path: Sequence[str]) -> str | Decimal | None:

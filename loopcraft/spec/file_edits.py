@@ -80,9 +80,9 @@ def _candidate_edits(text: str, place: Place, value: Any) -> Iterator[str]:
     block = (
         textwrap.indent(section_to_yaml({str(key): value}), indent).strip().replace("\n", newline)
     )
-    name = json.dumps(key) if first_key.style == '"' else key
-    inline = (f"{name}: {json.dumps(value, ensure_ascii=is_ascii)}" for is_ascii in (False, True))
     is_json = first_key.style == '"'
+    name = json.dumps(key) if is_json else key
+    inline = (f"{name}: {json.dumps(value, ensure_ascii=is_ascii)}" for is_ascii in (False, True))
     for entry in (*([] if is_json else [block]), *inline):
         yield text[:start] + separator + entry + text[end:]
 

@@ -261,7 +261,9 @@ def _simplify_condition(when: str, exits: Iterable[Exit], known: Facts | None) -
     if condition is None or find_impossible_word(when, exits):
         return ""
     truth = condition.truth(known) if known else None
-    return when if truth is None else ALWAYS if truth else f"not {ALWAYS}"
+    if truth is None:
+        return when
+    return ALWAYS if truth else f"not {ALWAYS}"
 
 
 def _depth_first_search(

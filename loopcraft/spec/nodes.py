@@ -193,7 +193,10 @@ class Generator(ModelNode):
         """Return the node, with a prompt that lists the inputs if it has none."""
         if self.prompt:
             return self
-        lines = [f"{f'{name}: ' if len(inputs) > 1 else ''}{{{{ {name} }}}}" for name in inputs]
+        lines = []
+        for name in inputs:
+            variable = "{{ " + name + " }}"
+            lines.append(f"{name}: {variable}" if len(inputs) > 1 else variable)
         return self.model_copy(update={"prompt": "\n\n".join(lines) or "Write the text."})
 
 

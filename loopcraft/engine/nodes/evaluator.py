@@ -64,10 +64,9 @@ def _judge(
         for judgement in (earlier.judgement, *earlier.other_judgements):
             if (earlier.node, judgement.draft, judgement.references) == (node_id, draft, editions):
                 return replace(judgement, draft=draft, same_as=earlier.number)
-    if duplicate := next(
-        (judgement for judgement in state.judged_drafts if judgement.draft == draft), None
-    ):
-        return duplicate
+    for judgement in state.judged_drafts:
+        if judgement.draft == draft:
+            return judgement
     node = for_this_run(node, state)
     step = _Evaluation(loop, state, node, draft, label).step()
     if isinstance(step, Judgement):
@@ -135,9 +134,11 @@ def _skip_judging(node: Evaluator, draft: Draft, reason: str) -> Judgement:
 
 def _score_rubric(rubric: Rubric, draft: Draft, verdicts: Sequence[Verdict]) -> Judgement:
     scored = evaluate(rubric, verdicts)
-    outcome = (
-        Outcome.PASSED if scored.passed else Outcome.UNSURE if scored.unsure else Outcome.FAILED
-    )
+    outcome = Outcome.FAILED
+    if scored.passed:
+        outcome = Outcome.PASSED
+    elif scored.unsure:
+        outcome = Outcome.UNSURE
     return Judgement(draft, scored.verdicts, scored.score, outcome, scored.required_missed)
 
 

@@ -11,6 +11,7 @@ from judges.llm.prompt import Message
 from judges.llm.thinking import split_thinking
 from judges.rubric.rules import RuleError
 from judges.text.regexes import SlowRegex
+from judges.text.surrogates import replace_surrogates
 from loopcraft.base.frozen import replace
 from loopcraft.engine.advice import node_error
 from loopcraft.engine.effects import UseTool
@@ -194,12 +195,10 @@ class _Visit:
         return self._ask(exchange, request, draft.note or note, drafts_after)
 
     def _build_request(self, sample: int = 0) -> Request:
-        messages = (
-            generator_prompt.with_draft_instructions(
-                self._opening_messages, self.node, self.state.plan
-            )
-            + self.turns
+        opening = generator_prompt.with_draft_instructions(
+            self._opening_messages, self.node, self.state.plan
         )
+        messages = opening + self.turns
         return generator_prompt.draft_request(self.node, self.model, messages, self.tools, sample)
 
     def _ask(
@@ -234,7 +233,9 @@ def _read_draft(exchange: Exchange) -> Draft | _NeedsCall:
     if not exchange.replies or ran_out_while_thinking(reply := exchange.replies[-1]):
         return _NeedsCall()
     text = split_thinking(reply.text).answer
-    return Draft(text, "cut_off" if reply.cut_off else None if text.strip() else "empty")
+    if reply.cut_off:
+        return Draft(text, "cut_off")
+    return Draft(text, None if text.strip() else "empty")
 
 
 def _enforce_contract(
@@ -244,7 +245,7 @@ def _enforce_contract(
     fits, reason = examine_json(draft.output, schema)
     if fits:
         return Draft(strip_code_fence(draft.output).strip())
-    misfit = Draft(draft.output, "misfit", reason.encode(errors="replace").decode())
+    misfit = Draft(draft.output, "misfit", replace_surrogates(reason))
     if reply_count == MAX_ATTEMPTS:
         return misfit
     return _NeedsCall("The reply did not fit its output contract.", misfit)

@@ -120,10 +120,9 @@ def template_values(state: State, *templates: str) -> dict[str, str]:
             return _format_artifacts(state)
         if field := parse_field(name):
             return field_text(state.outputs.get(field.node, ""), field.path)
-        is_an_output = name not in state.setup.inputs and name.startswith("nodes.")
-        return (
-            state.outputs.get(name.split(".")[1], "") if is_an_output else state.setup.inputs[name]
-        )
+        if name.startswith("nodes.") and name not in state.setup.inputs:
+            return state.outputs.get(name.split(".")[1], "")
+        return state.setup.inputs[name]
 
     return {name: value(name) for template in templates for name in variables(template)}
 
@@ -193,9 +192,9 @@ def round_to_revise(loop: Loop, state: State, node_id: str) -> JudgedRound | Non
     if not state.rounds or state.setup.restarts_each_round:
         return None
     latest, graph = state.rounds[-1], loop.graph
-    return (
-        latest if not latest.passed or latest.node in graph.after([node_id], graph.gates) else None
-    )
+    if not latest.passed or latest.node in graph.after([node_id], graph.gates):
+        return latest
+    return None
 
 
 def round_to_fix(loop: Loop, state: State, node_id: str) -> JudgedRound | None:

@@ -98,9 +98,7 @@ _original_client = _HTTPHandler.client
 _HTTPHandler.client = _original_client.getter(_get_http_client)
 _properties = {name: _override_property(name, value) for name, value in _SETTINGS.items()}
 litellm.__class__ = type("module", (type(litellm),), _properties)
-_original_get_secret_bool, litellm.main.get_secret_bool = (
-    litellm.main.get_secret_bool,
-    _get_secret_bool,
-)
+_original_get_secret_bool = litellm.main.get_secret_bool
+litellm.main.get_secret_bool = _get_secret_bool
 # Drop litellm's log lines during our calls, because they can contain an API key.
 logging.getLogger("LiteLLM").addFilter(lambda record: not _is_our_call.get())

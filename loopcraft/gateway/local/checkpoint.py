@@ -139,9 +139,8 @@ def _read_tensors(
             if dtype not in NUMPY_TYPES:
                 cause = f"{source_name} is {dtype}, and only {', '.join(NUMPY_TYPES)} are supported"
                 raise Unconvertible.because(name, cause)
-            if not (
-                gguf_name := gguf_names.get_name(source_name, try_suffixes=(".weight", ".bias"))
-            ):
+            gguf_name = gguf_names.get_name(source_name, try_suffixes=(".weight", ".bias"))
+            if not gguf_name:
                 raise Unconvertible.because(name, f"it has an unknown tensor, {source_name}")
             yield Tensor(gguf_name, file_name, offset, dtype, tuple(entry["shape"]))
     except (LookupError, TypeError, ValueError):

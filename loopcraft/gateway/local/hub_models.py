@@ -25,11 +25,8 @@ def fetch_model(repository: str, file_name: str | None, target: Path, report: Re
     folder = target.with_suffix(".download")
     folder.mkdir(exist_ok=True)
     report(Progress(f"Asking the hub about {repository}"))
-    if (
-        published := (repository, file_name)
-        if file_name
-        else _find_published_gguf(repository, folder)
-    ):
+    published = (repository, file_name) if file_name else _find_published_gguf(repository, folder)
+    if published:
         _download_gguf(*published, folder, report).replace(target)
     else:
         try:

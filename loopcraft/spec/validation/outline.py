@@ -73,9 +73,8 @@ class Outline:
     def tools(self, node: str) -> Iterator[tuple[Place, str]]:
         """Yield the tools that the node allows or must call first. Excluded ones need not exist."""
         written, place = self.nodes[node].get("tools"), ("nodes", node, "tools")
-        for index, name in enumerate(
-            list_or_empty(written) or list_or_empty(_dict_or_empty(written).get("allow"))
-        ):
+        allowed = list_or_empty(written) or list_or_empty(_dict_or_empty(written).get("allow"))
+        for index, name in enumerate(allowed):
             yield (*place, "allow", index), str(name)
         if first := _dict_or_empty(written).get("first"):
             yield (*place, "first"), str(first)
