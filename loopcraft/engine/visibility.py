@@ -1,7 +1,7 @@
 """Decide who may see which of a run's texts.
 
 `visibility` is the only place that decides this. Results, traces, the search index, telemetry and
-calibration examples all follow its answer. docs/access.md describes the rules.
+calibration examples all follow its answer. docs/reference/security.md has the rules.
 """
 
 from dataclasses import dataclass
