@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+import regex
 from jsonpath import JSONPathEnvironment, JSONPathError
 from jsonpath.function_extensions import ExpressionType, FilterFunction
 
@@ -19,7 +20,11 @@ class _RegexFilter(FilterFunction):
     def __call__(self, value: object, pattern: object) -> bool:
         if not (isinstance(value, str) and isinstance(pattern, str)):
             return False
-        return bool(first_match(self.template.format(pattern), value))
+        try:
+            return bool(first_match(self.template.format(pattern), value))
+        except regex.error:
+            # RFC 9535 says that an invalid pattern matches nothing.
+            return False
 
 
 _ENVIRONMENT = JSONPathEnvironment(strict=True)
