@@ -107,8 +107,13 @@ def _raise_too_large(amount: str, line: int | None) -> NoReturn:
 
 
 def _syntax_hint(text: str, line: int | None) -> str:
-    """Return a hint for a syntax error, naming any tab or no-break space that an editor hides."""
+    """Return a hint for a syntax error, naming a likely cause if one is on an earlier line."""
+    is_json = text.lstrip().startswith(("{", "//"))
     for number, content in enumerate(text.split("\n")[:line], start=1):
+        if content.startswith("```"):
+            return f"Line {number} is a Markdown code fence. Remove it, and the one that closes it."
+        if is_json and content.lstrip().startswith("//"):
+            return f"Line {number} is a comment, which JSON does not allow. Remove it."
         if match := re.search(r"^ *(\t)|(?:^ *|:)\xa0", content):
             return (
                 f"Line {number} has a {'tab' if match[1] else 'no-break space'}; use plain spaces."
