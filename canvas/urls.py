@@ -32,7 +32,7 @@ from canvas.loops import import_export, loop_list, monitor, overview, publishing
 from canvas.runs import artifacts, input_files, launch, reruns, run_list
 from canvas.settings import agents, connections, local_model, model_choice
 from canvas.settings import page as settings
-from canvas.studio.views import checklist, describe, preview, save, saved_rubrics, try_it
+from canvas.studio.views import checklist, describe, pasted_list, preview, save, saved_rubrics
 from canvas.studio.views import page as studio
 from canvas.trace import page as trace
 from canvas.trace.consumer import TraceConsumer
@@ -92,11 +92,10 @@ _loop: list[Any] = [
     path("launch/", launch.dialog, name="launch"),
     path("launch/estimate/", launch.estimate, name="launch-estimate"),
     path("launch/start/", launch.start, name="launch-start"),
-    path("try/<slug:key>/", try_it.dialog, name="trial"),
-    path("try/<slug:key>/start/", try_it.start, name="start-trial"),
     path("checklist/<slug:key>/", checklist.dialog, name="checklist"),
     path("checklist/<slug:key>/draft/", checklist.draft, name="draft-checklist"),
-    path("list-preview/", checklist.preview_list, name="list-preview"),
+    path("list/<slug:key>/", pasted_list.dialog, name="paste-list"),
+    path("list-preview/", pasted_list.preview, name="list-preview"),
     path("describe/", describe.dialog, name="describe"),
     path("rubric/", include(_workbench)),
     path("rubrics/<slug:key>/", saved_rubrics.dialog, name="rubrics"),
@@ -136,7 +135,6 @@ _run: list[Any] = [
     path("updates/", trace.updates, name="updates"),
     path("cancel/", trace.cancel, name="cancel"),
     path("calls/<int:number>/", trace.call, name="call"),
-    path("trial/", try_it.outcome, name="trial-outcome"),
     path("rounds/<int:number>/keep/", add_examples.keep_round, name="keep-round"),
     path("batch/", batch.batch_of_run, name="batch-of"),
     path("experiment/", reports.experiment_of_run, name="experiment-of"),

@@ -66,8 +66,7 @@ RULES = {
     **_for_routes(_READ, "studio", "studio-state", "panel"),
     "preview": _SIGNED_IN,
     **_for_routes(_EDIT, "edit", "conflict", "describe", "models", "choose-model"),
-    **_for_routes(_EDIT, "trial", "start-trial"),
-    **_for_routes(_EDIT, "checklist", "draft-checklist", "list-preview", "rubrics"),
+    **_for_routes(_EDIT, "paste-list", "list-preview", "checklist", "draft-checklist", "rubrics"),
     # Build: the rubric
     **_for_routes(_READ, "workbench", "workbench-grid", "workbench-details"),
     **_for_routes(_EDIT, "workbench-paste", "workbench-label", "workbench-remove"),
@@ -93,7 +92,6 @@ RULES = {
     # Run: runs and their traces
     **_for_routes(_READ, "runs", "run", "artifact", "artifacts", "batch-of", "experiment-of"),
     **_for_routes(_READ_TRACE, "updates", "socket", "call", "compare", "export-run"),
-    "trial-outcome": _READ_TRACE,
     "image": Rule(Right.READ, Right.EDIT, _image_is_guarded),
     **_for_routes(_EDIT, "cancel", "keep-round", "explain", "read-file"),
     **_dialogs("launch", "again", "higher-budget", "carry-on"),

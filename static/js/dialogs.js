@@ -1,24 +1,18 @@
 // Opens the dialogs of a page that edits a loop, and restores what was typed in them before.
 
-import { byId, dialog, showDialog } from "./page.js";
+import { byId, dialog } from "./page.js";
 
 // By field id.
 export const typedInputs = new Map();
 
 dialog.addEventListener("input", ({ target }) => target.closest(".preview, .model-choice") || typedInputs.set(target.id, target.value));
 
-// Opens the dialog in a button's `data-template`, or at its `data-dialog` address once everything is saved.
+// Opens the dialog at a button's `data-dialog` address, once everything is saved.
 export async function openDialog(button, saves) {
-  const { template, dialog: url } = button.dataset;
-  if (template) {
-    showDialog(byId(template).innerHTML);
-    htmx.process(byId("dialog-body"));
-  } else {
-    await saves.settled();
-    const address = new URL(url, location.href);
-    address.searchParams.set("revision", saves.state.revision);
-    await htmx.ajax("GET", address.pathname + address.search, { source: button, target: byId("dialog-body") });
-  }
+  await saves.settled();
+  const address = new URL(button.dataset.dialog, location.href);
+  address.searchParams.set("revision", saves.state.revision);
+  await htmx.ajax("GET", address.pathname + address.search, { source: button, target: byId("dialog-body") });
   for (const field of dialog.querySelectorAll("textarea[id]")) {
     if (!typedInputs.has(field.id)) continue;
     field.value = typedInputs.get(field.id);

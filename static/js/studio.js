@@ -271,10 +271,10 @@ panel.element.addEventListener("input", ({ target }) => {
 });
 document.addEventListener("click", (event) => {
   const button = event.target.closest("button");
-  const { edit: action, command, dialog: url, template, insert, into, allow, open, edge, index, newInput } = button?.dataset ?? {};
+  const { edit: action, command, dialog: url, insert, into, allow, open, edge, index, newInput } = button?.dataset ?? {};
   if (action) handleEditButton(button);
   if (command) commands[command](event);
-  if (url || template) openDialogIfValid(button);
+  if (url) openDialogIfValid(button);
   if (insert) {
     byId(`${panel.key}-${into}`).focus();
     document.execCommand("insertText", false, `{{ ${insert} }}`);

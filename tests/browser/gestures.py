@@ -35,6 +35,31 @@ def open_tab(page, stage, title=None):
         pages.get_by_role("link", name=title).click()
 
 
+def try_on_a_text(page, text):
+    """From an evaluator's panel, paste a text on the Rubric page and press Judge for it alone."""
+    page.get_by_role("link", name="Try on texts").click()
+    page.get_by_role("button", name="Paste a text").click()
+    page.locator("dialog").get_by_label("Text", exact=True).fill(text)
+    page.get_by_role("button", name="Add it").click()
+    expect(page.locator("#show-pasted small")).to_have_text("1")
+    page.locator("#show-pasted").click()
+    expect(page.locator("#show-pasted")).to_have_attribute("aria-current", "true")
+    page.wait_for_load_state()
+    page.locator("#judge").click()
+
+
+def open_trace_of_last_cell(page):
+    page.locator("#results tbody button").last.click()
+    page.get_by_role("link", name="Open the trace").click()
+
+
+def open_criteria_source(page, source):
+    page.get_by_role("button", name="Paste, draft or reuse").click()
+    button = page.locator("dialog").get_by_role("button", name=source)
+    button.click()
+    expect(button).to_have_attribute("aria-pressed", "true")
+
+
 def wait_until_saved(page):
     expect(page.locator("#save-state")).to_have_text("Saved")
 

@@ -6,7 +6,14 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.audit import MARKUP, audit_page
-from tests.browser.gestures import drop_file, node, node_names, open_node, wait_until_saved
+from tests.browser.gestures import (
+    drop_file,
+    node,
+    node_names,
+    open_criteria_source,
+    open_node,
+    wait_until_saved,
+)
 from tests.support.loops import GOOD, contains, loop, reviewed
 from tests.support.model_server import opinion
 
@@ -83,8 +90,8 @@ def test_a_rejection_is_blocked_and_renames_are_carried_into_the_run(page, model
 
 def test_saved_rubrics_keep_references_which_follow_a_renamed_document(page, tabs):
     def use_saved(name):
-        button(page, "Saved rubrics").click()
-        page.locator("dialog").get_by_role("button", name=name).click()
+        open_criteria_source(page, "Saved rubrics")
+        page.locator("dialog li").get_by_role("button", name=name).click()
         expect(page.locator("#rubric-notice")).to_be_focused()
         chosen = page.locator("#references [name=path] :checked")
         expect(chosen).to_have_text(["style.md", "rules.md"])
@@ -95,7 +102,7 @@ def test_saved_rubrics_keep_references_which_follow_a_renamed_document(page, tab
     facts = {"id": "facts", "supported_by": ["policy.md"]}
     open_loop(page, reviewed(loop(GOOD, facts, threshold=0.5), {"references": ["policy.md"]}))
     open_node(page, "review")
-    button(page, "Saved rubrics").click()
+    open_criteria_source(page, "Saved rubrics")
     page.get_by_label("Save this evaluator's rubric as").fill("Strict")
     page.keyboard.press("Enter")
     expect(page.locator("dialog")).to_contain_text("Passes at 0.5 · reads policy.md")

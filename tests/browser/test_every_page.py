@@ -6,7 +6,7 @@ from pprint import pformat
 from playwright.sync_api import expect
 
 from tests.browser.audit import MARKUP, audit_page
-from tests.browser.gestures import drop_file, node, open_node
+from tests.browser.gestures import drop_file, node, open_criteria_source, open_node
 from tests.support.loops import loop
 from tests.support.model_server import Say
 
@@ -84,13 +84,14 @@ def test_every_page_is_accessible_fits_a_phone_and_shows_markup_as_text(page, pr
     check_dialog("Preview")
     open_node(page, "review")
     check("#items")
+    check_dialog("Paste, draft or reuse", "One criterion for each")
+    open_criteria_source(page, "Draft a checklist")
+    check("dialog[open]", "")
     press("Saved rubrics")
     page.get_by_label("Save this evaluator's rubric as").fill(MARKUP)
     page.keyboard.press("Enter")
     check("dialog li")
     page.keyboard.press("Escape")
-    check_dialog("Try it")
-    check_dialog("Draft a checklist", "")
     page.get_by_role("button", name="Run", exact=True).click()
     expect(page.locator("dialog")).to_contain_text("“write” never sees the input “a”")
     check("dialog textarea")

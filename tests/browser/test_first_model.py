@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from loopcraft.gateway.connections.suggestions import SUGGESTED_MODELS
 from tests.browser.audit import audit_page
-from tests.browser.gestures import node, open_node, wait_until_saved
+from tests.browser.gestures import node, open_node, open_tab, try_on_a_text, wait_until_saved
 from tests.support.judges import supporting_every_claim
 from tests.support.model_server import refuse, verdicts
 
@@ -55,20 +55,20 @@ def test_a_wrong_key_shows_an_inline_error_and_ollama_then_runs_the_starter(page
     assert "Search was down." in models.requests[0]["messages"][0]["content"]
 
 
-def test_try_it_offers_the_model_choice_and_continues_with_a_resized_budget(page, models):
+def test_trying_a_text_offers_the_model_choice_and_continues_with_a_resized_budget(page, models):
     models.script(unpriced=[PASSES])
     page.goto("/")
     open_node(page, "review")
-    page.get_by_role("button", name="Try it").click()
+    try_on_a_text(page, "Login was down. Sorry.")
     page.get_by_role("radio", name="OPENAI_API_KEY").check()
     page.locator("#environment-openai-model").fill("unpriced")
     page.keyboard.press("Tab")
     page.get_by_role("button", name="Continue").click()
-    page.get_by_label("Text to judge").fill("Login was down. Sorry.")
-    page.get_by_role("button", name="Judge it").click()
-    expect(page.locator("#tried")).to_contain_text("100%")
-    page.keyboard.press("Escape")
+    page.locator("#judge[data-command=judge]").click()
+    expect(page.locator("#results thead")).to_contain_text("100%")
+    open_tab(page, "Build")
     expect(node(page, "write")).to_contain_text("unpriced")
+    open_node(page, "review")
     page.locator("#panel > form").get_by_label("Name").fill("check")
     expect(node(page, "check")).to_be_visible()
 

@@ -5,7 +5,14 @@ import json
 from playwright.sync_api import expect
 
 from tests.browser.audit import MARKUP, audit_page
-from tests.browser.gestures import drop_file, node, open_node, wait_until_saved
+from tests.browser.gestures import (
+    drop_file,
+    node,
+    open_node,
+    open_trace_of_last_cell,
+    try_on_a_text,
+    wait_until_saved,
+)
 from tests.support.judges import supporting_every_claim
 from tests.support.loops import loop
 from tests.support.model_server import verdicts
@@ -36,13 +43,13 @@ def test_retrieval_citations_and_fields_work_from_the_canvas(page, models):
     open_node(page, "search")
     expect(page.locator("#panel")).to_contain_text("This workspace has handbook/*")
     open_node(page, "review")
-    press(page, "Try it")
-    page.get_by_label("Text to judge").fill("Up to 5 days [1].")
-    press(page, "Judge it")
-    page.locator("#tried").get_by_role("button", name="[1]").click()
+    try_on_a_text(page, "Up to 5 days [1].")
+    open_trace_of_last_cell(page)
+    page.locator("#round-1").get_by_role("button", name="[1]").click()
     expect(page.locator(":popover-open")).to_contain_text("They expire on 31 March.")
 
-    page.reload()
+    page.get_by_role("link", name="Open the loop").click()
+    expect(node(page, "review")).to_be_visible()
     run_it(page)
     page.locator("#output").get_by_role("button", name="2", exact=True).click()
     expect(page.locator(":popover-open")).to_contain_text("handbook/staff-handbook.md")

@@ -1,4 +1,4 @@
-"""Propose criteria for the user to review: drafted by the evaluator's model, or from a list."""
+"""Have the evaluator's model draft criteria, for the user to review."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -8,13 +8,11 @@ from canvas.components import first_model
 from canvas.components.run_dialog import downloads
 from canvas.errors import error_page
 from canvas.models import Board, Node
-from canvas.studio.edits.rubric_edits import read_list
 from canvas.studio.forms.fields import with_unix_newlines
 from canvas.studio.rows import find_evaluator
 from canvas.studio.to_document import to_document
 from judges.checks import find_check
 from judges.rubric.pasted_lists import as_criterion
-from judges.rubric.rubric import read_criterion
 from loopcraft.errors import JudgeError, UsageError
 from loopcraft.runs.budget.monthly_limit import side_call
 from loopcraft.runs.config.model_defaults import has_default
@@ -34,7 +32,7 @@ def dialog(request: HttpRequest, loop_id: int, key: str) -> HttpResponse:
     generator = board.nodes.filter(kind="generator").first()
     context = {
         "board": board,
-        "key": key,
+        "row": node,
         "model": model,
         "brief": generator.values.get("prompt", "") if generator else "",
         "downloads": downloads([model]),
@@ -61,14 +59,6 @@ def draft(request: HttpRequest, loop_id: int, key: str) -> HttpResponse:
         (question, _check_title(as_criterion(question).get("check"))) for question in questions
     ]
     return render(request, "studio/_drafted_criteria.html", {"drafted": drafted, "spent": spent})
-
-
-@require_POST
-def preview_list(request: HttpRequest, loop_id: int) -> HttpResponse:
-    """Show what each line of a pasted list would become."""
-    items = read_list(request.POST.get("text", ""))
-    criteria = [read_criterion({"id": "new", **as_criterion(item)}) for item in items]
-    return render(request, "studio/_criteria_preview.html", {"criteria": criteria})
 
 
 def _configured_model(node: Node) -> str:

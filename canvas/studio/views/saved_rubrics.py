@@ -34,7 +34,7 @@ def dialog(request: HttpRequest, loop_id: int, key: str) -> HttpResponse:
     ]
     context = {
         "board": board,
-        "key": key,
+        "row": node,
         "saved": saved,
         "error_message": error_message,
         "typed": name if error_message else "",

@@ -51,7 +51,7 @@ READABLE = """
     /loops/1/ /loops/1/panel/ /loops/1/state/ /loops/1/overview/ /loops/1/runs/ /loops/1/use/
     /loops/1/versions/ /loops/1/export/ /loops/1/experiments/ /loops/1/calibration/
     /loops/1/calibration/1/ /loops/1/calibration/1/queue/ /loops/1/calibration/1/examples/1/
-    /runs/1/ /runs/1/updates/ /runs/1/calls/1/ /runs/1/trial/ /runs/1/experiment/
+    /runs/1/ /runs/1/updates/ /runs/1/calls/1/ /runs/1/experiment/
     /runs/1/compare/ /runs/1/export/ /runs/1/artifacts.zip /runs/1/artifacts/1
     /experiments/1/ /experiments/1/rows/ /experiments/1/compare/ /experiments/1/export.1
     /loops/1/batches/ /batches/1/ /batches/1/rows/1/ /batches/1/export.1 /runs/1/batch/

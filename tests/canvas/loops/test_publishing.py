@@ -43,8 +43,6 @@ def test_programs_keep_the_published_version_whatever_is_edited_or_tried(
     state = edit(board, "change", row=board.nodes.first().key, prompt="Third").json()
     assert state["live"] == {"version": 1, "differs": True}
     start(f"/loops/{pk}/launch/", revision=state["revision"])
-    try_it = f"/loops/{pk}/try/{board.nodes.last().key}/start/"
-    assert client.post(try_it, {"revision": state["revision"], "output": "a"}).status_code == 200
 
     assert (served(pk), served(pk, version=3)) == (1, 3)
     chat = {"model": "notes", "messages": [{"role": "user", "content": "Go."}]}

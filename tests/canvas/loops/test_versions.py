@@ -127,10 +127,3 @@ def test_a_loop_still_follows_its_file_after_a_move_and_an_undo(board, edit):
     edit(board, "move", row="finish", x="7", y="8")
     edit(board, "restore", snapshot=before)
     assert Board.objects.get().mirrors is not None
-
-
-def test_a_stale_tab_cannot_try_a_rubric_that_has_changed(board, set_prompt, client):
-    stale = board.revision
-    set_prompt(board, "theirs")
-    path = f"/loops/{board.pk}/try/{board.nodes.last().key}/start/"
-    assert client.post(path, {"output": "a", "revision": stale}).status_code == 409

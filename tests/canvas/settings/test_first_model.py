@@ -162,10 +162,10 @@ def test_the_other_dialogs_offer_the_choice_and_then_open(client, starter, model
     table = SimpleUploadedFile("rows.csv", b"notes\nLogin was down.\n")
     client.post(f"{base}/experiments/upload/", {"file": table, "add": ""})
     paths = [
-        *(f"{base}/try/{key}/", f"{base}/checklist/{key}/", f"{base}/experiments/new/"),
+        *(f"{base}/checklist/{key}/", f"{base}/experiments/new/"),
         *(f"{base}/calibration/review/calibrate/", f"{base}/experiments/optimize/"),
     ]
-    form = {"revision": starter.revision, "output": "a", "brief": "a", "input-notes": "a"}
+    form = {"revision": starter.revision, "brief": "a", "input-notes": "a"}
     for path in paths:
         assert offers_model_choice(client, path)
         response = client.post(path + ("draft/" if "checklist" in path else "start/"), form)
@@ -180,7 +180,7 @@ def test_the_other_dialogs_offer_the_choice_and_then_open(client, starter, model
 def test_no_choice_is_needed_for_checks_or_for_nodes_that_name_their_models(client, board_of):
     checks = board_of(loop(contains("a")))
     assert offers_model_choice(client, f"/loops/{checks.pk}/launch/")
-    assert not offers_model_choice(client, f"/loops/{checks.pk}/try/{checks.nodes.last().key}/")
+    assert not offers_model_choice(client, f"/loops/{checks.pk}/rubric/judge/")
     named = reviewed(loop(), panel={"models": ["openai/a", "openai/b"]})
     named["nodes"]["write"]["model"] = "openai/a"
     assert not offers_model_choice(client, f"/loops/{board_of(named).pk}/launch/")

@@ -1,14 +1,12 @@
 import json
-import threading
 
 import pytest
 
+import loopcraft
 from canvas.studio.state import board_state
 from judges.checks import Check, CheckError, Finding
 from judges.checks.input_variables import fill_inputs
 from judges.rubric.rubric import read_criterion
-from loopcraft.runs.execution.inline import execute_run
-from loopcraft.runs.models import Run
 from tests.support.loops import loop
 from tests.support.model_server import prompt_of
 
@@ -93,15 +91,10 @@ def test_a_run_whose_check_cannot_use_an_input_ends_in_error(run, models):
     assert "The check “c” could not run: the input “rival” is empty." in result.reason
 
 
-def test_trying_a_rubric_asks_for_the_inputs_that_its_checks_use(board_of, client, models):
-    board = board_of(loop(NO_RIVAL, inputs=["topic", "rival"], prompt="{{ topic }}"))
-    path = f"/loops/{board.pk}/try/{board.nodes.last().key}/"
-    dialog = client.get(path).text
-    assert ("input-rival" in dialog, "input-topic" in dialog) == (True, False)
-    typed = {"revision": board.revision, "output": "Brewmax!", "input-rival": "Brewmax"}
-    client.post(f"{path}start/", typed)
-    result = execute_run(Run.objects.get().id, threading.Event(), lambda run: None)
-    assert result.rounds[0].verdicts[0].reason == "Found “Brewmax”, which must be removed"
+def test_judging_a_text_needs_only_the_inputs_that_its_checks_use(transactional_db, loop_file):
+    file = loop_file(loop(NO_RIVAL, inputs=["topic", "rival"], prompt="{{ topic }}"))
+    judged = loopcraft.evaluate(file, "Brewmax!", inputs={"rival": "Brewmax"})
+    assert judged.verdicts[0].reason == "Found “Brewmax”, which must be removed"
 
 
 def test_an_input_that_a_check_uses_is_not_reported_as_unused(board_of):

@@ -1,4 +1,5 @@
 import math
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -9,9 +10,12 @@ from django.utils import timezone
 
 from benchmarks.overview import copy_runs
 from canvas.studio.boards import open_board
+from loopcraft.engine.events import Trial
 from loopcraft.production import counting
 from loopcraft.production.counts import Counts
 from loopcraft.production.overview import build_overview
+from loopcraft.runs.execution.inline import execute_run
+from loopcraft.runs.launch.create import create_run, run_setup
 from loopcraft.runs.models import Event, Run
 from loopcraft.runs.queries.history import find_run
 from tests.loopcraft.runs.governance.test_approvals import check_a_device  # noqa: F401
@@ -72,8 +76,9 @@ def test_production_is_charted_by_period_apart_from_tests(serve, models, client,
     models.script(writer=["ok"])
     board = open_board(served.pk)
     start(f"{served.path}/launch/", revision=board.revision)
-    trial = {"revision": board.revision, "output": "ok"}
-    client.post(f"{served.path}/try/{board.nodes.last().key}/start/", trial)
+    version = board.loop.versions.get()
+    trial = run_setup(version.spec, {}, trial=Trial("review", "ok"))
+    execute_run(create_run(version, trial, "ada").id, threading.Event(), lambda run: None)
 
     week = served.overview()
     assert week["runs_by_traffic"] == {"production": 4, "tests": 1}
