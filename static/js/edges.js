@@ -13,10 +13,10 @@ function renderList(list, items, build) {
 
 function showPresets(presets, edges) {
   renderList(byId("edge-presets"), presets.map(({ edge, ...preset }) => preset), ({ when, label, fallback }) => {
-    const row = cloneTemplate(byId("way"));
+    const row = cloneTemplate(byId("edge-preset"));
     const [labelElement, select] = row.children;
     labelElement.textContent = label;
-    labelElement.htmlFor = select.id = `way-${encodeURIComponent(when)}`;
+    labelElement.htmlFor = select.id = `edge-preset-${encodeURIComponent(when)}`;
     select.dataset.when = when;
     select.options[0].textContent = fallback;
     return row;
