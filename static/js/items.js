@@ -6,16 +6,27 @@ import { announce, byId, isReadOnly } from "./page.js";
 const focusFirstField = (item) => item.querySelector("[name=ask], .summary, input, textarea, select").focus();
 
 export class Items {
+  // The field whose edit is not sent until the user leaves it.
+  #heldField = null;
+
   // `owner()` is the key of the row that the items belong to. `onAdded` runs once new ones are on the page.
   constructor({ edit, editSoon, owner, onAdded }) {
     Object.assign(this, { edit, editSoon, owner, onAdded });
+    // A `change` is Enter. A field that is typed back to its old text is left without one.
+    for (const type of ["change", "focusout"]) {
+      byId("panel").addEventListener(type, ({ target }) => target === this.#heldField && this.#save(target, false));
+    }
   }
 
   saveField(field) {
-    if (!field.form) return;
+    if (field.form) this.#save(field, "savedOnLeaving" in field.dataset);
+  }
+
+  #save(field, isHeld) {
+    this.#heldField = isHeld ? field : null;
     const { row } = field.form.dataset;
     const value = field.type === "checkbox" && !field.checked ? "" : field.value;
-    this.editSoon(`${row} ${field.name}`, "change", { row, [field.name]: value });
+    this.editSoon(`${row} ${field.name}`, "change", { row, [field.name]: value }, { isHeld });
   }
 
   // Makes the edit in a button's `data-edit`, and moves the focus to the item that it creates, if any.

@@ -47,9 +47,11 @@ export class Saves {
   }
 
   // Debounces a series of edits, such as typing in one field: only the last before a pause is sent.
-  sendDebounced(series, action, values) {
+  // A held edit is not sent after a pause, but only with the next edit or before the page is left.
+  sendDebounced(series, action, values, { isHeld = false } = {}) {
     this.#debounced.set(series, { series, action, values });
-    this.#showStatus("Saving…");
+    this.#showStatus(isHeld ? "Editing…" : "Saving…");
+    if (isHeld) return;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.settled(), Saves.TYPING_PAUSE_MS);
   }

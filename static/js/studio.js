@@ -89,10 +89,10 @@ function refuseEdit() {
   return null;
 }
 
-function editSoon(series, action, values) {
+function editSoon(series, action, values, options) {
   if (isReadOnly) return refuseEdit();
   editor.dropDeferredDrawing();
-  saves.sendDebounced(series, action, values);
+  saves.sendDebounced(series, action, values, options);
 }
 
 async function edit(action, values) {

@@ -75,6 +75,7 @@ def test_a_rejection_is_blocked_and_renames_are_carried_into_the_run(page, model
         program("price", f"openai/{model}", "$1", "$2")
     for name in ("", "topic"):
         page.locator("#items").get_by_label("Name").first.fill(name)
+        page.keyboard.press("Enter")
         wait_until_saved(page)
     expect(page.locator("#announcement")).to_have_text("Also renamed in the 2 places that use it.")
     expect(page.locator("#problems")).to_be_hidden()
@@ -86,6 +87,25 @@ def test_a_rejection_is_blocked_and_renames_are_carried_into_the_run(page, model
     button(page, "Start the run").click()
     expect(page.locator("#summary")).to_contain_text("Blocked")
     assert models.requests[0]["messages"][0]["content"] == "On cats for vets."
+
+
+def test_an_input_is_renamed_once_when_its_field_is_left(page):
+    page.clock.install()
+    open_loop(page, loop(inputs=["task"], prompt="On {{ task }}."))
+    saved = []
+    page.on("request", lambda sent: "/edit/" in sent.url and saved.append(sent.post_data))
+    name = page.locator("#items").get_by_label("Name")
+    for typed in ("t", "top", "topic"):
+        name.fill(typed)
+        page.clock.run_for(2000)
+    expect(page.locator("#save-state")).to_have_text("Editing…")
+    name.blur()
+    wait_until_saved(page)
+    assert [body.split("&")[1] for body in saved] == ["name=topic"]
+
+    name.fill("theme")
+    open_node(page, "write")
+    expect(page.get_by_label("Prompt", exact=True)).to_have_value("On {{ theme }}.")
 
 
 def test_saved_rubrics_keep_references_which_follow_a_renamed_document(page, tabs):

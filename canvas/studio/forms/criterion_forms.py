@@ -19,6 +19,7 @@ from canvas.studio.forms.fields import (
     Lines,
     Number,
     OptionalBoolean,
+    StoredName,
     Verbatim,
     name_choice,
 )
@@ -36,7 +37,7 @@ class CriterionForm(RowForm):
     # The template places these itself. The other fields are the criterion's options.
     section_names = ("id", "ask", "weight", "required")
 
-    id = Line("Name")
+    id = StoredName("Name")
     weight = Number("Weight", "1")
     required = Flag("Required")
 

@@ -28,6 +28,15 @@ class Line(forms.Field):
         return with_unix_newlines(value or "").strip() or None
 
 
+class StoredName(Line):
+    """A name that examples and datasets use. The page saves it only when its field is left.
+
+    Each save rewrites those, and a half-typed name could replace one of their other keys.
+    """
+
+    widget = forms.TextInput(attrs={"data-saved-on-leaving": True})
+
+
 class Number(Line):
     # Not a number input: that submits a typo as an empty value, which would remove a budget.
     widget = forms.TextInput(attrs={"inputmode": "decimal", "class": "number"})

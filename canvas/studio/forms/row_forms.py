@@ -8,7 +8,16 @@ from canvas.documents.patterns import count_by_folder
 from canvas.models import Board, Criterion, Edge, Input, Node, Reference, Row, Rule
 from canvas.studio.forms.base import RowForm
 from canvas.studio.forms.criterion_forms import CriterionForm, criterion_forms
-from canvas.studio.forms.fields import Choice, Flag, Line, Lines, Number, Verbatim, name_choice
+from canvas.studio.forms.fields import (
+    Choice,
+    Flag,
+    Line,
+    Lines,
+    Number,
+    StoredName,
+    Verbatim,
+    name_choice,
+)
 from canvas.studio.forms.node_forms import NODE_FORMS
 from judges.guardrails.guardrails import Guardrails
 from judges.rubric.rules import SEVERITIES
@@ -54,7 +63,7 @@ class BoardForm(RowForm):
 class InputForm(RowForm):
     title = "Input"
 
-    name = Line("Name")
+    name = StoredName("Name")
     type = Choice("Type", {"": "Text or document", "image": "Image"})
     description = Verbatim("Description")
     default = Verbatim("Default", "none")
