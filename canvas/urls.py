@@ -15,6 +15,7 @@ from canvas.batches import start as batches
 from canvas.calibration import (
     add_examples,
     alignment,
+    job_texts,
     jobs,
     labelling,
     remove_examples,
@@ -24,13 +25,13 @@ from canvas.calibration import overview as calibration
 from canvas.chat import api as chat
 from canvas.documents import uploads as document_uploads
 from canvas.documents import views as documents
-from canvas.experiments import compare, datasets, optimizations, reports
+from canvas.experiments import compare, dataset_rows, datasets, optimizations, reports
 from canvas.experiments import rows as experiment_rows
 from canvas.experiments import start_dialog as experiment_dialog
 from canvas.inbox import views as inbox
 from canvas.loops import import_export, loop_list, monitor, overview, publishing, versions
 from canvas.runs import artifacts, input_files, launch, reruns, run_list
-from canvas.settings import agents, connections, local_model, model_choice
+from canvas.settings import agent_tester, agents, connections, local_model, model_choice
 from canvas.settings import page as settings
 from canvas.studio.views import checklist, describe, pasted_list, preview, save, saved_rubrics
 from canvas.studio.views import page as studio
@@ -166,6 +167,7 @@ _experiments = [
     path("<int:experiment_id>/prefer/", reports.prefer, name="prefer"),
     path("<int:experiment_id>/export.<slug:form>", reports.export, name="export-experiment"),
     path("datasets/<int:dataset_id>/", datasets.page, name="dataset"),
+    path("datasets/<int:dataset_id>/rows/<int:number>/", dataset_rows.panel, name="dataset-row"),
     path("datasets/<int:dataset_id>/remove/", datasets.remove, name="remove-dataset"),
     path("prompts/<int:optimization_id>/", optimizations.page, name="optimization"),
     path("prompts/<int:optimization_id>/cancel/", optimizations.cancel, name="cancel-optimization"),
@@ -196,6 +198,7 @@ _settings = [
     path("new-agent/", agents.form, name="new-agent"),
     path("agents/<str:name>/", agents.form, name="agent"),
     path("agents/<str:name>/delete/", agents.delete, name="delete-agent"),
+    path("agents/<str:name>/test/", agent_tester.send, name="test-agent"),
     path("connections/new/<slug:provider>/", connections.new, name="new-connection"),
     path("connections/<int:connection_id>/", connections.edit, name="connection"),
     path("connections/<int:connection_id>/test/", connections.test, name="test-connection"),
@@ -221,6 +224,7 @@ urlpatterns = [
     path("runs/", run_list.index, name="runs"),
     path("runs/<slug:run_id>/", include(_run)),
     path("jobs/<int:job_id>/", jobs.page, name="job"),
+    path("jobs/<int:job_id>/texts/<int:number>/", job_texts.panel, name="job-text"),
     path("jobs/<int:job_id>/accept/", alignment.accept, name="accept-alignment"),
     path("jobs/<int:job_id>/cancel/", jobs.cancel, name="cancel-job"),
     path("jobs/<int:job_id>/resume/", jobs.resume, name="resume-job"),

@@ -31,7 +31,7 @@ def _image_is_guarded(image_id: str) -> bool:
     return not Run.objects.filter(images=image_id, is_guarded=False).exists()
 
 
-def job_is_guarded(job_id: int) -> bool:
+def job_is_guarded(job_id: int, **other_parameters: object) -> bool:
     return bool(withheld_ids(Case.objects.filter(job__pk=job_id)))
 
 
@@ -77,14 +77,15 @@ RULES = {
     # Test: calibration
     **_for_routes(_READ, "calibration", "evaluator", "queue"),
     "example": Rule(Right.READ, Right.EDIT, _example_is_guarded),
-    "job": Rule(Right.READ, Right.EDIT, job_is_guarded),
+    **_for_routes(Rule(Right.READ, Right.EDIT, job_is_guarded), "job", "job-text"),
     **_for_routes(_EDIT, "paste-example", "upload-examples", "undo-upload", "take-drafts"),
     **_for_routes(_EDIT, "take-over", "teach", "unteach", "delete-example", "delete-examples"),
     **_for_routes(_EDIT, "cancel-job", "resume-job", "accept-alignment"),
     **_dialogs("calibrate", "rejudge", "align"),
     # Test: experiments
     **_for_routes(_READ, "experiments", "experiment", "experiment-rows", "experiment-row"),
-    **_for_routes(_READ, "compare-experiments", "export-experiment", "dataset", "optimization"),
+    **_for_routes(_READ, "compare-experiments", "export-experiment", "optimization"),
+    **_for_routes(_READ, "dataset", "dataset-row"),
     **_for_routes(_EDIT, "upload-dataset", "collect-dataset", "remove-dataset"),
     **_for_routes(_EDIT, "cancel-experiment", "resume-experiment", "prefer"),
     **_for_routes(_EDIT, "cancel-optimization", "resume-optimization", "accept-prompt"),
@@ -111,7 +112,7 @@ RULES = {
     # Settings
     **_for_routes(_ADMINISTER, "settings", "limit", "people", "tokens", "price", "sample-price"),
     **_for_routes(_ADMINISTER, "defaults", "local-model", "models-of-a-choice"),
-    **_for_routes(_ADMINISTER, "new-agent", "agent", "delete-agent"),
+    **_for_routes(_ADMINISTER, "new-agent", "agent", "test-agent", "delete-agent"),
     **_for_routes(_ADMINISTER, "new-connection", "connection", "test-connection"),
     "delete-connection": _ADMINISTER,
 }

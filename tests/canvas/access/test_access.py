@@ -57,6 +57,7 @@ READABLE = """
     /loops/1/batches/ /batches/1/ /batches/1/rows/1/ /batches/1/export.1 /runs/1/batch/
     /loops/1/rubric/ /loops/1/rubric/grid/ /loops/1/rubric/details/
     /experiments/1/rows/1/ /experiments/datasets/1/ /experiments/prompts/1/
+    /jobs/1/texts/1/ /experiments/datasets/1/rows/1/
 """
 
 
