@@ -48,8 +48,8 @@ def try_on_a_text(page, text):
     page.locator("#judge").click()
 
 
-def open_trace_of_last_cell(page):
-    page.locator("#results tbody button").last.click()
+def open_trace_of_cell(page, criterion):
+    page.locator("#results tbody tr", has_text=criterion).get_by_role("button").click()
     page.get_by_role("link", name="Open the trace").click()
 
 

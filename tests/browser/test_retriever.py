@@ -9,7 +9,7 @@ from tests.browser.gestures import (
     drop_file,
     node,
     open_node,
-    open_trace_of_last_cell,
+    open_trace_of_cell,
     try_on_a_text,
     wait_until_saved,
 )
@@ -44,7 +44,7 @@ def test_retrieval_citations_and_fields_work_from_the_canvas(page, models):
     expect(page.locator("#panel")).to_contain_text("This workspace has handbook/*")
     open_node(page, "review")
     try_on_a_text(page, "Up to 5 days [1].")
-    open_trace_of_last_cell(page)
+    open_trace_of_cell(page, "on-topic")
     page.locator("#round-1").get_by_role("button", name="[1]").click()
     expect(page.locator(":popover-open")).to_contain_text("They expire on 31 March.")
 
