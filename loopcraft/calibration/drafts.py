@@ -1,8 +1,6 @@
 """Load the drafts that an evaluator judged in past runs."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
 from django.db.models import QuerySet
@@ -10,6 +8,7 @@ from django.db.models import QuerySet
 from judges.examples import Example
 from judges.stats.calibration import Judged
 from loopcraft.calibration import models
+from loopcraft.calibration.draft_names import DRAFT_NAME, QUEUED_NAME, draft_name
 from loopcraft.calibration.examples import digest
 from loopcraft.engine.events import Judgement
 from loopcraft.engine.nodes.judge_material import sources_for
@@ -17,10 +16,6 @@ from loopcraft.runs.models import Run
 from loopcraft.runs.queries.history import find_run, is_kept_from_viewers, state_of
 
 MAX_DRAFTS = 200
-
-# An example's name is the only record of the run that it was taken from.
-_DRAFT_NAME = re.compile(r"run (\w+), round \d+")
-_QUEUED_NAME = re.compile(r"(?:a correction of )?the text of run (\w+), round \d+")
 
 
 def build_judged(example: Example, run: str, judgement: Judgement) -> Judged:
@@ -36,9 +31,8 @@ def rounds_of(run: str) -> dict[int, tuple[str, Judged]]:
     evaluators = state.setup.limited_loop(find_run(run).version.spec).evaluators
     rounds = {}
     for judged_round in state.rounds:
-        name = f"run {run}, round {judged_round.number}"
         example = Example(
-            name,
+            draft_name(run, judged_round.number),
             judged_round.judgement.draft.output,
             state.setup.judged_inputs,
             passages=sources_for(evaluators[judged_round.node], judged_round.passages),
@@ -50,23 +44,14 @@ def rounds_of(run: str) -> dict[int, tuple[str, Judged]]:
     return rounds
 
 
-def as_queued(draft: Example) -> Example:
-    """Rename a run's draft to show that it is queued by sampling or feedback, not by an editor."""
-    return replace(draft, name=f"the text of {draft.name}")
-
-
-def as_corrected(queued: Example, output: str) -> Example:
-    return replace(queued, name=f"a correction of {queued.name}", output=output)
-
-
 def is_withheld_draft(example: Example) -> bool:
     """Return whether the example was taken from a run that keeps its text from viewers.
 
     No editor chose to share a queued one's inputs and passages, so it follows the run's trace.
     """
-    if source := _QUEUED_NAME.fullmatch(example.name):
+    if source := QUEUED_NAME.fullmatch(example.name):
         return Run.objects.filter(id=source[1], is_guarded=True).exists()
-    source = _DRAFT_NAME.fullmatch(example.name)
+    source = DRAFT_NAME.fullmatch(example.name)
     return source is not None and is_kept_from_viewers(source[1], example.output)
 
 

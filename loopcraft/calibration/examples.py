@@ -13,6 +13,7 @@ from judges.llm.holistic import OVERALL
 from judges.rubric.scoring import evaluate
 from judges.verdicts import Verdict
 from loopcraft.calibration import models
+from loopcraft.calibration.draft_names import is_from_a_run
 from loopcraft.database.transactions import Lock, lock, writing
 from loopcraft.errors import UsageError
 from loopcraft.runs.models import Calibration
@@ -151,8 +152,14 @@ def _merge(old: Example, new: Example) -> Example:
     is_overruled = new.model_labelled and (old.label or old.criteria) and not old.model_labelled
     if is_overruled or not (new.label or new.criteria):
         return replace(old, inputs=new.inputs)
-    criteria, passages = {**old.criteria, **new.criteria}, new.passages or old.passages
-    return replace(new, label=new.label or old.label, criteria=criteria, passages=passages)
+    return replace(
+        new,
+        # The name is what keeps a withheld draft, and its inputs and passages, from viewers.
+        name=old.name if is_from_a_run(old) and not is_from_a_run(new) else new.name,
+        label=new.label or old.label,
+        criteria={**old.criteria, **new.criteria},
+        passages=new.passages or old.passages,
+    )
 
 
 def relabel(row: models.Example, label: str, criteria: Mapping[str, bool]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from django.db.models import F, Q, QuerySet
 
-from loopcraft.calibration.drafts import is_withheld_draft
+from loopcraft.calibration.drafts import is_withheld_draft, withheld_ids
 from loopcraft.calibration.examples import digest
 from loopcraft.calibration.models import Case, Example, Job
 from loopcraft.calibration.outcomes import Outcomes
@@ -47,6 +47,9 @@ class JobWork(Work):
         self._due = deque(
             due.order_by("is_extra", "is_retry", "number").values_list("pk", flat=True)
         )
+        # A probe has the inputs and passages of one of the examples.
+        has_probes = due.filter(role=Case.PROBE).exists()
+        self._guards_probes = has_probes and bool(withheld_ids(self._job.cases.all()))
         return []
 
     def start(self, count: int) -> list[StartedRun]:
@@ -63,7 +66,9 @@ class JobWork(Work):
 
     def _setup_of(self, case: Case) -> RunQueued:
         setup = self._job.run_setups[case.role == Case.RIVAL]
-        return build_trial_setup(setup, case.example, is_guarded=is_withheld_draft(case.example))
+        is_probe = case.role == Case.PROBE
+        is_guarded = self._guards_probes if is_probe else is_withheld_draft(case.example)
+        return build_trial_setup(setup, case.example, is_guarded=is_guarded)
 
     def record(self, run_id: str, state: State) -> None:
         """Store nothing, because the run's events are the case's result."""
@@ -95,5 +100,8 @@ class JobWork(Work):
         return {model: price for setup in setups for model, price in setup.prices.items()}
 
     def reopen(self) -> None:
-        retried = failed_cases(self.batch_id).update(run=None, is_retry=True)
+        self._retry(failed_cases(self.batch_id))
+
+    def _retry(self, cases: QuerySet[Case]) -> None:
+        retried = cases.update(run=None, is_retry=True)
         self._row.update(status=RUNNING, reason="", started=F("started") - retried)

@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from judges.examples import read_label
-from loopcraft.calibration.drafts import as_corrected
+from loopcraft.calibration.draft_names import as_corrected
 from loopcraft.database.transactions import lock_row, writing
 from loopcraft.engine.events import Status
 from loopcraft.errors import UsageError

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from judges.examples import Example
 from loopcraft.calibration import models
-from loopcraft.calibration.drafts import as_queued, rounds_of
+from loopcraft.calibration.draft_names import as_queued
+from loopcraft.calibration.drafts import rounds_of
 from loopcraft.calibration.examples import (
     MAX_EXAMPLES,
     digest,

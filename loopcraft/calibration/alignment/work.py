@@ -14,7 +14,7 @@ from loopcraft.calibration.work import JobWork, failed_cases
 from loopcraft.engine.events import RunQueued, Status
 from loopcraft.errors import UsageError
 from loopcraft.runs.batches.leases import locked_batch
-from loopcraft.runs.batches.work import RUNNING, Ending
+from loopcraft.runs.batches.work import Ending
 
 
 class AlignmentWork(JobWork):
@@ -56,6 +56,6 @@ class AlignmentWork(JobWork):
         if job.status == Job.DONE:
             raise UsageError(f"Alignment {job.pk} is finished. Start a new one.")
         stage = job.cases.latest("number").role
-        failed = failed_cases(self.batch_id).filter(role=stage).exclude(run__status=Status.FINISHED)
-        retried = failed.update(run=None, is_retry=True)
-        self._row.update(status=RUNNING, reason="", started=F("started") - retried)
+        failed = failed_cases(self.batch_id).filter(role=stage)
+        # A proposal's run has no round even when it succeeds.
+        self._retry(failed.exclude(run__status=Status.FINISHED))
