@@ -40,9 +40,12 @@ class BatchColumns(Columns):
         headers: Mapping[str, str] | None = None,
         text_header: str = "",
     ) -> None:
-        self.loop, self._chosen = loop, {f"input:{n}": h for n, h in (headers or {}).items()}
-        for name in (headers or {}).keys() - loop.inputs.keys():
-            raise UsageError(f"The loop has no input “{name}”. {suggest(name, loop.inputs)}")
+        headers = headers or {}
+        for name in headers:
+            if name not in loop.inputs:
+                raise UsageError(f"The loop has no input “{name}”. {suggest(name, loop.inputs)}")
+        self.loop = loop
+        self._chosen = {f"input:{name}": header for name, header in headers.items()}
         if node and not only_judges:
             raise UsageError("An evaluator can be named only together with the text's column.")
         self.node = evaluator_named(loop, node) if only_judges else None

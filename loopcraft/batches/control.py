@@ -12,6 +12,7 @@ from loopcraft.batches.models import INVALID, KIND, PENDING, Row, Setup, TableBa
 from loopcraft.batches.planning import Plan
 from loopcraft.batches.results import search_words
 from loopcraft.batches.work import restart_clock
+from loopcraft.database.fields import storable_name
 from loopcraft.database.transactions import writing
 from loopcraft.engine.events import UNFINISHED, InBatch, RunQueued
 from loopcraft.errors import UsageError
@@ -59,7 +60,7 @@ def store_batch(
         batch = TableBatch.objects.create(
             batch=create_batch(KIND, plan.concurrency, plan.limits, is_running=False),
             version=version,
-            name=name.encode(errors="replace").decode().replace("\0", "")[:200],
+            name=storable_name(name),
             headers_json=dump_cells(table.headers),
             width=_count_own_columns(table),
             header_row=table.header_row if _keeps_blank_rows(table) else None,

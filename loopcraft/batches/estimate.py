@@ -1,7 +1,7 @@
 """Estimate what a batch's remaining rows will cost, from the rows that have run."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from statistics import mean
 from typing import Any
@@ -60,14 +60,17 @@ def estimate_rest(batch: TableBatch, rows: int) -> Estimate | None:
         return None
     spans = calls.values_list("run").annotate(Min("started"), Max("finished"))
     row_seconds = sum((end - start).total_seconds() for _, start, end in spans) / len(runs)
+    estimate = Estimate(
+        measured_rows=len(runs),
+        rows=rows,
+        tokens=round(sum(spend.tokens for spend in spends) / len(runs) * rows),
+        seconds=row_seconds * math.ceil(rows / batch.batch.lanes),
+    )
     costs = [spend.cost_usd for spend in spends if spend.cost_usd is not None]
-    is_priced = len(costs) == len(spends)
+    if len(costs) < len(spends):
+        return estimate
     # A row that a router ends without a call costs nothing.
     costs += [Decimal(0)] * (len(runs) - len(spends))
-    return Estimate(
-        len(runs),
-        rows,
-        round(sum(spend.tokens for spend in spends) / len(runs) * rows),
-        row_seconds * math.ceil(rows / batch.batch.lanes),
-        *([mean(costs) * rows, min(costs) * rows, max(costs) * rows] if is_priced else []),
+    return replace(
+        estimate, cost_usd=mean(costs) * rows, low_usd=min(costs) * rows, high_usd=max(costs) * rows
     )

@@ -83,9 +83,8 @@ class Outcomes:
         last = Event.objects.filter(run__batch=self.job.pk, run__rounds=0, seq=F("run__last_seq"))
         endings = {row.run_id: row.event for row in last if isinstance(row.event, RunEnded)}
         # An error can quote the text, and every role may read these reasons.
-        for run in last.filter(run__is_guarded=True, name=RunEnded.name).values_list(
-            "run", flat=True
-        ):
+        guarded = last.filter(run__is_guarded=True, name=RunEnded.name)
+        for run in guarded.values_list("run", flat=True):
             if run in endings:
                 endings[run] = endings[run].model_copy(update={"reason": shared_reason(run)})
         return endings

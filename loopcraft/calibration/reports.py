@@ -113,6 +113,9 @@ def report_of(outcomes: Outcomes) -> Report:
     twice = [(by_number[n], j) for n, j in outcomes.judged(Case.REPEAT).items() if n in by_number]
     figures, (inverted, inversions) = calibration.overall(judged), calibration.inversions(judged)
     cap = outcomes.job.version.spec.settings.max_rounds or 1
+    false_passes, threshold = figures.false_passes, None
+    if node.rubric:
+        threshold = calibration.suggested_threshold(judged, float(node.rubric.threshold))
     return Report(
         ranking=sorted(judged, key=lambda result: (-result.score, not result.passed)),
         figures=figures,
@@ -125,13 +128,9 @@ def report_of(outcomes: Outcomes) -> Report:
         flips=calibration.flips(twice, model_judged_ids(node)),
         outcome_flips=rate(sum(a.passed != b.passed for a, b in twice), len(twice)),
         probes=[Probe(c.example.name, probed.get(c.number)) for c in outcomes.of(Case.PROBE)],
-        threshold=calibration.suggested_threshold(judged, float(node.rubric.threshold))
-        if node.rubric
-        else None,
+        threshold=threshold,
         cap=cap,
-        gets_through=chance_within_rounds(figures.false_passes, cap)
-        if figures.false_passes
-        else None,
+        gets_through=chance_within_rounds(false_passes, cap) if false_passes else None,
         contest=_compare_judges(outcomes, by_number) if outcomes.job.rival_setup else None,
     )
 

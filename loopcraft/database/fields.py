@@ -1,4 +1,4 @@
-"""Custom Django model fields."""
+"""Custom Django model fields, and the values that fit them on both databases."""
 
 import json
 from typing import Any
@@ -14,3 +14,8 @@ class JSONText(models.JSONField):
 
     def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> Any:
         return json.dumps(value)
+
+
+def storable_name(file_name: str) -> str:
+    """Return a file's name as a name column takes it: valid Unicode, without NUL, and short."""
+    return file_name.encode(errors="replace").decode().replace("\0", "")[:200]

@@ -19,6 +19,7 @@ from loopcraft.calibration.column_names import (
     join_first_errors,
 )
 from loopcraft.database import sql
+from loopcraft.database.fields import storable_name
 from loopcraft.database.pages import in_pages
 from loopcraft.database.transactions import lock_row, writing
 from loopcraft.errors import UsageError
@@ -140,7 +141,7 @@ def save_dataset(loop: models.Loop, name: str, rows: Sequence[LocatedCase]) -> D
     The rows are stored in many short transactions, so that a large import delays no run. The
     dataset is hidden, and has no digest, until the last of them.
     """
-    name = name.encode(errors="replace").decode().replace("\0", "")[:200]
+    name = storable_name(name)
     digest = sha256()
     for place, case in rows:
         digest.update(json.dumps([place, vars(case)]).encode())

@@ -215,14 +215,13 @@ def _build_held_out_arm(
     It uses the first of these that is given: other questions, another model with the loop's own
     rubric, or the rows' expected answers.
     """
+    evaluator, model = loop.evaluators[node], choices.held_out_model or None
     inherited = ["loopcraft", "name", "inputs"]
-    model, evaluator, criteria_node = choices.held_out_model or None, loop.evaluators[node], None
+    criteria_node, by_expected = None, False
     if questions := choices.held_out_questions:
+        title = "other criteria"
         criteria = [{"id": f"question_{n}", "ask": literal(q)} for n, q in enumerate(questions, 1)]
-        title, judge = (
-            "other criteria",
-            {"model": model or evaluator.model, "rubric": {"criteria": criteria}},
-        )
+        judge = {"model": model or evaluator.model, "rubric": {"criteria": criteria}}
     elif model:
         if not evaluator.calls_a_model and not survey.questions:
             raise UsageError(
@@ -232,10 +231,11 @@ def _build_held_out_arm(
         title, criteria_node = short_name(model), HELD_OUT
         judge = loop.document()["nodes"][node] | {"model": model, "panel": None, "escalate": None}
     elif survey.with_expected and choices.scores_expected:
+        title, by_expected = "the expected answers", True
         criteria = [{"id": "expected", "check": ExpectedAnswer.name, "text": "-"}]
+        judge = {"rubric": {"criteria": criteria}}
         # With no inputs, braces in an expected answer stay literal.
         inherited.remove("inputs")
-        title, judge = "the expected answers", {"rubric": {"criteria": criteria}}
     else:
         return None
     sources = evaluator.sources if criteria_node else ()
@@ -258,11 +258,9 @@ def _build_held_out_arm(
         trial=Trial(HELD_OUT, ""),
         is_guarded=is_guarded,
     )
-    return (
-        arm
-        if questions or model
-        else arm.model_copy(update={"node": HELD_OUT, "by_expected": True})
-    )
+    if by_expected:
+        arm.node, arm.by_expected = HELD_OUT, True
+    return arm
 
 
 def _stand_in(loop: Loop, source: str) -> dict[str, Any]:

@@ -37,7 +37,7 @@ class Counts:
     diagnoses: Counter[str] = field(default_factory=Counter)
     # Runs by their latency, rounded to two significant digits so that there are few keys.
     milliseconds: Counter[int] = field(default_factory=Counter)
-    # Rounds by `criterion_key`: those with a verdict, and those that failed or were unsure.
+    # Rounds by `tally_key`: those with a verdict, and those that failed or were unsure.
     judged: Counter[str] = field(default_factory=Counter)
     failed: Counter[str] = field(default_factory=Counter)
 
@@ -68,7 +68,7 @@ def total(parts: Iterable[Counts]) -> Counts:
     return result
 
 
-def criterion_key(node: str, criterion: str) -> str:
+def tally_key(node: str, criterion: str) -> str:
     return f"{node}/{criterion}"
 
 
@@ -109,7 +109,7 @@ def count_run(
 
 def _count_verdicts(counts: Counts, node: str, judgement: events.Judgement) -> None:
     for verdict in judgement.verdicts:
-        key = criterion_key(node, verdict.id)
+        key = tally_key(node, verdict.id)
         if verdict.verdict in ("pass", "fail", "unsure"):
             counts.judged[key] += 1
         if verdict.verdict in ("fail", "unsure"):

@@ -23,7 +23,7 @@ from loopcraft.production.counting import (
     period_start,
     uncounted_runs,
 )
-from loopcraft.production.counts import Counts, criterion_key, total
+from loopcraft.production.counts import Counts, tally_key, total
 from loopcraft.production.models import Feedback, Period, Sample, Tally, Traffic
 from loopcraft.production.sampling import SampleReport, compare_with_people
 from loopcraft.runs.launch.publishing import latest_version, served_version
@@ -230,7 +230,7 @@ def _criterion_figures(
     numbers: dict[_Criterion, set[int]] = defaultdict(set)
     for row in rows:
         for criterion in criteria[row.version_id]:
-            if rounds := row.counts.judged[key := criterion_key(*criterion[:2])]:
+            if rounds := row.counts.judged[key := tally_key(*criterion[:2])]:
                 judged[criterion][row.start] += rounds
                 failed[criterion][row.start] += row.counts.failed[key]
                 numbers[criterion].add(versions[row.version_id].number)

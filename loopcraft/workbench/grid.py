@@ -115,7 +115,8 @@ def _build_column(
     known: KnownVerdicts,
 ) -> Column:
     key, is_empty = cell_key(example), not example.output.strip()
-    cells, due = {} if is_empty else checker.cells(example), []
+    cells = {} if is_empty else checker.cells(example)
+    due = []
     commands = [c.id for c in subject.criteria if isinstance(c, Command)]
     cells |= {name: known.cell(key, name, subject.bases.get(name)) for name in commands}
     # As in a run, the judge is not asked about a text that cannot pass.
@@ -145,7 +146,8 @@ def _score(subject: Subject, cells: dict[str, Cell]) -> tuple[Result | None, flo
     if subject.is_holistic:
         if (verdict := cells[OVERALL].verdict) is None:
             return None, None
-        return verdict.verdict if verdict.verdict in ("pass", "unsure") else "fail", verdict.score
+        result: Result = verdict.verdict if verdict.verdict in ("pass", "unsure") else "fail"
+        return result, verdict.score
     rubric = subject.loop.evaluators[subject.node].rubric if subject.loop else None
     if rubric is None or None in subject.ids:
         return None, None
@@ -154,4 +156,5 @@ def _score(subject: Subject, cells: dict[str, Cell]) -> tuple[Result | None, flo
     scored, is_complete = evaluate(rubric, verdicts), all(cell.verdict for cell in cells.values())
     if scored.unsure:
         return ("unsure", scored.score) if is_complete else (None, None)
-    return "pass" if scored.passed else "fail", scored.score if is_complete else None
+    result = "pass" if scored.passed else "fail"
+    return result, (scored.score if is_complete else None)

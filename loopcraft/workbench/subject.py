@@ -43,10 +43,11 @@ class Subject:
         """Return the criteria in order, with None for one that is invalid or repeats an id."""
         criteria: list[Criterion | None] = []
         for written in self._written:
-            criteria.append(None)
-            with suppress(ValueError):
-                if all(written.get("id") != other.id for other in criteria if other):
-                    criteria[-1] = read_criterion(written)
+            is_repeated = any(other and other.id == written.get("id") for other in criteria)
+            try:
+                criteria.append(None if is_repeated else read_criterion(written))
+            except ValueError:
+                criteria.append(None)
         return criteria
 
     @property

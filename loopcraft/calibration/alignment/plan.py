@@ -13,7 +13,7 @@ from loopcraft.calibration.alignment.worked_examples import (
     MAX_CHARACTERS,
     MAX_PAIRS,
     add_worked_examples,
-    size_of,
+    length_of,
 )
 from loopcraft.calibration.examples import digest
 from loopcraft.calibration.models import Case, Job
@@ -63,10 +63,10 @@ class AlignmentPlan(Plan):
 def _costliest_worked_examples(examples: Sequence[Example]) -> list[Example]:
     """Return the longest examples that may be shown, or else a stand-in of the maximum size."""
     count = 2 * MAX_PAIRS
-    short_enough = [example for example in examples if count * size_of(example) <= MAX_CHARACTERS]
+    short_enough = [example for example in examples if count * length_of(example) <= MAX_CHARACTERS]
     if len(short_enough) < min(len(examples), count):
         return [Example("", "x" * MAX_CHARACTERS)]
-    return sorted(short_enough, key=size_of, reverse=True)[:count]
+    return sorted(short_enough, key=length_of, reverse=True)[:count]
 
 
 def proposal_setup(judging: RunQueued, inputs: Mapping[str, str]) -> RunQueued:
@@ -103,22 +103,18 @@ def plan_alignment(
     ]
     left_out = sum(example.output in shown for example in labelled)
     # Sorting by digest samples a long list, and makes the result independent of its order.
-    kept = sorted({digest(example): example for example in kept}.values(), key=digest)[
-        :MAX_EXAMPLES
-    ]
+    by_digest = {digest(example): example for example in kept}
+    kept = sorted(by_digest.values(), key=digest)[:MAX_EXAMPLES]
     if not kept:
         raise UsageError(
             "There is no labelled example besides those that the judge is shown. Label about 30."
         )
     earlier = _calibrated_results(loop_id, loop, node, folder)
-    cases = [
-        PlannedCase(
-            Case.EXAMPLE,
-            e,
-            before=replace(earlier[digest(e)], example=e) if digest(e) in earlier else None,
-        )
-        for e in kept
-    ]
+    cases = []
+    for example in kept:
+        judged = earlier.get(digest(example))
+        before = replace(judged, example=example) if judged else None
+        cases.append(PlannedCase(Case.EXAMPLE, example, before=before))
     second_model = second_model or (evaluator.escalate.model if evaluator.escalate else "")
     rival = plans.rival_setup(loop, node, second_model, folder)
     setup = plans.build_setup(loop, node, folder)

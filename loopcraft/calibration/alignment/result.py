@@ -1,6 +1,6 @@
 """What an alignment found. It is stored as JSON, so a new field needs a default."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
 
@@ -30,6 +30,9 @@ class Comparison:
     # What was not tried, and why.
     note: str = ""
     ability: Ability | None = None
+
+    def with_nothing_kept(self) -> "Comparison":
+        return replace(self, attempts=tuple(replace(one, kept=False) for one in self.attempts))
 
 
 @dataclass(frozen=True)

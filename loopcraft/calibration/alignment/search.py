@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from judges.examples import Example
@@ -11,9 +10,13 @@ from judges.stats.fitting import MIN_CORRECTIONS, Observation
 from loopcraft.base.formatting import counted
 from loopcraft.calibration.alignment import rewording
 from loopcraft.calibration.alignment.changes import KeyChange, diff_of, only_criteria, with_changes
-from loopcraft.calibration.alignment.escalation import doubtful_texts, fit_escalation
+from loopcraft.calibration.alignment.escalation import (
+    FittedEscalation,
+    doubtful_texts,
+    fit_escalation,
+)
 from loopcraft.calibration.alignment.result import Alignment, Attempt, Comparison
-from loopcraft.calibration.alignment.split import Split
+from loopcraft.calibration.alignment.split import Passes, Split
 from loopcraft.calibration.alignment.versions import Versions
 from loopcraft.calibration.alignment.worked_examples import add_worked_examples
 from loopcraft.calibration.criterion_labels import abilities_of
@@ -55,37 +58,40 @@ class Search:
         return next(filter(None, planned), [])
 
     def result(self) -> Alignment:
-        criteria, changes = self._compared, self._kept_changes
-        passes = {
-            (c.name, n): p for c in criteria for n, p in zip(c.numbers, c.best.passes, strict=True)
-        }
-        total, agreed = (
-            sum(len(c.labels) for c in criteria),
-            sum(c.agreed(c.best) for c in criteria),
-        )
-        escalation = Comparison(None, total, agreed, (), self._escalation_note())
-        if self.outcomes.of(Case.RIVAL):
-            fitted = fit_escalation(
-                criteria, self.job.second_model, self.outcomes.judged(Case.RIVAL)
-            )
-            escalation = replace(escalation, attempts=(fitted.attempt,), note="")
-            if fitted.attempt.kept:
-                changes, passes = [*changes, fitted.change], dict(fitted.passes)
         abilities = abilities_of(self.node, list(self.baseline.values()))
-        comparisons = [self._comparison(c, abilities[c.name]) for c in criteria]
-        comparisons += [escalation] if self.node.rubric else []
+        comparisons = [self._comparison(c, abilities[c.name]) for c in self._compared]
+        changes, passes = self._kept_changes, self._kept_passes
+        fitted = self._fit_escalation()
+        if self.node.rubric:
+            comparisons.append(self._escalation_comparison(fitted))
+        if fitted and fitted.attempt.kept:
+            changes, passes = [*changes, fitted.change], fitted.passes
         before, after = self.split.agreement({}), self.split.agreement(passes)
         if sum(after) <= sum(before):
             # What helped a criterion on inferred labels did not help on the person's own.
             changes, after = [], before
-            comparisons = [
-                replace(c, attempts=tuple(replace(a, kept=False) for a in c.attempts))
-                for c in comparisons
-            ]
-        diff = diff_of(self.loop, self.job.node, changes)
+            comparisons = [comparison.with_nothing_kept() for comparison in comparisons]
         return Alignment(
-            tuple(comparisons), tuple(changes), diff, len(before), sum(before), sum(after)
+            comparisons=tuple(comparisons),
+            changes=tuple(changes),
+            diff=diff_of(self.loop, self.job.node, changes),
+            labels=len(before),
+            agreed_before=sum(before),
+            agreed_after=sum(after),
         )
+
+    def _fit_escalation(self) -> FittedEscalation | None:
+        if not self.outcomes.of(Case.RIVAL):
+            return None
+        second_opinions = self.outcomes.judged(Case.RIVAL)
+        return fit_escalation(self._compared, self.job.second_model, second_opinions)
+
+    def _escalation_comparison(self, fitted: FittedEscalation | None) -> Comparison:
+        labels = sum(len(versions.labels) for versions in self._compared)
+        agreed = sum(versions.agreed(versions.best) for versions in self._compared)
+        if fitted:
+            return Comparison(None, labels, agreed, (fitted.attempt,))
+        return Comparison(None, labels, agreed, (), self._escalation_note())
 
     def _comparison(self, versions: Versions, ability: Ability) -> Comparison:
         best = versions.best
@@ -153,6 +159,14 @@ class Search:
     @property
     def _kept_changes(self) -> list[KeyChange]:
         return [change for versions in self._compared for change in versions.best.changes]
+
+    @property
+    def _kept_passes(self) -> Passes:
+        return {
+            (versions.name, number): passes
+            for versions in self._compared
+            for number, passes in zip(versions.numbers, versions.best.passes, strict=True)
+        }
 
     def _second_judge_cases(self) -> Iterable[PlannedCase]:
         mistakes = sum(len(c.labels) - c.agreed(c.best) for c in self._compared)

@@ -33,25 +33,20 @@ def choose_worked_examples(
         in_use = set(chain(*chosen.values()))
         # A text that another criterion shows cannot be held out anyway, so use it first.
         own.sort(key=lambda n: (n not in in_use, digest(labelled[n])))
-        sides = [
-            [
-                n
-                for n in own
-                if labelled[n].criteria[name] == label and _may_show(labelled[n], pairs)
-            ]
-            for label in (True, False)
-        ]
-        pairs = min(pairs, *(len(side) // 3 for side in sides))
-        chosen[name] = list(chain(*zip(*(side[:pairs] for side in sides), strict=True)))
+        showable = [n for n in own if _may_show(labelled[n], pairs)]
+        passing = [n for n in showable if labelled[n].criteria[name]]
+        failing = [n for n in showable if not labelled[n].criteria[name]]
+        pairs = min(pairs, len(passing) // 3, len(failing) // 3)
+        chosen[name] = list(chain(*zip(passing[:pairs], failing[:pairs], strict=True)))
     return chosen
 
 
-def size_of(example: Example) -> int:
+def length_of(example: Example) -> int:
     return sum(map(len, (example.output, *example.inputs.values())))
 
 
 def _may_show(example: Example, pairs: int) -> bool:
-    return 2 * pairs * size_of(example) <= MAX_CHARACTERS and not is_withheld_draft(example)
+    return 2 * pairs * length_of(example) <= MAX_CHARACTERS and not is_withheld_draft(example)
 
 
 def add_worked_examples(node: Evaluator, name: str, examples: Sequence[Example]) -> KeyChange:

@@ -91,9 +91,8 @@ class Grader:
         """
         state = state_of(str(outcome.run_id))
         loop = step.design.arms[LOOP].loop
-        if not (
-            judged := next((r for r in state.rounds if r.judgement.score < 1 or not r.passed), None)
-        ):
+        judged = next((r for r in state.rounds if r.judgement.score < 1 or not r.passed), None)
+        if judged is None:
             return
         node, draft = state.setup.limited_loop(loop).evaluators[judged.node], judged.judgement.draft
         if draft.flaw_description:

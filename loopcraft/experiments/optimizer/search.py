@@ -42,8 +42,7 @@ def advance_search(
     try:
         _Search(optimization, grader).advance()
     except _Ended as ended:
-        status, reason = ended.args
-        return Ending(str(status), reason)
+        return ended.ending
     except RuleError as error:
         return Ending(Status.ERROR.value, str(error))
     except _Waiting:
@@ -75,7 +74,11 @@ class _Waiting(Exception):
 
 
 class _Ended(Exception):
-    """Raised with a status and a reason when the search is over."""
+    """Raised when the search is over."""
+
+    def __init__(self, status: str, reason: str) -> None:
+        super().__init__(reason)
+        self.ending = Ending(str(status), reason.strip())
 
 
 class _Search:
@@ -93,7 +96,7 @@ class _Search:
             self._make_attempts()
         except _Ended as ended:
             best = best_attempt(self.attempts)
-            if ended.args[0] == DONE and best and best.number and self.spec.reserved:
+            if ended.ending.status == DONE and best and best.number and self.spec.reserved:
                 self._confirm(best)
             raise
 
@@ -107,7 +110,7 @@ class _Search:
         # An error says nothing about a prompt, so only rows with both verdicts count.
         if not (rows := [row for row in old if row in new]):
             why = self._error_reason(steps[1]) or self._error_reason(steps[0])
-            raise _Ended(Status.ERROR, f"No reserved row got a verdict. {why}".strip())
+            raise _Ended(Status.ERROR, f"No reserved row got a verdict. {why}")
         before, after = (_mean_scores([scores[row] for row in rows]) for scores in (old, new))
         passed_before, passed_after = (_passes(step).filter(row__in=rows).count() for step in steps)
         confirmation = Confirmation(
@@ -150,14 +153,14 @@ class _Search:
             )
             raise _Ended(
                 Status.ERROR,
-                f"The target score was reached, but some rows got no verdict. {why}".strip(),
+                f"The target score was reached, but some rows got no verdict. {why}",
             )
 
     def _score_baseline(self) -> Attempt:
         prompt = self.arm.loop.generators[self.spec.generator].prompt
         step = self._evaluate_prompt(0, prompt, self.spec.unseen)
         if not (row_scores := self.grader.score_rows(step)):
-            raise _Ended(Status.ERROR, f"No row got a verdict. {self._error_reason(step)}".strip())
+            raise _Ended(Status.ERROR, f"No row got a verdict. {self._error_reason(step)}")
         return self._with_scores(Attempt(0, prompt, True, "The original prompt."), step, row_scores)
 
     def _make_attempt(self, number: int, best: Attempt) -> Attempt:
@@ -183,9 +186,8 @@ class _Search:
 
     def _propose(self, number: int, best: Attempt) -> tuple[str, str | None]:
         """Return a proposed prompt, and the reason to reject it, if there is one."""
-        failures = self.grader.failures(
-            seen := self._evaluate_prompt(best.number, best.prompt, self.spec.seen)
-        )
+        seen = self._evaluate_prompt(best.number, best.prompt, self.spec.seen)
+        failures = self.grader.failures(seen)
         if not failures and not self.grader.score_rows(seen):
             raise _Ended(Status.ERROR, f"No training row got a verdict. {self._error_reason(seen)}")
         if not failures:
@@ -202,7 +204,7 @@ class _Search:
         draft = state_of(str(step.outcomes.get(arm=LOOP).run_id)).draft
         if draft is None:
             raise _Ended(
-                Status.ERROR, f"The model returned no proposal. {self._error_reason(step)}".strip()
+                Status.ERROR, f"The model returned no proposal. {self._error_reason(step)}"
             )
         prompt = proposals.parse_proposal(draft.output, best.prompt)
         tried = [attempt.prompt for attempt in self.attempts]
@@ -229,12 +231,16 @@ class _Search:
         Raise `_Waiting` while it is running.
         """
         optimization = self.optimization
-        shared = {
-            key: getattr(optimization, key) for key in ("batch", "version", "dataset", "started_by")
+        fields = {
+            "batch": optimization.batch,
+            "version": optimization.version,
+            "dataset": optimization.dataset,
+            "started_by": optimization.started_by,
+            "design_json": design.model_dump_json(),
+            "size": len(design.rows or ()),
         }
-        step_fields = {"design_json": design.model_dump_json(), "size": len(design.rows or ())}
         with locked_batch(optimization.batch_id):
-            step, _ = optimization.steps.get_or_create(step=name, defaults=shared | step_fields)
+            step, _ = optimization.steps.get_or_create(step=name, defaults=fields)
         if not step.ended:
             raise _Waiting
         return step

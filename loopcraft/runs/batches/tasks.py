@@ -48,9 +48,8 @@ def take_unclaimed_batches() -> None:
         # A kind that this release does not know is left for a newer worker.
         known = unclaimed_batches().filter(kind__in=list(settings.LOOPCRAFT_BATCH_KINDS))
         waiting = known.exclude(pk__in=list(_schedulers)).order_by("pk")
-        for batch_id in list(
-            waiting.values_list("pk", flat=True)[: MAX_BATCHES - len(_schedulers)]
-        ):
+        free = MAX_BATCHES - len(_schedulers)
+        for batch_id in list(waiting.values_list("pk", flat=True)[:free]):
             if not stopping.is_set() and (lease := claim_batch(batch_id, even_if_reserved=False)):
                 thread = threading.Thread(target=_schedule, args=[lease], daemon=True)
                 thread.start()

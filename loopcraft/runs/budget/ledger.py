@@ -43,15 +43,13 @@ class Ledger:
         if ask.minimum is None or state.in_flight:
             return ask
         budgets = [(settings, state.spend)]
-        if (
-            self.setup.batch
-            and not (shared := batch_budget.read(self.setup.batch.id)).calls_in_flight
-        ):
+        shared = batch_budget.read(self.setup.batch.id) if self.setup.batch else None
+        if shared and not shared.calls_in_flight:
             budgets.append((shared.limits, shared.spend))
         if self.has_a_monthly_limit:
             monthly_limit.lock_total()
-        if self.has_a_monthly_limit and (Spend.of(ask.reserved) + ask.ahead).cost_usd is not None:
-            budgets += monthly_limit.monthly_budget()
+            if (Spend.of(ask.reserved) + ask.ahead).cost_usd is not None:
+                budgets += monthly_limit.monthly_budget()
         return fit_to_budget(ask, budgets)
 
     def reserve(

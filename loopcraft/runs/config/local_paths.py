@@ -40,7 +40,9 @@ def may_look_up(model: str) -> bool:
 def introduce_paths(models: Iterable[str]) -> None:
     """Remember the paths among these model names, if the current caller may introduce them."""
     names = [name for name in models if local_source(name) and _is_storable(name)]
-    for name in names if names and _may_introduce.get()() else ():
+    if not (names and _may_introduce.get()()):
+        return
+    for name in names:
         if is_path(resolved := resolve_model(name, judge=False)) and _is_storable(resolved):
             rows = [ModelPath(name=spelling) for spelling in {name, resolved}]
             ModelPath.objects.bulk_create(rows, ignore_conflicts=True)

@@ -21,7 +21,7 @@ from loopcraft.runs.launch.registered_tools import (
 )
 from loopcraft.spec.loop import Loop
 from loopcraft.spec.nodes import MAX_PATTERNS
-from loopcraft.spec.problems import Problem
+from loopcraft.spec.problems import Place, Problem
 from loopcraft.spec.source import Source
 from loopcraft.spec.validation import validate
 from loopcraft.spec.validation.outline import Outline
@@ -120,10 +120,9 @@ def _check_documents(folder: str | None, outline: Outline) -> Iterator[Problem]:
 
 
 def _check_models(judging: bool, outline: Outline) -> Iterator[Problem]:
-    workspace_models, has_budget = (
-        _load_models_or_defaults(),
-        outline.settings.get("budget_usd") is not None,
-    )
+    workspace_models = _load_models_or_defaults()
+    has_budget = outline.settings.get("budget_usd") is not None
+    needs_prices = has_budget or workspace_models.needs_prices
     for node, kind in outline.kinds.items():
         if judging and kind != "evaluator":
             continue
@@ -140,16 +139,14 @@ def _check_models(judging: bool, outline: Outline) -> Iterator[Problem]:
                 message = f"The connection “{model}” has no model of its own."
                 hint = f"Give it one under Settings, or write {model}/MODEL."
                 yield Problem("MISSING_VALUE", message, hint, place)
-            elif (has_budget or workspace_models.needs_prices) and workspace_models.price(
-                model
-            ) is None:
-                limit = (
-                    "loop has a dollar budget" if has_budget else "workspace has a monthly limit"
-                )
-                yield Problem(
-                    "UNPRICED_MODEL",
-                    f"The {limit}, but {model} has no known price.",
-                    f"Set one under Settings, or with `loopcraft price {shlex.quote(model)} IN OUT`"
-                    ", in dollars per million tokens. 0 is a price.",
-                    place,
-                )
+            elif needs_prices and workspace_models.price(model) is None:
+                yield _unpriced_problem(model, place, has_budget=has_budget)
+
+
+def _unpriced_problem(model: str, place: Place, *, has_budget: bool) -> Problem:
+    limit = "loop has a dollar budget" if has_budget else "workspace has a monthly limit"
+    hint = (
+        f"Set one under Settings, or with `loopcraft price {shlex.quote(model)} IN OUT`, "
+        "in dollars per million tokens. 0 is a price."
+    )
+    return Problem("UNPRICED_MODEL", f"The {limit}, but {model} has no known price.", hint, place)
