@@ -1,9 +1,12 @@
 """Agents under Settings, on the canvas, in the trace and through the API."""
 
+from decimal import Decimal
+
 import pytest
 
 from canvas.studio.to_document import to_document
 from loopcraft.agents.agent import RegisteredAgent
+from loopcraft.runs.budget.monthly_limit import set_limit, spent_this_month
 from loopcraft.runs.config.tool_registry import AGENTS
 from tests.loopcraft.agents.conftest import agent  # noqa: F401
 from tests.support.agent_server import with_agent
@@ -34,6 +37,25 @@ def test_a_stored_header_is_kept_but_never_shown_or_sent_elsewhere(client, form,
     assert agent.headers[0]["X-Key"] == SECRET
     client.post(f"{EDIT}delete/")
     assert not AGENTS.all()
+
+
+def test_a_test_makes_one_call_within_the_monthly_limit(client, form, agent):  # noqa: F811
+    body = '{"ask": "{{ prompt }}", "to": "{{ inputs.who }}", "on": "{{ inputs.topic }}"}'
+    client.post(NEW, form | {"body": body})
+    assert "Test it" in client.get(EDIT).text
+    agent.script({"output": "<b>Hi", "cost_usd": 0.25}, {"text": "Hi"})
+
+    def test(**typed):
+        return client.post(f"{EDIT}test/", typed).text
+
+    assert "It replied “&lt;b&gt;Hi”" in test(prompt="Greet", inputs="who = Ann")
+    assert agent.bodies == [{"ask": "Greet", "to": "Ann", "on": "Greet"}]
+    assert agent.headers[0]["X-Key"] == SECRET and spent_this_month() == Decimal("0.25")
+    assert "replied with nothing at $.output" in test()
+    assert "is not an input" in test(inputs="Ann")
+    set_limit("1")
+    assert "monthly limit" in test()
+    assert len(set(agent.keys)) == len(agent.keys) == 2
 
 
 def test_it_must_be_declared_safe_to_call_again(client, form):
