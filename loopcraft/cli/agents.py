@@ -88,10 +88,10 @@ def add(name: str, url: str, function: str, **options: Any) -> None:
 
 
 def _read_body(option: str) -> str:
-    from loopcraft.base.textfile import read_text
+    from loopcraft.base.textfile import read_text, unix_newlines
 
     text = read_text(Path(option[1:]).expanduser()) if option.startswith("@") else option
-    return text.replace("\r\n", "\n").strip()
+    return unix_newlines(text).strip()
 
 
 @command.command("remove")

@@ -1,7 +1,6 @@
 """Parse a loop's inputs from command-line options, and read the texts that a person gives."""
 
 import os
-import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 import click
 
-from loopcraft.base.textfile import read_text, text_from
+from loopcraft.base.textfile import read_text, text_from, unix_newlines
 from loopcraft.errors import UsageError
 from loopcraft.files.file import MAX_FILE_BYTES, File
 
@@ -42,7 +41,7 @@ def parse_inputs(pairs: tuple[str, ...], task: str | None) -> dict[str, object]:
 
 def read_edit(path: Path) -> str:
     """Read a text without the line ends that an editor adds, which a length check would count."""
-    return re.sub(r"\r\n?", "\n", read_text(path)).rstrip()
+    return unix_newlines(read_text(path)).rstrip()
 
 
 def read_stdin() -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from loopcraft.base.textfile import read_text
+from loopcraft.base.textfile import read_text, unix_newlines
 from loopcraft.cli.inputs import input_options, parse_inputs, read_stdin
 from loopcraft.cli.output.terminal import json_option
 
@@ -34,4 +34,4 @@ def command(
     from loopcraft.cli.output.progress import follow_trial
     from loopcraft.runs.execution.inline import judge_text
 
-    follow_trial(partial(judge_text, file, node, text, inputs), as_json=as_json)
+    follow_trial(partial(judge_text, file, node, unix_newlines(text), inputs), as_json=as_json)

@@ -22,3 +22,9 @@ def test_a_rows_edit_is_read_in_the_same_way(batch, batches, tmp_path):  # noqa:
     (file := tmp_path / "edit.txt").write_bytes(b"Mine,\r\nDONE\r\n")
     [row] = batches("edit", 1, file).rows
     assert (row["status"], row["output"]) == ("edited", "Mine,\nDONE")
+
+
+def test_a_file_to_judge_may_have_windows_line_ends(command, loop_file, tmp_path):  # noqa: F811
+    file = loop_file(loop({"id": "line", "check": "regex", "pattern": "(?m)^a$"}))
+    (text := tmp_path / "text.txt").write_bytes(b"a\r\nb\r\n")
+    assert command("judge", file, "--output-file", text, "--json").printed["status"] == "passed"
