@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_safe
 
 from canvas.access.visitors import visitor_of
 from canvas.api.auth import allows_anonymous
@@ -19,13 +19,10 @@ from canvas.mcp.configuration import TOKEN_VARIABLE
 from canvas.models import Board
 from canvas.studio.backups import version_text
 from canvas.studio.boards import open_board
-from canvas.studio.to_document import to_document
 from canvas.studio.yaml_text import text_of
 from loopcraft.auth.accounts import Right
 from loopcraft.database.transactions import is_sqlite
-from loopcraft.runs.launch.preflight import check_runnable
 from loopcraft.runs.launch.publishing import live_publication, served_version
-from loopcraft.runs.launch.versions import save_version
 from loopcraft.runs.models import LoopVersion
 from loopcraft.spec.conditions.tree import INPUTS
 from loopcraft.spec.loop import Loop
@@ -33,13 +30,9 @@ from loopcraft.spec.loop import Loop
 _MAX_SAMPLE_LENGTH = 80
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@require_safe
 def dialog(request: HttpRequest, loop_id: int) -> HttpResponse:
-    """Show the dialog. On a POST, save the canvas as a version first."""
-    board = open_board(loop_id)
-    if request.method == "POST":
-        save_version(board.loop, check_runnable(to_document(board).source))
-    return render_dialog(request, board)
+    return render_dialog(request, open_board(loop_id))
 
 
 def render_dialog(request: HttpRequest, board: Board) -> HttpResponse:
