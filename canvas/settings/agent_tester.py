@@ -70,7 +70,7 @@ def _call(agent: RegisteredAgent, prompt: str, inputs: dict[str, str]) -> Iterat
         return
     assert isinstance(answer, AgentReply)
     sources = counted(len(answer.sources or ()), "source")
-    cost = "no cost" if answer.cost_usd is None else f"a cost of {dollars(answer.cost_usd)}"
-    yield "pass", f"It replied “{excerpt(answer.text)}”, and reported {sources} and {cost}."
+    cost = "not reported" if answer.cost_usd is None else dollars(answer.cost_usd)
+    yield "pass", f"It replied “{excerpt(answer.text)}”, with {sources}. Its cost was {cost}."
     for warning in reply_warnings(started, answer):
         yield "unsure", warning.message

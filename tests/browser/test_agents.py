@@ -17,7 +17,9 @@ def press(page, name):
 def test_an_endpoint_is_registered_chosen_and_traced(page):
     with agent_server() as agent:
         sources = [{"title": "refunds.md", "text": f"Refunds take 14 days. {MARKUP}"}]
-        agent.script({"answer": "Soon."}, {"answer": "In 14 days.", "sources": sources})
+        agent.script(
+            {"answer": "OK"}, {"answer": "Soon."}, {"answer": "In 14 days.", "sources": sources}
+        )
         page.goto("/settings/")
         page.get_by_role("link", name="Add an endpoint").click()
         page.get_by_label("Name", exact=True).fill("support")
@@ -33,6 +35,8 @@ def test_an_endpoint_is_registered_chosen_and_traced(page):
         page.get_by_label("Cost ceiling").fill("0.05")
         press(page, "Save")
         expect(page.get_by_role("status").first).to_contain_text("Saved.")
+        press(page, "Test it")
+        expect(page.locator("#tested")).to_contain_text("It replied “OK”")
         assert audit_page(page) == []
 
         page.goto("/loops/")
@@ -53,4 +57,4 @@ def test_an_endpoint_is_registered_chosen_and_traced(page):
         page.locator("#call-2").click()
         expect(page.locator("dialog .call")).to_contain_text("That draft did not pass review.")
         assert audit_page(page) == []
-        assert agent.headers[1]["X-Key"] == "a-key"
+        assert agent.headers[2]["X-Key"] == "a-key"
