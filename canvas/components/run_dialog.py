@@ -116,10 +116,8 @@ def dialog_context(loop: Loop, setup: RunQueued, loop_id: int | None = None) -> 
         "max_tokens": planned.tokens,
         "max_cost_with_retries": with_retries.cost_usd,
         "typical": typical_spend(loop_id, setup.prices) if loop_id else None,
-        "shortfall": None
-        if setup.trial
-        else first_shortfall(loop, state, (loop.settings, Spend())),
-        "monthly": None if setup.trial else _monthly_warning(loop, state, planned.cost_usd),
+        "shortfall": first_shortfall(loop, state, (loop.settings, Spend())),
+        "monthly": _monthly_warning(loop, state, planned.cost_usd),
         "all_local": bool(setup.prices) and all(map(local_source, setup.prices)),
         "has_agents": bool(setup.agents),
         "agent_without_ceiling": next(
