@@ -8,6 +8,7 @@ from canvas.studio import snapshots
 from canvas.studio.from_document import fill_board
 from canvas.studio.to_document import to_document
 from canvas.studio.yaml_text import text_of
+from loopcraft.runs.launch.publishing import latest_version
 from loopcraft.runs.models import LoopVersion
 from loopcraft.spec.export import to_yaml
 
@@ -51,7 +52,7 @@ def version_text(version: LoopVersion) -> str:
 def back_up_unversioned(board: Board, note: str) -> None:
     """Back up the board, unless its latest version holds all of it."""
     current = build_backup(board, note)
-    latest = board.loop.versions.order_by("number").last()
+    latest = latest_version(board.pk)
     # A holistic evaluator keeps its criteria on the board, but versions leave them out.
     with_criteria = board.nodes.exclude(criteria=None)
     has_unused_checklist = any(node.values.get("method") == "holistic" for node in with_criteria)

@@ -12,6 +12,7 @@ from canvas.studio.to_document import to_document
 from loopcraft.database.transactions import lock_row, writing
 from loopcraft.runs.config.default_budget import blank_loop_settings
 from loopcraft.runs.config.local_paths import introduce_paths
+from loopcraft.runs.launch.publishing import latest_version
 from loopcraft.runs.models import Loop
 from loopcraft.spec.graph import FINISH
 from loopcraft.spec.loop import UNTITLED
@@ -44,7 +45,7 @@ def open_board(loop_id: int) -> Board:
     with writing():
         lock_row(Loop, loop_id)
         board, is_new = Board.objects.get_or_create(loop=loop)
-        latest = loop.versions.order_by("number").last()
+        latest = latest_version(loop_id)
         if latest and (is_new or board.mirrors_id not in (None, latest.pk)):
             board.mirrors = latest
             board.revision += 1

@@ -33,21 +33,15 @@ def drawing(
     places = positions(graph, outline.data["layout"])
     tones = edge_tones(graph) | dict.fromkeys(graph.shadowed, _NEVER_TAKEN)
     ids = {name: keys.get(("nodes", name), name) for name in places}
+    nodes = []
+    for name, place in places.items():
+        node = {"id": ids[name], "name": name, **place}
+        node |= _card_fields(outline, name, models.get(name, ()))
+        if name in graph.evaluators:
+            node |= _calibration_fields(statuses.get(name, Standing()))
+        nodes.append(node)
     return {
-        "nodes": [
-            {
-                "id": ids[name],
-                "name": name,
-                **place,
-                **_card_fields(outline, name, models.get(name, ())),
-            }
-            | (
-                _calibration_fields(statuses.get(name, Standing()))
-                if name in graph.evaluators
-                else {}
-            )
-            for name, place in places.items()
-        ],
+        "nodes": nodes,
         "edges": [
             {
                 "id": keys.get(("edges", index), edge_id(index)),

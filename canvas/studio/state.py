@@ -7,8 +7,9 @@ from typing import Any
 
 from canvas.models import Board, Criterion, Edge, Node, Reference, Row, Rule
 from canvas.studio import snapshots
+from canvas.studio.condition_builder import to_builder_rows
 from canvas.studio.drawing import drawing
-from canvas.studio.edge_presets import edge_presets, to_builder_rows
+from canvas.studio.edge_presets import edge_presets
 from canvas.studio.evaluator_names import is_valid_name
 from canvas.studio.forms.row_forms import form_class
 from canvas.studio.live_version import live_state

@@ -46,10 +46,10 @@ def read_text(text: str) -> tuple[dict[str, Any] | None, list[Problem]]:
     try:
         check_runnable(source)
     except InvalidLoopError as error:
-        fits = _UNSTORABLE_CODES.isdisjoint(problem.code for problem in error.problems)
-        return to_storable_document(
-            source.data
-        ) if fits and not source.problems else None, error.problems
+        codes = {problem.code for problem in error.problems}
+        if source.problems or codes & _UNSTORABLE_CODES:
+            return None, error.problems
+        return to_storable_document(source.data), error.problems
     return to_storable_document(source.data), []
 
 

@@ -85,15 +85,10 @@ def _change(board: Board, data: QueryDict) -> None:
 
 def _add_node(board: Board, data: QueryDict) -> CreatedRows:
     kind = _read_choice(data, "kind", (*NODE_FORMS, BLOCK))
-    place = (
-        (_parse_coordinate(data.get("x", "")), _parse_coordinate(data.get("y", "")))
-        if "x" in data
-        else ()
-    )
+    place = [_parse_coordinate(data.get(axis, "")) for axis in "xy"] if "x" in data else None
     if kind != BLOCK:
-        return [
-            graph_edits.add_node(board, kind, *(place or graph_edits.find_free_position(board)))
-        ]
+        x, y = place or graph_edits.find_free_position(board)
+        return [graph_edits.add_node(board, kind, x, y)]
     if place:
         graph_edits.move(board, BLOCK, *place)
     graph_edits.show_block(board)

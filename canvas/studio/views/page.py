@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from canvas.errors import error_page
 from canvas.models import Board, Edge, Node
 from canvas.studio.boards import open_board
-from canvas.studio.edge_presets import condition_subjects
+from canvas.studio.condition_builder import condition_subjects
 from canvas.studio.forms.node_forms import NODE_FORMS, EvaluatorForm, GeneratorForm
 from canvas.studio.forms.row_forms import build_form
 from canvas.studio.rows import find_row
