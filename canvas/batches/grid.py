@@ -8,10 +8,12 @@ from django.urls import reverse
 from canvas.components.grid import (
     IDLE_POLL_SECONDS,
     RUNNING_POLL_SECONDS,
+    TRACE_KEY,
     Grid,
     GridQuery,
     GridRow,
     Option,
+    Shortcut,
     paginate,
     wording_of,
 )
@@ -23,6 +25,14 @@ from loopcraft.engine.visibility import Audience
 
 _TRIED = tuple({s for _, statuses in GROUPS.values() for s in statuses} - {PENDING, INVALID})
 _FILTERS = {"tried": ("tried", _TRIED), **GROUPS}
+_SHORTCUTS = (
+    Shortcut("A", "accept", needs_edit=True),
+    Shortcut("U", "undo", needs_edit=True),
+    Shortcut("E", "edit", needs_edit=True),
+    Shortcut("R", "rerun", needs_edit=True),
+    Shortcut("GMB", "save as an example", needs_edit=True),
+    TRACE_KEY,
+)
 
 
 def filtered_rows(batch: TableBatch, query: GridQuery) -> QuerySet[Row]:
@@ -52,7 +62,9 @@ def build_grid(batch: TableBatch, counts: Counts, query: GridQuery, audience: Au
     ]
     everything = Option("", "all", batch.size)
     poll_seconds = RUNNING_POLL_SECONDS if batch.batch.is_running else IDLE_POLL_SECONDS
-    return Grid(query, page, rows, [everything, *filters], criteria, poll_seconds)
+    return Grid(
+        query, page, rows, [everything, *filters], criteria, poll_seconds, shortcuts=_SHORTCUTS
+    )
 
 
 def grid_row(row: Row, setup: Setup, wording: Mapping[str, str], audience: Audience) -> GridRow:

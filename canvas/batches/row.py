@@ -35,6 +35,7 @@ def panel(request: HttpRequest, batch_id: int, number: int) -> HttpResponse:
     context = {
         "row": row,
         "review": review,
+        "trace": row.run_id,
         "shown": grid_row(row, row.setup, {}, audience),
         "cost": from_nanos(row.cost_nanos),
         **_cells(row),

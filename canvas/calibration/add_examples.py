@@ -1,5 +1,6 @@
 """Views that add calibration examples: pasted, uploaded as a table, or taken from past runs."""
 
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -14,7 +15,7 @@ from canvas.calibration.paste_dialog import paste_dialog, posted_label
 from canvas.components.uploads import upload_dialog
 from canvas.studio.boards import open_board
 from loopcraft.calibration.criterion_labels import certainty_of
-from loopcraft.calibration.drafts import recent_drafts
+from loopcraft.calibration.drafts import explain_no_drafts, recent_drafts
 from loopcraft.calibration.examples import RunRound, save_examples
 from loopcraft.calibration.saved_rounds import save_round
 from loopcraft.runs.models import Run
@@ -37,7 +38,7 @@ def upload(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
     """Upload examples. If `rubric` has the evaluator's key, return to its Rubric page."""
     next_url = reverse("evaluator", args=[loop_id, node])
     if key := request.GET.get("rubric"):
-        next_url = reverse("workbench", args=[loop_id], query={"node": key, "show": "example"})
+        next_url = reverse("workbench", args=[loop_id], query={"node": key, "only": "example"})
     subject = find_current_evaluator(loop_id, node)
     return upload_dialog(request, ExampleUpload(request, subject, next_url))
 
@@ -53,8 +54,10 @@ def take_drafts(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
         for number, judged in drafts
     )
     save_examples(loop_id, node, (judged.example for _, judged in drafts), places)
-    queue_url = reverse("queue", args=[loop_id, node])
-    return redirect(queue_url if drafts else f"{queue_url}?none")
+    if drafts:
+        return redirect("queue", loop_id, node)
+    messages.info(request, explain_no_drafts(loop_id, subject.node_filter))
+    return redirect("evaluator", loop_id, node)
 
 
 @require_POST

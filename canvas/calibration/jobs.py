@@ -9,20 +9,17 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from canvas.calibration.alignment import report_context
 from canvas.calibration.job_status import JOB_TITLES, is_calibrated, job_progress
+from canvas.calibration.job_texts import build_grid, job_texts
+from canvas.components.grid import GridQuery
 from canvas.components.progress import Action, answer_poll, is_poll, resume_action
 from canvas.components.resume_dialog import resume_dialog
 from judges.stats.agreement import MIN_EXAMPLES_PER_LABEL
-from judges.stats.calibration import Judged
-from loopcraft.calibration.examples import digest, examples_of
 from loopcraft.calibration.models import Job
 from loopcraft.calibration.outcomes import Outcomes, spend_of
-from loopcraft.calibration.reports import changes_of, report_of
-from loopcraft.calibration.unjudged import unjudged_texts
+from loopcraft.calibration.reports import report_of
 from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions
 from loopcraft.gateway.names import short_name
 from loopcraft.runs.batches.control import cancel_batch
-
-MAX_RANKING_ROWS = 60
 
 
 @require_safe
@@ -40,24 +37,20 @@ def page(request: HttpRequest, job_id: int) -> HttpResponse:
         return render(request, "calibration/job.html", context | {"progress": job_progress(job)})
     if job.kind == Job.ALIGNMENT:
         return render(request, "calibration/alignment.html", context | report_context(job))
-    return render(request, "calibration/job.html", context | _results_context(job))
+    return render(
+        request, "calibration/job.html", context | _results_context(job, GridQuery.of(request))
+    )
 
 
-def _results_context(job: Job) -> dict[str, Any]:
+def _results_context(job: Job, query: GridQuery) -> dict[str, Any]:
     outcomes = Outcomes(job)
-    unjudged, next_steps = unjudged_texts(outcomes), []
-    context: dict[str, Any] = {
-        "unjudged": unjudged[:MAX_RANKING_ROWS],
-        "unjudged_count": len(unjudged),
-    }
-    if unjudged:
+    texts, next_steps = job_texts(outcomes), []
+    context = {"grid": build_grid(outcomes, texts, query)}
+    if any(text.unjudged for text in texts.values()):
         url = reverse("resume-job", args=[job.pk])
         next_steps.append(resume_action(url, has_stopped=job.status != Job.DONE))
     if job.kind == Job.REJUDGING:
-        return context | {
-            "changes": changes_of(outcomes),
-            "progress": job_progress(job, next_steps),
-        }
+        return context | {"progress": job_progress(job, next_steps)}
     report, wording = report_of(outcomes), criterion_descriptions(outcomes.evaluator)
     has_failed = job.status == Job.DONE and not is_calibrated(job)
     if report.abilities and job.status == Job.DONE:
@@ -68,24 +61,10 @@ def _results_context(job: Job) -> dict[str, Any]:
         "abilities": [(name, wording[name], ability) for name, ability in report.abilities.items()],
         "report": report,
         "has_failed": has_failed,
-        "rows": _ranking_rows(job, report.ranking),
         "by_criterion": list(report.by_criterion.items()),
         "enough": MIN_EXAMPLES_PER_LABEL,
         "rubric": outcomes.evaluator.rubric,
     }
-
-
-def _ranking_rows(job: Job, ranking: list[Judged]) -> list[tuple[Judged, int | None]]:
-    """Return the ranking's rows, each with its example's id, or None if the example was deleted.
-
-    A long ranking is truncated, with the judge's mistakes first.
-    """
-    if len(ranking) > MAX_RANKING_ROWS:
-        ranking = sorted(ranking, key=lambda judged: not judged.is_wrong)[:MAX_RANKING_ROWS]
-    keys = [digest(judged.example) for judged in ranking]
-    existing = examples_of(job.version.loop_id, job.node_now).filter(digest__in=keys)
-    ids = dict(existing.values_list("digest", "pk"))
-    return [(judged, ids.get(key)) for judged, key in zip(ranking, keys, strict=True)]
 
 
 @require_POST

@@ -3,20 +3,21 @@
 from functools import partial
 from typing import Any
 
+from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from canvas.access.visitors import visitor_of
 from canvas.calibration import worked_examples
 from canvas.calibration.current_evaluator import CurrentEvaluator, find_current_evaluator
+from canvas.calibration.example_grid import ExampleGrid
 from judges.examples import LABELS, Example
 from judges.llm.holistic import OVERALL
 from loopcraft.auth.accounts import Right
 from loopcraft.calibration import models
-from loopcraft.calibration.drafts import explain_no_drafts, rounds_of
+from loopcraft.calibration.drafts import rounds_of
 from loopcraft.calibration.examples import implied_label, relabel
 from loopcraft.errors import UsageError
 from loopcraft.production.models import Feedback
@@ -24,48 +25,41 @@ from loopcraft.production.models import Feedback
 MAX_FEEDBACK_SHOWN = 3
 
 _MEETS = {"pass": True, "fail": False}
-_LABEL_SHORTCUTS = (("good", "G"), ("borderline", "M"), ("bad", "B"))
 
 
 @require_safe
 def queue(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
-    """Redirect to the next unlabelled example, wrapping round to those that were skipped.
-
-    Those that the judge was least sure of come first, since their labels teach it most.
-    """
-    subject, after = find_current_evaluator(loop_id, node), request.GET.get("after", "")
-    later = waiting = subject.examples.filter(is_labelled=False).order_by("certainty", "pk")
-    if (
-        after.isdecimal()
-        and len(after) < 18
-        and (last := subject.examples.filter(pk=after).first())
-    ):
-        later = waiting.filter(
-            Q(certainty__gt=last.certainty) | Q(certainty=last.certainty, pk__gt=last.pk)
-        )
-    if row := later.first() or waiting.first():
-        return redirect("example", loop_id, node, row.pk)
-    reason = explain_no_drafts(loop_id, subject.node_filter) if "none" in request.GET else ""
-    return render(request, "calibration/queue.html", subject.context | {"why_no_drafts": reason})
+    """Redirect to the examples, with the next unlabelled one open."""
+    if address := ExampleGrid(request, find_current_evaluator(loop_id, node)).queue_address():
+        return redirect(address)
+    messages.info(request, "Nothing is waiting for a label.")
+    return redirect("evaluator", loop_id, node)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def example(request: HttpRequest, loop_id: int, node: str, example_id: int) -> HttpResponse:
+    """Label an example, show its `panel`, or redirect to the grid with that panel open."""
     subject = find_current_evaluator(loop_id, node)
     row = get_object_or_404(subject.examples, pk=example_id)
-    if request.method != "POST":
-        context = subject.context | _context(subject, row) | {"feedback": _feedback(request, row)}
-        return render(request, "calibration/example.html", context)
+    if request.method == "POST":
+        _save_labels(request, subject, row)
+        return HttpResponse(status=204)
+    grid = ExampleGrid(request, subject)
+    if "panel" not in request.GET:
+        return redirect(grid.address_of(row))
+    context: dict[str, Any] = {"shown": grid.row(row), "feedback": _feedback(request, row)}
+    context |= subject.context | _context(subject, row)
+    return render(request, "calibration/_example.html", context)
+
+
+def _save_labels(request: HttpRequest, subject: CurrentEvaluator, row: models.Example) -> None:
     label, criteria = _posted_labels(request, subject, row)
-    is_leaving = "next" in request.POST
+    is_leaving = "leaving" in request.POST
     if label not in LABELS and (label or not (criteria or is_leaving)):
         raise UsageError("Say whether it is good, borderline or bad, or label a criterion.")
     # Passing over an example does not confirm a label that a model gave it.
     if not is_leaving or (subject.evaluator.rubric and criteria != row.example.criteria):
         relabel(row, label, criteria)
-    if is_leaving:
-        return redirect(f"{reverse('queue', args=[loop_id, node])}?after={row.pk}")
-    return redirect(request.path)
 
 
 def _feedback(request: HttpRequest, row: models.Example) -> list[Feedback]:
@@ -119,8 +113,8 @@ def _context(subject: CurrentEvaluator, row: models.Example) -> dict[str, Any]:
         "judged": judged,
         "is_wrong": judged and row.label == ("bad" if judged.passed else "good"),
         "items": items,
-        "choices": _LABEL_SHORTCUTS,
-        "waiting": subject.examples.filter(is_labelled=False).count(),
+        "output_title": "Text",
+        "trace": judged and judged.run,
     }
 
 
@@ -146,7 +140,7 @@ def add_worked_example(
     worked_examples.add(
         subject, criterion, row.example, meets=meets, reason=request.POST.get("reason", "")
     )
-    return redirect("example", loop_id, node, row.pk)
+    return HttpResponse(status=204)
 
 
 @require_POST

@@ -2,24 +2,19 @@
 
 from collections import Counter
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from canvas.access.visitors import visitor_of
 from canvas.calibration.current_evaluator import current_loop, find_current_evaluator
+from canvas.calibration.example_grid import ExampleGrid
 from canvas.calibration.job_status import JOB_TITLES, job_badge
 from canvas.studio.boards import open_board
-from loopcraft.auth.accounts import Right
-from loopcraft.calibration.drafts import withheld_ids
 from loopcraft.calibration.examples import evaluators_with_data, transfer_examples
 from loopcraft.calibration.models import Job
-from loopcraft.calibration.plans import worked_example_texts
 from loopcraft.calibration.uploads import last_upload
 from loopcraft.runs.queries.calibration_status import calibration_statuses
 
-EXAMPLES_PER_PAGE = 50
 MAX_JOBS_SHOWN = 8
 # The five examples that a new user is asked to add: each label, with advice on what to choose.
 STARTER_EXAMPLES = (
@@ -58,19 +53,16 @@ def page(request: HttpRequest, loop_id: int, node: str) -> HttpResponse:
         slots.append((label, advice, counts[label] >= wanted[label]))
     jobs = Job.objects.filter(version__loop=loop_id, node_now=node).order_by("-pk")
     worked = subject.evaluator.worked_examples
-    examples = subject.examples
-    if not visitor_of(request).may(Right.INSPECT):
-        examples = examples.exclude(pk__in=withheld_ids(examples))
+    grid = ExampleGrid(request, subject)
     context = {
         "status": calibration_statuses(loop_id, subject.loop)[node],
         "slots": [] if wanted <= counts else slots,
         "counts": [(label, counts[label]) for label in wanted],
         "can_calibrate": counts["good"] and counts["bad"],
         "waiting": subject.examples.filter(is_labelled=False).count(),
-        "page": Paginator(examples, EXAMPLES_PER_PAGE).get_page(request.GET.get("page")),
-        "last_id": examples.values_list("pk", flat=True).last(),
+        "grid": grid.build(),
+        "last_id": grid.examples.values_list("pk", flat=True).last(),
         "last_upload": last_upload(loop_id, node).values_list("upload", flat=True).first(),
-        "shown": worked_example_texts(subject.evaluator),
         "worked": [
             (name, *numbered)
             for name, examples in worked.items()

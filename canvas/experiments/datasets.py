@@ -11,7 +11,9 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from canvas.calibration.current_evaluator import current_loop
+from canvas.components.grid import GridQuery
 from canvas.components.uploads import upload_dialog
+from canvas.experiments.dataset_rows import build_grid
 from canvas.experiments.dataset_upload import DatasetUpload
 from canvas.models import Board
 from canvas.studio.boards import open_board
@@ -84,18 +86,11 @@ def collect(request: HttpRequest, loop_id: int) -> HttpResponse:
 @require_safe
 def page(request: HttpRequest, dataset_id: int) -> HttpResponse:
     dataset = get_object_or_404(Dataset.objects.select_related("loop"), pk=dataset_id)
-    rows = Paginator(dataset.rows.order_by("number"), PER_PAGE).get_page(request.GET.get("page"))
-    rows.object_list = [row.with_renames(dataset.renames_for()) for row in rows]
-    names = list(dict.fromkeys(name for row in rows for name in row.case.inputs))
     context = {
         "loop": dataset.loop,
         "dataset": dataset,
         "is_offered": offered_datasets(dataset.loop_id).filter(pk=dataset.pk).exists(),
-        "page": rows,
-        "names": names,
-        "rows": [(row, [row.case.inputs.get(name, "") for name in names]) for row in rows],
-        "has_criteria": any(row.case.extra_criteria for row in rows),
-        "has_expected": any(row.case.expected for row in rows),
+        "grid": build_grid(dataset, GridQuery.of(request)),
     }
     return render(request, "experiments/dataset.html", context)
 

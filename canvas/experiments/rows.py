@@ -18,6 +18,7 @@ from canvas.components.grid import (
     worded_verdicts,
     wording_of,
 )
+from canvas.experiments.dataset_rows import row_label
 from canvas.experiments.reports import find_or_404, page_context
 from judges.verdicts import Verdict
 from loopcraft.engine.descriptions import criterion_key
@@ -31,7 +32,6 @@ from loopcraft.experiments.reports.totals import RowOutcomes, by_row
 from loopcraft.experiments.scoring import score_run
 from loopcraft.experiments.setbacks import fill_in_setbacks
 from loopcraft.runs.queries.history import shared_reason, state_of
-from loopcraft.runs.queries.search import fold_case, fold_for_search, query_words
 
 _FILTERS: dict[str, tuple[str, Callable[[RowOutcomes], bool]]] = {
     "passed": ("passed", lambda row: LOOP in row.own and row.own[LOOP].passed),
@@ -71,6 +71,7 @@ def panel(request: HttpRequest, experiment_id: int, number: int) -> HttpResponse
     [row], titles = load_rows_by_number(experiment, [number]), _titles(experiment)
     context = {
         "row": row,
+        "trace": row.loop_outcome and row.loop_outcome.run_id,
         "shown": _grid_row(experiment, row, {}),
         "inputs": list(row.data.case.inputs.items()),
         "verdicts": list(_verdicts(experiment, row.loop_outcome)),
@@ -108,14 +109,15 @@ def _matching_numbers(experiment: Experiment, query: GridQuery) -> Sequence[int]
             if query.criterion in _unmet(one)
         }
         numbers = [number for number in numbers if number in failing]
-    if words := list(map(fold_case, query_words(query.search))):
+    if query.search:
         outputs = dict(own.values_list("row", "output"))
-        found = set()
-        for number, (_, case) in enumerate(rows_of(experiment.dataset)):
-            output = json.loads(outputs.get(number, '""'))
-            text = fold_for_search([*case.inputs.values(), case.expected, output])
-            if all(word in text for word in words):
-                found.add(number)
+        found = {
+            number
+            for number, (_, case) in enumerate(rows_of(experiment.dataset))
+            if query.finds(
+                [*case.inputs.values(), case.expected, json.loads(outputs.get(number, '""'))]
+            )
+        }
         numbers = [number for number in numbers if number in found]
     return numbers
 
@@ -128,7 +130,7 @@ def _grid_row(experiment: Experiment, row: RowDetails, wording: Mapping[str, str
         placeholder = "This loop may withhold its texts, so they are only in the trace."
     return GridRow(
         number=row.data.number,
-        label=row.data.place.removeprefix("row ").removeprefix("line ").partition(" (")[0],
+        label=row_label(row.data),
         url=reverse("experiment-row", args=[experiment.pk, row.data.number]),
         inputs=list(row.data.case.inputs.values()),
         output=(outcome.text or None) if outcome else None,

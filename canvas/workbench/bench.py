@@ -15,7 +15,7 @@ from loopcraft.workbench.texts import Texts
 
 
 class Bench:
-    """The query names the evaluator's row (`node`), the kind of text (`show`) and the `page`."""
+    """The query names the evaluator's row (`node`), the kind of text (`only`) and the `page`."""
 
     def __init__(self, request: HttpRequest, board: Board) -> None:
         self.request, self.board = request, board
@@ -34,7 +34,7 @@ class Bench:
             is_only_evaluator=len(self.evaluators) == 1,
         )
         self.page, self._shown = self.texts.page(
-            request.GET.get("show", ""), request.GET.get("page")
+            request.GET.get("only", ""), request.GET.get("page")
         )
 
     @cached_property

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
+from canvas.components.grid import GridRow, Option
 from canvas.models import Board
 from canvas.studio.boards import open_board
 from canvas.studio.forms.row_forms import build_form
@@ -18,7 +19,8 @@ from loopcraft.workbench.grid import Column, build_columns
 from loopcraft.workbench.texts import KINDS
 
 _KIND_TITLES = {"pasted": "Pasted", "draft": "Drafts", "example": "Examples"}
-_LABELS = (("good", "Good"), ("borderline", "Borderline"), ("bad", "Bad"))
+_LABELS = (("good", "Good"), ("borderline", "~"), ("bad", "Bad"))
+_RESULT_TITLES = {"pass": "Passes", "fail": "Fails", "unsure": "Unsure"}
 
 
 @require_safe
@@ -50,17 +52,40 @@ def _grid_context(bench: Bench) -> dict[str, Any]:
         "bench": bench,
         "board": bench.board,
         "page": bench.page,
-        "shown": kind if (kind := bench.request.GET.get("show")) in counts else "",
-        "kinds": [
-            ("", "All", sum(counts.values())),
-            *((kind, _KIND_TITLES[kind], count) for kind, count in counts.items()),
+        "only": kind if (kind := bench.request.GET.get("only")) in counts else "",
+        "filters": [
+            Option("", "all", sum(counts.values())),
+            *(Option(kind, _KIND_TITLES[kind], count) for kind, count in counts.items()),
         ],
+        "headings": [(column, _heading(column)) for column in bench.columns],
         "rows": rows,
         "labels": _LABELS,
         "disagreements": sum(column.disagrees for column in bench.columns)
         + sum(cell["disagrees"] for _, _, cells in rows for cell in cells),
         **judging_context(bench),
     }
+
+
+def _heading(column: Column) -> GridRow:
+    """Describe a text and its result, for the head of its column and for the panel."""
+    text, example = column.text, column.example
+    label = text.kind.capitalize()
+    if example.model_labelled:
+        label = "Model-labelled"
+    elif text.kind == "draft" and text.judged_in:
+        label = f"Draft, round {text.judged_in.round}"
+    return GridRow(
+        number=0,
+        label=label,
+        url="",
+        inputs=(),
+        output=example.output,
+        status=column.result or "",
+        status_title=_RESULT_TITLES.get(column.result or "", ""),
+        score=column.score,
+        note=f"From {example.name}",
+        flag="Disagrees with its label" if column.disagrees else "",
+    )
 
 
 def _cell_context(bench: Bench, column: Column, name: str | None) -> dict[str, Any]:
@@ -80,14 +105,17 @@ def details(request: HttpRequest, loop_id: int) -> HttpResponse:
     """Show one text in full, and the verdict on the criterion whose key is `row`, if any."""
     bench = Bench(request, get_object_or_404(Board, pk=loop_id))
     [column] = build_columns(bench.subject, [bench.texts.find(request.GET.get("text", ""))])
-    name = bench.rows.get(key := request.GET.get("row", ""))
+    name = bench.rows.get(request.GET.get("row", ""))
     wording = {
         criterion.id: criterion.describe() for criterion in bench.subject.criteria if criterion
     }
     context = {
         "bench": bench,
         "column": column,
-        "key": key,
+        "shown": _heading(column),
+        "inputs": list(column.example.inputs.items()),
+        "output_title": "Text",
+        "trace": column.cells[name].run if name else None,
         "wording": wording.get(name or "", "The overall verdict"),
         **_cell_context(bench, column, name),
     }

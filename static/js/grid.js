@@ -1,16 +1,20 @@
 // The review grid: keeps the rows current, and lets the keyboard move through them and act on one.
 
+import { clearCheckboxes, showCheckboxes } from "./grid_checkboxes.js";
+import { bindGridKeys } from "./grid_keys.js";
+import { controlFor, panel, showInPanel } from "./grid_panel.js";
 import { announce, byId, dialog } from "./page.js";
 import { request } from "./session.js";
 
 const SEARCH_DELAY_MS = 200;
-const MOVES = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 };
-// The keys that press a control of the open row, besides those that the control itself declares.
-const EXAMPLE_KEYS = { g: '.keep [value="good"]', b: '.keep [value="bad"]' };
-const FORM_KEYS = ["e", "r"];
-const ROW_KEYS = ["a", "u", "t", ...FORM_KEYS, ...Object.keys(EXAMPLE_KEYS)];
+// In a batch's row, these keys press the buttons that save its text as an example.
+const EXAMPLE_KEYS = { g: '.keep [value="good"]', m: '.keep [value="borderline"]', b: '.keep [value="bad"]' };
+// The keys that put the focus in a field.
+const FIELD_KEYS = ["e", "r", "w"];
+// The keys that press a control of the open row: those in the legend under the rows, and a digit for each criterion.
+const legend = [...document.querySelectorAll("[data-row-keys]")];
+const ROW_KEYS = [...legend.flatMap(({ dataset }) => [...dataset.rowKeys.toLowerCase()]), ..."123456789"];
 
-const panel = byId("grid-panel");
 const filters = byId("grid-filters");
 const query = new URLSearchParams(location.search);
 let selected = query.get("row");
@@ -18,6 +22,8 @@ query.delete("row");
 // What was typed and not sent, by row and form. It is restored when its row is opened again.
 const drafts = new Map();
 const lastHtml = new Map();
+// Whether a criterion of the open example has been marked since it was saved.
+let hasUnsavedMarks = false;
 
 const rows = () => [...document.querySelectorAll(".grid-table tbody tr")];
 const selectedRow = () => byId(`row-${selected}`);
@@ -68,8 +74,9 @@ async function showPage(page) {
     await htmx.swap({ target, swap: "innerMorph", text: part.innerHTML, sourceElement: target });
   }
   markSelection();
+  showCheckboxes();
   const shown = byId("row-body")?.dataset.revision;
-  if (!panel.hidden && !openForm() && shown !== selectedRow()?.dataset.revision) await loadPanel();
+  if (!panel.hidden && !openForm() && !hasUnsavedMarks && shown !== selectedRow()?.dataset.revision) await loadPanel();
 }
 
 let refreshes = 0;
@@ -97,12 +104,9 @@ async function loadPanel() {
   const response = await request(selectedRow().dataset.url);
   if (!response.ok) return;
   const hadFocus = panel.contains(document.activeElement);
-  const scrolled = panel.dataset.number === selected ? byId("row-body").scrollTop : 0;
-  panel.innerHTML = await response.text();
-  htmx.process(panel);
-  Object.assign(panel, { hidden: false }).dataset.number = selected;
-  byId("row-body").scrollTop = scrolled;
-  for (const form of panel.querySelectorAll("form[id]")) {
+  showInPanel(await response.text(), selected);
+  panel.dataset.number = selected;
+  for (const form of panel.querySelectorAll("form[id^=row-]")) {
     if (!drafts.has(draftKey(form))) continue;
     form.elements.text.value = drafts.get(draftKey(form));
     showForm(form);
@@ -111,7 +115,24 @@ async function loadPanel() {
   if (hadFocus) focusSelection();
 }
 
-function closePanel() {
+function post(form, body) {
+  const url = form.getAttribute("action") ?? byId(`row-${panel.dataset.number}`).dataset.url;
+  return request(url, { method: "POST", body, headers: { "HX-Request": "true" } });
+}
+
+// Leaving an example keeps the marks on its criteria, and confirms nothing else.
+async function saveMarks() {
+  if (!hasUnsavedMarks) return;
+  const body = new FormData(byId("labels"));
+  body.append("leaving", "");
+  const response = await post(byId("labels"), body);
+  hasUnsavedMarks = false;
+  if (response.ok) await refresh();
+  else announce("The marks on the criteria could not be saved.");
+}
+
+async function closePanel() {
+  await saveMarks();
   panel.hidden = true;
   markSelection();
   focusSelection();
@@ -124,6 +145,7 @@ function showForm(shown) {
 
 async function select(row, { opens = !panel.hidden } = {}) {
   if (!row) return;
+  await saveMarks();
   selected = row.dataset.number;
   markSelection();
   focusSelection();
@@ -134,6 +156,8 @@ async function select(row, { opens = !panel.hidden } = {}) {
 }
 
 async function changeQuery(changes) {
+  await saveMarks();
+  clearCheckboxes();
   for (const [name, value] of Object.entries(changes)) {
     if (value) query.set(name, value);
     else query.delete(name);
@@ -144,20 +168,21 @@ async function changeQuery(changes) {
 
 // Selects the next or previous row, on another page if need be. Returns whether there was one.
 async function move(step) {
+  await saveMarks();
   const next = selectedRow() ? rows()[rows().indexOf(selectedRow()) + step] : rows()[0];
   if (next) return select(next).then(() => true);
   const page = Number(query.get("page") ?? 1) + step;
   const links = [...document.querySelectorAll("#grid-rows nav a")];
   if (!links.some(({ search }) => new URLSearchParams(search).get("page") === `${page}`)) return false;
-  const [opens, left] = [!panel.hidden, Number(selected)];
+  const [opens, passed] = [!panel.hidden, new Set(rows().map(({ id }) => id))];
   await changeQuery({ page });
-  const beyond = rows().filter((row) => (row.dataset.number - left) * step > 0);
+  const beyond = rows().filter(({ id }) => !passed.has(id));
   await select(step > 0 ? beyond[0] : beyond.at(-1), { opens });
   return true;
 }
 
 async function send(form, body) {
-  const response = await request(byId(`row-${panel.dataset.number}`).dataset.url, { method: "POST", body, headers: { "HX-Request": "true" } });
+  const response = await post(form, body);
   if (!response.ok) {
     const error = await response.text();
     // If the row has changed, show how. What was typed is restored.
@@ -167,7 +192,9 @@ async function send(form, body) {
     return;
   }
   drafts.delete(draftKey(form));
-  form.hidden = Boolean(form.id);
+  if (form.id === "labels") hasUnsavedMarks = false;
+  await saveMarks();
+  form.hidden = form.id.startsWith("row-");
   focusSelection();
   if (body.get("action") === "accept") {
     announce(`${panel.querySelector("h2").textContent} is accepted.`);
@@ -184,45 +211,68 @@ async function pressInRow(key) {
   if (panel.hidden || panel.dataset.number !== selected) await select(selectedRow(), { opens: true });
   // The edit is on show, and it is the earlier text that would be accepted.
   if (key === "a" && openForm()?.id === "row-edit") return announce("Send or discard your edit first.");
-  const control = panel.querySelector(EXAMPLE_KEYS[key] ?? `[aria-keyshortcuts="${key.toUpperCase()}"]`);
-  if (control?.name === "action") await send(control.form, new FormData(control.form, control));
-  else control?.click();
+  const control = controlFor(key) ?? (key in EXAMPLE_KEYS ? panel.querySelector(EXAMPLE_KEYS[key]) : null);
+  if (!control) return;
+  if (control.id === "next-row") await moveToNext();
+  else if (control.role === "radiogroup") chooseNext(control);
+  else if (control.matches("input")) control.focus();
+  else if (control.type === "submit" && !control.form.hasAttribute("hx-post")) await send(control.form, new FormData(control.form, control));
+  else control.click();
 }
 
-// Keys typed between E or R and the appearance of their field are text, and must not act as commands.
-let isOpeningForm = false;
+async function moveToNext() {
+  if (!(await move(1))) announce("That was the last row.");
+}
+
+function chooseNext(group) {
+  const choices = [...group.querySelectorAll("input")];
+  const next = choices[(choices.findIndex(({ checked }) => checked) + 1) % choices.length];
+  next.checked = true;
+  hasUnsavedMarks = true;
+  group.scrollIntoView({ block: "nearest" });
+  announce(`Criterion ${group.ariaKeyShortcuts}: ${next.labels[0].textContent}`);
+}
+
+// Keys typed between a field's key and the appearance of the field are text, and must not act as commands.
+let isOpeningField = false;
 let pendingMoves = 0;
 
-function onFormKey(event, form) {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
-  else if (event.key === "Escape") {
-    form.hidden = true;
-    focusSelection();
-  } else return;
-  event.preventDefault();
+function queuePress(key) {
+  const opensField = FIELD_KEYS.includes(key);
+  isOpeningField = opensField;
+  enqueue(() => pressInRow(key)).then(() => opensField && (isOpeningField = false));
 }
 
+// The keys of the search field and of an open form.
 document.addEventListener("keydown", (event) => {
-  const { target, repeat } = event;
-  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  const { target, key, ctrlKey, metaKey } = event;
   if (dialog.open || event.isComposing) return;
-  if (openForm()?.contains(target)) return onFormKey(event, openForm());
-  if (event.ctrlKey || event.metaKey || event.altKey || isOpeningForm) return;
-  const isTyping = target.matches("input, select, textarea");
-  const scrollsPanel = target === byId("row-body") && key.startsWith("Arrow");
-  if (target === byId("q") && ["ArrowDown", "Enter"].includes(key)) enqueue(search).then(() => enqueue(() => select(rows()[0])));
-  else if (isTyping || scrollsPanel) return;
-  else if (key in MOVES) {
-    // A held key moves only as fast as rows load, so that it stops when it is released.
-    if (!(repeat && pendingMoves)) queueMove(MOVES[key]);
-  } else if (key === "Enter" && target === document.body) enqueue(() => select(selectedRow() ?? rows()[0], { opens: true }));
-  else if (key === "Escape") enqueue(closePanel);
-  else if (key === "/") byId("q").select();
-  else if (ROW_KEYS.includes(key) && !repeat) {
-    isOpeningForm = FORM_KEYS.includes(key);
-    enqueue(() => pressInRow(key)).then(() => FORM_KEYS.includes(key) && (isOpeningForm = false));
-  } else return;
+  const form = openForm()?.contains(target) ? openForm() : null;
+  if (form && key === "Enter" && (ctrlKey || metaKey)) form.requestSubmit();
+  else if (key === "Escape" && (form || target.matches("#row-body input"))) {
+    if (form) form.hidden = true;
+    focusSelection();
+  } else if (target === byId("q") && ["ArrowDown", "Enter"].includes(key)) enqueue(search).then(() => enqueue(() => select(rows()[0])));
+  else return;
   event.preventDefault();
+});
+
+bindGridKeys({
+  applies: (target) => !isOpeningField && !openForm()?.contains(target),
+  move: (down, right, { key, repeat }) => {
+    // Until the rows come into view, the arrows scroll the report above them.
+    const isOutOfView = !selected && key.startsWith("Arrow") && byId("grid-rows").getBoundingClientRect().top > innerHeight;
+    if (right || isOutOfView) return false;
+    // A held key moves only as fast as rows load, so that it stops when it is released.
+    if (!(repeat && pendingMoves)) queueMove(down);
+  },
+  keys: {
+    Enter: (key, { target }) => target === document.body && enqueue(() => select(selectedRow() ?? rows()[0], { opens: true })),
+    Escape: () => enqueue(closePanel),
+    "/": () => byId("q").select(),
+    x: () => enqueue(() => selectedRow()?.querySelector("[name=checked]")?.click()),
+    ...Object.fromEntries(ROW_KEYS.map((key) => [key, queuePress])),
+  },
 });
 
 function queueMove(step) {
@@ -240,11 +290,12 @@ byId("review-grid").addEventListener("click", (event) => {
     const parameters = new URLSearchParams(link.search);
     enqueue(() => changeQuery({ only: parameters.get("only"), page: parameters.get("page") }));
     if (parameters.has("page")) scrollTo(0, 0);
-  } else if (row && !target.closest("a")) {
+  } else if (row && !target.closest("a, .check")) {
     // Enter on the row's button has no pointer, and is about whichever row earlier keys lead to.
     const isByKey = event.detail === 0 && pendingMoves > 0;
     enqueue(() => select(isByKey ? selectedRow() : row, { opens: true }));
   } else if (target.closest("#close-row")) enqueue(closePanel);
+  else if (target.closest("#next-row")) enqueue(moveToNext);
   else if (shower) {
     const form = byId(shower.dataset.shows);
     showForm(form);
@@ -264,7 +315,9 @@ panel.addEventListener("submit", (event) => {
   enqueue(() => form.isConnected && send(form, body)).then(() => (form.ariaBusy = null));
 });
 panel.addEventListener("input", ({ target }) => {
-  if (target.value === target.defaultValue) drafts.delete(draftKey(target.form));
+  if (target.type === "radio") hasUnsavedMarks = true;
+  else if (target.form !== openForm()) return;
+  else if (target.value === target.defaultValue) drafts.delete(draftKey(target.form));
   else drafts.set(draftKey(target.form), target.value);
 });
 panel.addEventListener("reset", ({ target: form }) => {
@@ -272,7 +325,7 @@ panel.addEventListener("reset", ({ target: form }) => {
   showForm(null);
   focusSelection();
 });
-addEventListener("beforeunload", (event) => drafts.size && event.preventDefault());
+addEventListener("beforeunload", (event) => (drafts.size || hasUnsavedMarks) && event.preventDefault());
 
 async function search() {
   const words = byId("q").value.trim();

@@ -1,13 +1,12 @@
 // The workbench's grid: keeps its rows level with the criteria beside it, hides verdicts that an edit has
 // outdated, and moves the focus among its cells.
 
+import { panel } from "./grid_panel.js";
 import { byId } from "./page.js";
-
-const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 const table = () => byId("results").querySelector("table");
 
-// Returns the text's digest and the criterion's key for an element of the grid or of the details.
+// Returns the text's digest and the criterion's key for an element of the grid or of the panel.
 export const placeOf = (element) => ({ text: element.closest("[data-text]")?.dataset.text, row: element.closest("[data-key]")?.dataset.key ?? "" });
 
 export class VerdictGrid {
@@ -41,11 +40,10 @@ export class VerdictGrid {
   // Hides the results, and the verdicts of one criterion or, with no key, of all.
   markStale(key) {
     const rows = [...(table()?.tBodies[0].rows ?? [])].filter((row) => !key || row.dataset.key === key);
-    for (const part of [...rows, table()?.tHead, byId("details"), byId("bench-bar")]) part?.classList.add("is-stale");
+    for (const part of [...rows, table()?.tHead, panel, byId("bench-bar")]) part?.classList.add("is-stale");
   }
 
-  move(key) {
-    const [down, right] = STEPS[key];
+  move(down, right) {
     const cell = this.current.closest("td, th");
     const buttons = [...cell.parentElement.querySelectorAll("button")];
     const nextRow = table().rows[cell.parentElement.rowIndex + down];
@@ -61,7 +59,7 @@ export class VerdictGrid {
   nextDisagreement() {
     const buttons = [...(table()?.querySelectorAll(".disagrees > button") ?? [])];
     const isLater = (button) => this.current.compareDocumentPosition(button) & Node.DOCUMENT_POSITION_FOLLOWING;
-    return (byId("details").hidden ? null : buttons.find(isLater)) ?? buttons[0];
+    return (panel.hidden ? null : buttons.find(isLater)) ?? buttons[0];
   }
 
   #setCurrent(button) {

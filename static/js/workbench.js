@@ -1,6 +1,8 @@
 // The workbench's entry point. It saves the rubric as the studio does, and fetches the grid after each change.
 
 import { openDialog, typedInputs } from "./dialogs.js";
+import { bindGridKeys } from "./grid_keys.js";
+import { controlFor, panel as details, showInPanel } from "./grid_panel.js";
 import { History } from "./history.js";
 import { Items, lockFieldsIfReadOnly, showOptions } from "./items.js";
 import { announce, byId, dialog, isReadOnly, showDialog } from "./page.js";
@@ -16,7 +18,6 @@ const RETRY_MS = 2000;
 const LABELS_BY_KEY = { g: "good", m: "borderline", b: "bad", y: "good", n: "bad" };
 
 const { url, node } = document.querySelector("main").dataset;
-const details = byId("details");
 const grid = new VerdictGrid();
 const saves = new Saves(JSON.parse(byId("state").textContent), (save, before) => {
   undoHistory.record(save, before);
@@ -83,15 +84,16 @@ async function refresh() {
     return showError("This loop was changed in another tab, or by its file. Reload to see its verdicts.");
   }
   keepingFocus(() => {
-    for (const fresh of [bar, results]) {
-      // Replacing an unchanged part would swallow a click that has begun on it.
-      const old = byId(fresh.id);
-      if (lastHtml.get(old) === fresh.outerHTML && !old.matches(".is-stale, :has(.is-stale)")) continue;
-      lastHtml.set(fresh, fresh.outerHTML);
-      old.replaceWith(fresh);
+    // Replacing an unchanged table would swallow a click that has begun on it.
+    const old = byId("results");
+    if (lastHtml.get(old) !== results.outerHTML || old.querySelector(".is-stale")) {
+      lastHtml.set(results, results.outerHTML);
+      old.replaceWith(results);
     }
     grid.sync();
   });
+  const target = byId("bench-bar");
+  await htmx.swap({ target, swap: "outerMorph", text: bar.outerHTML, sourceElement: target });
   if ("running" in bar.dataset) refreshTimer = setTimeout(refresh, POLL_MS);
   await showDetails(shownPlace);
 }
@@ -103,10 +105,11 @@ async function showDetails(place) {
   if (id !== detailsId || (text && !saves.idle)) return;
   if (!text) shownPlace = null;
   keepingFocus(() => {
-    if (lastHtml.get(details) !== text) details.innerHTML = text ?? "";
-    details.hidden = !text;
+    if (!text) details.hidden = true;
+    else if (lastHtml.get(details) !== text) showInPanel(text, place.text);
   });
   lastHtml.set(details, text);
+  if (text) Object.assign(details.dataset, { text: place.text, key: place.row });
   details.classList.remove("is-stale");
   for (const cell of document.querySelectorAll("#results .is-shown")) cell.classList.remove("is-shown");
   if (text) byId(place.row ? `${place.row}-on-${place.text}` : `text-${place.text}`)?.classList.add("is-shown");
@@ -153,6 +156,20 @@ function toggleLabel(button) {
   act("label/", { ...placeOf(button), label: isOwn ? "" : button.value });
 }
 
+function labelText(digest, label) {
+  toggleLabel(byId(`${label}-${digest}`));
+}
+
+function labelCell(button, label) {
+  const old = button.dataset.label;
+  if (old !== undefined) act("label/", { ...placeOf(button), label: label === old ? "" : label });
+}
+
+async function closeDetails() {
+  await showDetails(null);
+  grid.goTo(grid.current);
+}
+
 async function openPasteDialog(text) {
   if (text) typedInputs.set("output", text);
   byId("paste-text").dataset.dialog = addressOf("paste/");
@@ -194,14 +211,7 @@ async function stepHistory(direction) {
 
 const commands = {
   details: (event, button) => showDetails(placeOf(button)),
-  leave: () => showDetails(null),
-  move: ({ key }) => grid.move(key),
   label: (event, button) => toggleLabel(button),
-  "label-text": ({ key, target }) => toggleLabel(byId(`${LABELS_BY_KEY[key.toLowerCase()]}-${placeOf(target).text}`)),
-  "label-cell": ({ key, target }) => {
-    const [label, old] = [LABELS_BY_KEY[key.toLowerCase()], target.dataset.label];
-    if (old !== undefined) act("label/", { ...placeOf(target), label: label === old ? "" : label });
-  },
   "next-disagreement": () => {
     const button = grid.nextDisagreement();
     grid.goTo(button);
@@ -212,8 +222,6 @@ const commands = {
   judge: (event, button) => {
     if (button.ariaDisabled || button.closest(".is-stale")) return;
     button.ariaDisabled = true;
-    // The bar must be drawn again even if nothing starts.
-    lastHtml.delete(byId("bench-bar"));
     act("judge/", { plan: button.value });
   },
   // A cost that has not been shown yet is shown first.
@@ -233,13 +241,15 @@ document.addEventListener("click", (event) => {
   const { edit: action, command, dialog: address, template } = button?.dataset ?? {};
   if (action === "delete") items.remove(button.form);
   else if (action) items.addFromButton(button);
-  if (command) commands[command](event, button);
+  if (button?.id === "close-row") closeDetails();
+  else if (command) commands[command](event, button);
   else if (address || template) openDialog(button, saves);
 });
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.matches("#panel form, #progress form, [data-edits]")) event.preventDefault();
+  if (form.matches("#panel form, #progress form, #labels, [data-edits]")) event.preventDefault();
   if (form.matches("#progress form")) act("stop/");
+  if (form.id === "labels") labelText(details.dataset.text, event.submitter.value);
   if ("edits" in form.dataset) {
     dialog.close();
     items.addFromDialog(form);
@@ -254,6 +264,23 @@ document.addEventListener("paste", ({ target, clipboardData }) => {
 // A document, a model or the loop itself may have been changed in another tab.
 addEventListener("focus", refresh);
 bindShortcuts(commands);
+
+const onTextKey = (key) => labelText(placeOf(grid.current).text, LABELS_BY_KEY[key]);
+const onCellKey = (key) => labelCell(grid.current, LABELS_BY_KEY[key]);
+bindGridKeys({
+  applies: (target) => grid.current && target.closest("#results, #grid-panel"),
+  move: (down, right) => grid.move(down, right),
+  keys: {
+    g: onTextKey,
+    m: onTextKey,
+    b: onTextKey,
+    y: onCellKey,
+    n: onCellKey,
+    d: commands["next-disagreement"],
+    t: () => showDetails(placeOf(grid.current)).then(() => controlFor("t")?.click()),
+    Escape: closeDetails,
+  },
+});
 bindRubricGestures(items);
 
 showRubric();

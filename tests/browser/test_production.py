@@ -53,4 +53,4 @@ def test_a_loop_is_published_rolled_back_and_watched(page, models):
     expect(page.locator("#alerts")).to_contain_text("0 of 1 production run passed")
     assert audit_page(page) == []
     page.get_by_role("link", name="Label 1 text").click()
-    expect(page.locator(".labelling .draft")).to_have_text("no")
+    expect(page.locator("#row-output")).to_have_text("no")

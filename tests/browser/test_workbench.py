@@ -127,7 +127,7 @@ def test_a_rubric_is_tried_on_texts_while_it_is_edited(page, tabs, models):
     page.keyboard.press("n")
     expect(cell("apology")).to_have_accessible_name("pass disagrees with the label: no")
     page.keyboard.press("Enter")
-    expect(page.locator("#details .verdict")).to_contain_text(MARKUP)
+    expect(page.locator("#grid-panel .verdict")).to_contain_text(MARKUP)
     assert not audit_page(page)
     press(page, "No")
     expect(cell("apology")).to_have_accessible_name("pass")

@@ -223,9 +223,13 @@ def test_a_rejected_draft_that_is_kept_as_an_example_stays_from_viewers(
     values |= {"example_id": [bad, good], "calibration_id": [job.pk]}
     texts = visitors["viewer"].read_all(values)
     assert not where(one.marker, texts)
-    assert where(PUBLIC, texts) >= {evaluator, f"{evaluator}examples/{good}/"}
-    for path in (evaluator, f"{evaluator}examples/{bad}/", f"/jobs/{job.pk}/", f"/runs/{trial}/"):
+    assert PUBLIC in texts[evaluator]
+    assert PUBLIC in visitors["viewer"].read(f"{evaluator}examples/{good}/?panel")
+    number = job.cases.get(run=trial).number
+    panels = f"{evaluator}examples/{bad}/?panel", f"/jobs/{job.pk}/texts/{number}/"
+    for path in (*panels, f"{evaluator}?row={bad}", f"/jobs/{job.pk}/", f"/runs/{trial}/"):
         assert one.marker in visitors["approver"].read(path)
+        assert one.marker not in visitors["viewer"].read(path)
 
 
 def test_experiments_and_the_optimizer_copy_no_withheld_text(

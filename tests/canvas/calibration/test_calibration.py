@@ -64,7 +64,9 @@ def test_calibration_survives_a_move_and_a_rename_and_goes_stale_after_an_edit(
     for name in ("", "r", "rate"):
         response = edit(board, "change", row=review.key, name=name)
     assert evaluator_card(response)["calibration_state"] == "calibrated"
-    assert client.get(f"/loops/{board.pk}/calibration/rate/").context["page"].paginator.count == 5
+    assert (
+        client.get(f"/loops/{board.pk}/calibration/rate/").context["grid"].page.paginator.count == 5
+    )
     stale = evaluator_card(edit(board, "change", row=review.criteria.first().key, ask="When?"))
     assert stale["calibration_state"] == "stale" and "the criterion “date”" in stale["why"]
 
@@ -78,8 +80,8 @@ def test_the_examples_of_a_deleted_evaluator_can_be_moved_to_another(board, uplo
     assert client.get(base_url).context["orphans"] == ["review"]
     assert (
         client.post(f"{base_url}take-over/", {"old": "review"}, follow=True)
-        .context["page"]
-        .paginator.count
+        .context["grid"]
+        .page.paginator.count
         == 5
     )
 
@@ -90,11 +92,14 @@ def test_the_queue_hides_the_verdict_until_labelled_and_adds_worked_examples(
     models.script(judge=[gullible])
     start(f"/loops/{board.pk}/launch/", revision=board.revision)
     page = client.post(f"{base_url}take-drafts/", follow=True)
-    example_url = page.redirect_chain[-1][0]
-    assert "Soon" in page.text and "about date" not in page.text and "passed" not in page.text
-    page = client.post(example_url, {"meets-0": "fail"}, follow=True)
-    assert Example.objects.get().label == "bad" and "about date" in page.text
-    client.post(f"{example_url}teach/", {"criterion": "date", "reason": "Soon is no day."})
+    row = page.context["grid"].rows[0]
+    assert page.redirect_chain[-1][0] == f"{base_url}?only=unlabelled&row={row.number}"
+    panel = client.get(row.url).text
+    assert "Soon" in panel and "about date" not in panel and "passed" not in panel
+    client.post(row.url, {"meets-0": "fail"})
+    assert Example.objects.get().label == "bad" and "about date" in client.get(row.url).text
+    teach = f"{base_url}examples/{row.number}/teach/"
+    client.post(teach, {"criterion": "date", "reason": "Soon is no day."})
     assert "reason: Soon is no day." in exported(board)
 
     upload(as_csv(FIVE), add="")
@@ -131,14 +136,15 @@ def test_a_round_becomes_an_example_in_one_click(board, client, start):
 
 
 def test_rejudging_uses_the_edited_rubric_and_generates_no_new_drafts(
-    board, start, edit, run_job, models
+    board, start, edit, run_job, models, client
 ):
     start(f"/loops/{board.pk}/launch/", revision=board.revision)
     edit(board, "add-list", row=board.nodes.last().key, text="At most 2 words")
     page = run_job("rejudge")
     assert "Of 2 stored drafts, 1 that passed would now fail, and 0" in page.text
-    [(before, after)] = page.context["changes"][0].verdicts
-    assert (before, after.verdict, len(models.asked("writer"))) == (None, "fail", 2)
+    first = page.context["grid"].rows[0]
+    assert (first.status, first.flag) == ("failed", "It passed before")
+    assert "Not in the rubric" in client.get(first.url).text and len(models.asked("writer")) == 2
 
 
 def test_a_cancelled_job_makes_no_calls_and_records_no_calibration(

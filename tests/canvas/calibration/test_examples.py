@@ -12,6 +12,7 @@ from tests.loopcraft.experiments.conftest import command, experiment  # noqa: F4
 from tests.support.every_route import Visitor
 from tests.support.judges import CRITERIA, FIVE, as_csv, gullible
 from tests.support.loops import loop
+from tests.support.model_server import verdicts
 from tests.support.topics import on_topics, topics
 
 
@@ -37,12 +38,13 @@ def test_the_report_leads_with_agreement_and_advises_only_after_a_failure(upload
     assert sections == ["progress", "next", "agreement", "probes", "ranking"]
 
 
-def test_next_saves_the_criterion_marks_and_confirms_nothing_else(upload, client, base_url):
+def test_leaving_an_example_saves_the_criterion_marks_and_confirms_nothing_else(
+    upload, client, base_url
+):
     upload("output,label,labelled_by\nSoon,,\nLater,,\nMonday,good,model", add="")
     urls = [f"{base_url}examples/{row.pk}/" for row in Example.objects.order_by("pk")]
-    page = client.post(urls[0], {"meets-0": "fail", "next": ""}, follow=True)
-    assert page.redirect_chain[-1][0] == urls[1]
-    assert [client.post(url, {"next": ""}).status_code for url in urls[1:]] == [302, 302]
+    client.post(urls[0], {"meets-0": "fail", "leaving": ""})
+    assert [client.post(url, {"leaving": ""}).status_code for url in urls[1:]] == [204, 204]
     marked, skipped, by_a_model = (row.example for row in Example.objects.order_by("pk"))
     assert (marked.criteria, skipped.label) == ({"date": False}, "")
     assert (by_a_model.label, by_a_model.model_labelled) == ("good", True)
@@ -118,8 +120,8 @@ def test_selected_examples_are_deleted_together(upload, client, base_url):
     upload(as_csv(FIVE), add="")
     ids, url = [row.pk for row in Example.objects.order_by("pk")], f"{base_url}examples/delete/"
     Example.objects.filter(pk=ids[0]).update(node="another")
-    assert "Select the examples" in client.post(url, {"example": "x"}).text
-    client.post(url, {"example": ids[:3]})
+    assert "Select the examples" in client.post(url, {"checked": "x"}).text
+    client.post(url, {"checked": ids[:3]})
     assert "Deleted 2 examples." in client.get(base_url).text
     client.post(url, {"up_to": ids[3]})
     assert stored() == [FIVE[0], FIVE[4]]
@@ -157,7 +159,7 @@ def test_examples_stay_with_an_evaluator_while_its_name_is_invalid(
     for name in (typed, "rate"):
         edit(board, "change", row=board.nodes.last().key, name=name)
         page = client.get(f"/loops/{board.pk}/calibration/", follow=True).context
-        assert (page["page"].paginator.count, page["orphans"]) == (5, [])
+        assert (page["grid"].page.paginator.count, page["orphans"]) == (5, [])
 
 
 def test_taking_another_evaluators_name_does_not_swap_their_examples(board, upload, edit):
@@ -174,10 +176,46 @@ def test_taking_another_evaluators_name_does_not_swap_their_examples(board, uplo
 def test_a_viewer_is_offered_no_control_that_edits(upload, run_job, start_job, base_url, models):
     models.script(judge=[gullible])
     upload(as_csv(FIVE[1:]), add="")
-    pages = [base_url, f"{base_url}queue/", run_job().request["PATH_INFO"], f"/jobs/{start_job()}/"]
-    pages += [f"{base_url}examples/{pk}/" for pk in Example.objects.values_list("pk", flat=True)]
+    report = run_job()
+    pages = [base_url, report.request["PATH_INFO"], f"/jobs/{start_job()}/"]
+    pages += [report.context["grid"].rows[0].url]
+    pages += [f"{base_url}examples/{row.pk}/?panel" for row in Example.objects.all()]
     Visitor("administrator")
     viewer = Visitor("viewer").client
     for path in pages:
-        main = re.search(r"<main.*</main>", viewer.get(path).text, re.DOTALL)[0]
-        assert not re.findall(r"<button|<input|<form", main), path
+        response = viewer.get(path)
+        main = response.text.partition("<main")[2].partition("</main>")[0] or response.text
+        edits = r'method="post"|hx-post|#dialog-body|type="checkbox"|id="labels"'
+        assert response.status_code == 200 and not re.findall(edits, main), path
+
+
+def shown(client, url, **query):
+    return [row.output for row in client.get(url, query).context["grid"].rows]
+
+
+def test_examples_are_filtered_and_searched_and_all_that_match_can_be_deleted(
+    upload, client, base_url
+):
+    upload("output,label\nÉté,good\nété 2,bad\nWinter,bad\nLater,", add="")
+    assert shown(client, base_url, only="bad") == ["été 2", "Winter"]
+    assert shown(client, base_url, only="unlabelled") == ["Later"]
+    assert shown(client, base_url, q="ÉTÉ") == ["Été", "été 2"]
+    last = Example.objects.latest("pk").pk
+    assert client.get(f"{base_url}examples/{last}/").url == f"{base_url}?page=1&row={last}"
+    client.post(f"{base_url}examples/delete/?only=bad&q=été", {"up_to": last})
+    assert shown(client, base_url) == ["Été", "Winter", "Later"]
+
+
+def test_a_report_lists_its_disagreements_and_leads_to_their_examples(
+    upload, run_job, models, client
+):
+    upload(as_csv(FIVE), add="")
+    models.script(judge=[lambda request: verdicts(date="pass", owner="pass")])
+    url = run_job().request["PATH_INFO"]
+    bad = [text for text, label in FIVE if label == "bad"]
+    assert len(shown(client, url)) == 5 and not shown(client, url, only="false-fails")
+    assert shown(client, url, only="disagreements") == bad
+    [row] = client.get(url, {"q": "soon"}).context["grid"].rows
+    panel = client.get(row.url).text
+    assert "A false pass" in panel and f"/examples/{Example.objects.all()[3].pk}/" in panel
+    assert client.get(f"{url}texts/99/").status_code == 404

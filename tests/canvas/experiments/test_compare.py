@@ -3,7 +3,7 @@ import json
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from loopcraft.experiments.models import Experiment
+from loopcraft.experiments.models import Dataset, Experiment
 from tests.loopcraft.experiments.conftest import command  # noqa: F401
 from tests.support.loops import contains, loop
 from tests.support.model_server import prompt_of, refuse
@@ -59,6 +59,21 @@ def test_an_upload_asks_for_a_missing_column_and_lists_rows_that_use_a_default(b
 
     assert "Choose the column that holds “topic”." in upload(b"id;subject\n1;a\n2;b")
     assert "default is used in row 3." in upload(b"id;topic\n1;a\n2;")
+
+
+def test_a_datasets_rows_are_filtered_searched_and_opened(board_of, client):
+    board = board_of(loop(prompt="{{ topic }}", inputs=["topic"]))
+    file = SimpleUploadedFile("a.csv", b"topic,expected\ncats,4\ndogs,\nbig cats,")
+    client.post(f"/loops/{board.pk}/experiments/upload/", {"file": file, "add": ""})
+    url = f"/experiments/datasets/{Dataset.objects.get().pk}/"
+
+    def rows(**query):
+        return client.get(url, query).context["grid"].rows
+
+    assert [row.label for row in rows(q="CATS")] == ["2", "4"]
+    [row] = rows(only="expected")
+    assert "cats" in client.get(row.url).text and row.output == "4"
+    assert client.get(f"{url}rows/3/").status_code == 404
 
 
 def test_errors_in_either_experiment_are_no_regression(run_experiment, client, models):

@@ -274,9 +274,9 @@ def test_texts_are_pasted_with_their_inputs_paged_and_removed(bench):
     assert page.columns[0].example.output == "Hi\nBo"
     assert page.row("named") == ["pass", *["error"] * 19]
     assert len(page.get(page=2).context["bench"].columns) == 6
-    assert len(page.get(show="pasted").context["bench"].columns) == 1
+    assert len(page.get(only="pasted").context["bench"].columns) == 1
     page.post("remove", text=key)
-    assert "No texts" in page.get(show="pasted").text
+    assert "No texts" in page.get(only="pasted").text
 
 
 def test_an_uploaded_table_becomes_examples_and_leads_back_to_the_rubric(bench, client):

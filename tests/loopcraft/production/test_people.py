@@ -16,10 +16,10 @@ from tests.support.topics import on_topics
 
 
 def label_the_queue(client, served, choose, node="review"):
-    queue = f"{served.path}/calibration/{node}/queue/"
-    while (page := client.get(queue)).status_code == 302:
-        text = Example.objects.get(pk=page.url.split("/")[-2]).example.output
-        client.post(page.url, {"label": choose(text)})
+    examples = f"{served.path}/calibration/{node}/"
+    while number := client.get(f"{examples}queue/").url.partition("row=")[2]:
+        text = Example.objects.get(pk=number).example.output
+        client.post(f"{examples}examples/{number}/", {"label": choose(text)})
 
 
 def test_only_the_random_sample_sets_the_pass_rate_by_people(serve, client):
@@ -95,7 +95,8 @@ def test_feedback_and_its_correction_wait_in_the_renamed_evaluators_queue(serve,
     given = api.json("POST", path, {"label": "Fail", "comment": "<b>No\0 date", "output": "Better"})
     assert (given["label"], given["queued"]) == ("bad", True)
     assert api.json("GET", path)["items"] == [given]
-    page = client.get(f"{served.path}/calibration/check/queue/", follow=True).text
+    grid = client.get(f"{served.path}/calibration/check/queue/", follow=True).context["grid"]
+    page = client.get(grid.rows[0].url).text
     assert "ok text 0" in page and "&lt;b&gt;No" in page and "a correction" in page
     label_the_queue(client, served, lambda text: "good" if text == "Better" else "bad", "check")
     assert list(Example.objects.order_by("pk").values_list("label", flat=True)) == ["bad", "good"]
@@ -131,7 +132,7 @@ def test_a_sample_does_not_show_viewers_the_inputs_of_a_guarded_run(api, models)
     api.json("PATCH", f"{path}/monitor", {"sample_percent": 100})
     api.json("POST", f"{path}/runs", {"inputs": {"topic": "ann@example.com"}})
     api.json("GET", f"{path}/overview")
-    page = f"{path}/calibration/review/examples/{Example.objects.get().pk}/"
+    page = f"{path}/calibration/review/examples/{Example.objects.get().pk}/?panel"
     assert "ann@example.com" in Visitor("administrator").read(page)
     assert "ann@example.com" not in Visitor("viewer").read(page)
 
@@ -144,7 +145,7 @@ def test_a_withheld_draft_is_sampled_and_stays_hidden_from_viewers(serve):
     served.api.json("POST", f"/runs/{run}/feedback", body)
     assert served.overview()["sample"]["waiting"] == {"review": 1}
     examples = f"{served.path}/calibration/review/"
-    paths = [f"{examples}examples/{row.pk}/" for row in Example.objects.all()]
+    paths = [f"{examples}examples/{row.pk}/?panel" for row in Example.objects.all()]
     paths += [examples, f"/api/v1/runs/{run}/feedback"]
     administrator, viewer = Visitor("administrator"), Visitor("viewer")
     assert ["SECRET" in administrator.read(path) for path in paths] == [True] * 4

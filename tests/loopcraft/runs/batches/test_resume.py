@@ -97,7 +97,7 @@ def test_a_calibration_names_the_texts_with_no_verdict_and_retries_only_those(
         ("row 5", "example", "error"),
         ("row 5", "repeat", "error"),
     ]
-    page = client.get("/jobs/1/").text
+    page = client.get(client.get("/jobs/1/?only=unjudged").context["grid"].rows[0].url).text
     assert before["calibrated"] is None and f"/runs/{before['no_verdict'][0]['run']}/" in page
 
     models.script(judge=[fair])
