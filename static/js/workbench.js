@@ -122,12 +122,12 @@ function beginEdit(key) {
   grid.markStale(key);
 }
 
-function editSoon(series, action, values) {
+function editSoon(series, action, values, options) {
   if (isReadOnly) return;
   beginEdit(values.row);
-  saves.sendDebounced(series, action, values);
+  saves.sendDebounced(series, action, values, options);
   clearTimeout(refreshTimer);
-  refreshTimer = setTimeout(refresh, Saves.TYPING_PAUSE_MS);
+  if (!options?.isHeld) refreshTimer = setTimeout(refresh, Saves.TYPING_PAUSE_MS);
 }
 
 async function edit(action, values) {
@@ -205,6 +205,13 @@ async function reloadRubric() {
   await refresh();
 }
 
+async function useRubric(values) {
+  const saved = await edit("use-rubric", values);
+  if (!saved) return;
+  await reloadRubric();
+  announce(saved.notice);
+}
+
 async function stepHistory(direction) {
   if (await undoHistory.go(direction)) await reloadRubric();
 }
@@ -238,12 +245,12 @@ const commands = {
 byId("panel").addEventListener("input", ({ target }) => items.saveField(target));
 document.addEventListener("click", (event) => {
   const button = event.target.closest("button");
-  const { edit: action, command, dialog: address, template } = button?.dataset ?? {};
+  const { edit: action, command, dialog: address } = button?.dataset ?? {};
   if (action === "delete") items.remove(button.form);
   else if (action) items.addFromButton(button);
   if (button?.id === "close-row") closeDetails();
   else if (command) commands[command](event, button);
-  else if (address || template) openDialog(button, saves);
+  else if (address) openDialog(button, saves);
 });
 document.addEventListener("submit", (event) => {
   const form = event.target;
@@ -252,7 +259,8 @@ document.addEventListener("submit", (event) => {
   if (form.id === "labels") labelText(details.dataset.text, event.submitter.value);
   if ("edits" in form.dataset) {
     dialog.close();
-    items.addFromDialog(form);
+    if (form.matches("#list, #drafted")) items.addFromDialog(form);
+    else useRubric(new FormData(form, event.submitter));
   }
 });
 document.addEventListener("done", ({ detail }) => detail.text && showPastedText(detail.text));

@@ -46,7 +46,7 @@ def test_a_loop_is_described_and_ten_criteria_fit_on_the_screen(page, models):
     expect(page.locator("#problems")).to_be_hidden()
 
     open_node(page, "review")
-    press(page, "Paste a list")
+    press(page, "Paste, draft or reuse")
     page.locator("#list-text").fill(LIST)
     expect(page.locator("#list-preview .tag")).to_have_text(
         [*["Check"] * 3, *["Question"] * 3, "Check"]
