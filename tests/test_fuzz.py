@@ -14,6 +14,7 @@ import pytest
 from benchmarks.fuzz.mutations import zipped
 from benchmarks.fuzz.parsers import PARSERS, parses
 from benchmarks.fuzz.targets.files import WORKBOOK
+from judges.checks.json_paths import select_values
 from judges.llm.answers import UnreadableReply
 from judges.llm.rating import read_rating
 from judges.llm.replies import read_verdicts
@@ -29,6 +30,11 @@ SAME_SHEET = '<sheet name="Again" sheetId="2" r:id="a"/>'
 @pytest.mark.parametrize("parser", PARSERS)
 def test_damaged_input_gives_a_value_or_our_own_error(parser):
     assert sum(parses(parser, 0, number, 1000) for number in range(60))
+
+
+def test_an_invalid_pattern_in_a_json_path_matches_nothing():
+    rows = [{"text": "a", "pattern": "*"}, {"text": "a", "pattern": "a"}]
+    assert list(select_values("$[?match(@.text, @.pattern)]", rows)) == ["$[1]"]
 
 
 def verdict_in(reply):
