@@ -17,16 +17,6 @@ from loopcraft.spec.graph import ENDS, Graph
 from loopcraft.spec.loop import Loop, Settings
 from loopcraft.spec.nodes import Options
 
-__all__ = [
-    "BYTES_PER_TOKEN",
-    "WorstCase",
-    "max_draft_tokens",
-    "max_possible_rounds",
-    "spend_until_judged",
-    "within_budgets",
-    "worst_case",
-]
-
 # The most unbilled calls in which a model refuses a parameter, an option or a thinking allowance
 # (which is halved each time).
 MAX_REFUSALS = len(REFUSABLE) + len(Options.model_fields) + 12

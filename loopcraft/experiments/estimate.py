@@ -5,8 +5,8 @@ from typing import Any
 
 from loopcraft.engine.result import as_number
 from loopcraft.engine.state import Spend, initial_state
+from loopcraft.engine.visit_costs import BYTES_PER_TOKEN
 from loopcraft.engine.worst_case import (
-    BYTES_PER_TOKEN,
     max_draft_tokens,
     within_budgets,
     worst_case,

@@ -15,7 +15,8 @@ from loopcraft.engine.decide import next_step
 from loopcraft.engine.effects import UseTool
 from loopcraft.engine.retries import Calls
 from loopcraft.engine.state import apply, initial_state
-from loopcraft.engine.worst_case import BYTES_PER_TOKEN, worst_case
+from loopcraft.engine.visit_costs import BYTES_PER_TOKEN
+from loopcraft.engine.worst_case import worst_case
 from loopcraft.gateway.calls import Failure, Reply, ToolCall
 from loopcraft.gateway.prices import Price, Rates
 from loopcraft.spec.loop import Loop
