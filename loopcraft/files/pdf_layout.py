@@ -29,7 +29,7 @@ def text_of(items: Iterable[TextItem]) -> str:
 
 def is_inside(item: TextItem, box: AnnotationRect) -> bool:
     x, y = item.x + item.width / 2, item.y + item.height / 2
-    return box.x <= x <= box.x + box.width and box.y <= y <= box.y + box.height
+    return bool(box.x <= x <= box.x + box.width and box.y <= y <= box.y + box.height)
 
 
 def separate_blocks(lines: Sequence[Line]) -> str | None:
