@@ -124,7 +124,7 @@ def _match_columns(request: HttpRequest, columns: Columns, table: Table) -> Colu
             for n, f in enumerate(columns.fields)
         }
     with suppress(UsageError):
-        return columns.match(table)
+        return columns.guess(table)
     return dict.fromkeys(field.key for field in columns.fields)
 
 

@@ -89,6 +89,24 @@ class Columns:
                     matching[field.key] = _only_one(table, field, unused)
         return matching
 
+    def guess(self, table: Table) -> ColumnMapping:
+        """Match fields by header, and guess the rest, for a person to confirm.
+
+        A needed field gets the only unused column whose header has its name among other words,
+        as “Product name” has “name”.
+        """
+        matching = dict(self.match(table))
+        for field in self.fields:
+            if field.is_needed and matching[field.key] is None:
+                name = f" {normalise_header(field.header)} "
+                columns = [
+                    index
+                    for index, header in enumerate(table.headers)
+                    if name in f" {normalise_header(header)} " and index not in matching.values()
+                ]
+                matching[field.key] = columns[0] if len(columns) == 1 else None
+        return matching
+
     def is_usable(self, matching: ColumnMapping) -> bool:
         return all(matching[field.key] is not None for field in self.fields if field.is_needed)
 

@@ -87,6 +87,16 @@ def test_an_upload_is_started_once_for_its_idempotency_key(api, client, models):
     assert disposition.endswith(f"Gr%C3%B6%C3%9Fe-batch-{number}.csv")
 
 
+@pytest.mark.parametrize(
+    ("headers", "chosen"),
+    [("SKU,Main_Topic", ["1"]), ("Old topic,New topic", []), ("SKU,Subtopics", [])],
+)
+def test_the_dialog_suggests_the_only_column_with_an_inputs_name(api, client, headers, chosen):
+    (file := io.BytesIO(f"{headers}\na,easy\nb,easy".encode())).name = "rows.csv"
+    preview = client.post(f"/loops/{api.loop(on_topics())}/batches/new/", {"file": file})
+    assert re.findall(r'<option value="(\d)" selected', preview.text) == chosen
+
+
 def test_the_grid_filters_searches_and_keeps_the_selected_row(start, client):
     rows = [*topics(easy=51, hard=1), {"topic": "hard", "sku": "STRASSE-9"}]
     path = start(on_topics(max_rounds=1), rows) + "/"
