@@ -54,7 +54,8 @@ def list_webhooks(request: HttpRequest, paging: Query[Paging]) -> Any:
 def create_webhook(request: HttpRequest, body: NewWebhook) -> Any:
     """Add a webhook, whose messages are signed as in Standard Webhooks.
 
-    It receives `run.ended`, `run.waiting`, `batch.ended` and `batch.waiting`.
+    It receives `run.ended`, `run.waiting`, `batch.ended`, `batch.waiting`, `alert.firing` and
+    `alert.resolved`.
     """
     row = add_webhook(body.url)
     return Status(201, {**dict(_serialise_webhook(row)), "secret": format_secret(secret_of(row))})

@@ -91,7 +91,7 @@ class JudgingPlan:
         with writing():
             lock_row(Loop, self.subject.loop_id)
             if (last := last_batch(self.subject.loop_id)) and last.is_running:
-                raise UsageError("Texts are already being judged. Wait for them, or press Stop.")
+                raise UsageError("Texts are already being judged. Wait for them, or press Cancel.")
             version = self._version()
             batch = create_batch(BATCH_KIND, concurrency_for(self.models), self.loop.settings)
             for item in self._items:
