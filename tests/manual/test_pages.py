@@ -65,12 +65,18 @@ def test_every_label_in_bold_is_in_the_product():
         *(ROOT / "templates").rglob("*.html"),
         *(ROOT / "canvas").rglob("*.py"),
         *(ROOT / "loopcraft" / "gallery").glob("*.yaml"),
+        ROOT / "loopcraft" / "batches" / "columns.py",
     ]
     product = "\n".join(file.read_text("utf-8") for file in sources)
+
+    def is_a_label(text):
+        # The start of a longer label does not count, as “Try it” does not in “Try it later”.
+        return re.search(rf'{re.escape(text)}(?= *[<{{",\n])', product)
+
     missing = []
     for page in PAGES:
         if page.parent.name in ("guides", "reference") or page.name == "tutorial.md":
             for path in re.findall(r"\*\*([A-Z][^*]*\w)\*\*", prose_of(page)):
                 labels = " ".join(path.split()).split(" › ")
-                missing += [(page.name, label) for label in labels if label not in product]
+                missing += [(page.name, label) for label in labels if not is_a_label(label)]
     assert not missing
