@@ -26,7 +26,7 @@ def new_board() -> Board:
             values=settings,
             ends={FINISH: {"x": END_INSET, "y": 2 * ROW_HEIGHT}},
         )
-        board.inputs.create(values={"name": "task", "description": "What to write about"})
+        board.inputs.create(values={"name": "task"})
     return board
 
 

@@ -47,6 +47,10 @@ _KEEP = (
     rf"(?:{_HAVE}|stays?|consists? of|fits? in|writes?|(?:answer|reply|respond|written) in"
     rf"|(?:keeps?|kept)(?: {_DRAFT})?(?: to)?)"
 )
+_ONLY_INPUT_NUMBERS = re.compile(
+    rf"(?:only (?:{_HAVE} )?|{_HAVE} only )(?:numbers|figures) "
+    r"(?:from|(?:that (?:are|appear) )?in) the inputs?"
+)
 
 _UNITS = {
     "words": "words?",
@@ -102,6 +106,8 @@ def exact_check(line: str) -> CheckData | None:
     if opening["not"]:
         used = re.fullmatch(rf"{_USE} (?:any )?(.+)", rest)
         return _count(rest, is_negated=True) or (used and _absence(used[1], quotes))
+    if _ONLY_INPUT_NUMBERS.fullmatch(rest):
+        return {"check": "numbers_in_input"}
     if forbidden := _forbidden_things(rest):
         return _count(rest) or _absence(forbidden, quotes)
     return _count(rest) or _presence(rest, quotes) or _form(rest)

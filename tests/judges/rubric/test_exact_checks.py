@@ -44,6 +44,8 @@ LINES = {
     "Has at most 2 of these: hashtags": "At most two hashtags | No more than 2 hashtags",
     "Is valid JSON": "Valid JSON | Output must be valid JSON | Is the output valid JSON?",
     "Is written in the language whose ISO code is “de”": "Written in German | Reply in German",
+    "Uses only numbers that are in the inputs or sources": """Only use numbers from the input
+        | Does it use only figures that appear in the inputs? | Only numbers from the input""",
     "Is all in lower case": "All lowercase | Written entirely in lower case",
     "Has a reading grade of at most 8": "Reading level: grade 8 or below",
 }
@@ -64,6 +66,7 @@ QUESTIONS = """Is the title under 10 words? | Subject line: under 50 characters
     | Banned words: synergy, leverage, etc. | Banned words: anything rude, slurs
     | Can be 3 sentences | Isn't it under 100 words? | Doesn't it mention "Acme"?
     | Avoid: under 100 words | Must not contain both "a" and "b" | No one sentence answers
+    | Only use numbers from the first table | Does not use only numbers from the input
     | Starts with "a" and "b" | " " """
 
 
