@@ -80,11 +80,18 @@ class ExampleGrid:
             for key, (title, _) in _FILTERS.items()
             if counts[key] or key == self.query.only
         ]
+        page, rows = paginate(self.query, self.matching_ids(), load)
         return Grid(
             self.query,
-            *paginate(self.query, self.matching_ids(), load),
+            page,
+            rows,
             filters=[Option("", "all", len(self._positions)), *filters],
-            headers=Headers("Input" if self._subject.loop.inputs else "", "Text", "Label"),
+            headers=Headers(
+                input="Input" if self._subject.loop.inputs else "",
+                output="Text",
+                status="Label",
+                failed="Not met" if any(row.failed for row in rows) else "",
+            ),
             shortcuts=_SHORTCUTS,
             has_checkboxes=self._visitor.may(Right.EDIT),
         )

@@ -12,7 +12,7 @@ from loopcraft.calibration.outcomes import cases_done, spend_of
 from loopcraft.runs.models import Calibration
 
 JOB_TITLES = {
-    Job.CALIBRATION: "Calibration",
+    Job.CALIBRATION: "Calibration report",
     Job.ALIGNMENT: "Improving the judge",
     Job.REJUDGING: "Stored drafts, judged again",
 }
@@ -31,8 +31,8 @@ def job_badge(job: Job) -> Badge:
     if job.status != Job.DONE:
         return Badge(job.status)
     if job.kind == Job.CALIBRATION:
-        return Badge("calibrated") if is_calibrated(job) else Badge("failed", "Not calibrated")
-    return Badge("approved", "Accepted") if job.accepted_id else Badge("finished")
+        return Badge("calibrated") if is_calibrated(job) else Badge("failed", "Calibration failed")
+    return Badge("approved", "Accepted") if job.accepted_id else Badge(job.status)
 
 
 def job_progress(job: Job, next_steps: Sequence[Action] = ()) -> ProgressDisplay:

@@ -78,17 +78,17 @@ def build_charts(overview: Overview, min_pass_percent: float | None) -> list[Cha
 
     if overview.totals.cost_usd is None:
         tokens = values(lambda p: p.tokens / p.runs)
-        cost = _chart(overview, "Tokens a run", [tokens], format_number)
+        cost = _chart(overview, "Tokens per run", [tokens], format_number)
     else:
         cost = _chart(
-            overview, "Cost a run", [values(lambda p: (p.cost_usd or 0) / p.runs)], dollars
+            overview, "Cost per run", [values(lambda p: (p.cost_usd or 0) / p.runs)], dollars
         )
     passes = values(lambda p: p.pass_rate.value if p.pass_rate else None)
     limit = min_pass_percent / 100 if min_pass_percent and overview.traffic != "tests" else None
     latencies = [values(lambda p: p.median_seconds), values(lambda p: p.p95_seconds)]
     return [
         _chart(overview, "Pass rate", [passes], format_share, top=1, limit=limit),
-        _chart(overview, "Rounds a run", [values(lambda p: p.mean_rounds)], format_number),
+        _chart(overview, "Rounds per run", [values(lambda p: p.mean_rounds)], format_number),
         cost,
         _chart(
             overview, "Latency", latencies, format_seconds, legend="Median, and 95th percentile"

@@ -20,7 +20,7 @@ from loopcraft.workbench.texts import KINDS
 
 _KIND_TITLES = {"pasted": "Pasted", "draft": "Drafts", "example": "Examples"}
 _LABELS = (("good", "Good"), ("borderline", "~"), ("bad", "Bad"))
-_RESULT_TITLES = {"pass": "Passes", "fail": "Fails", "unsure": "Unsure"}
+_RESULT_TITLES = {"pass": "Passed", "fail": "Failed", "unsure": "Unsure"}
 
 
 @require_safe

@@ -9,5 +9,5 @@ export function showLive(live) {
   button.classList.toggle("tone-limit", live.differs);
   button.classList.toggle("tone-pass", !live.differs);
   button.querySelector("use").setAttribute("href", live.differs ? "#icon-limit" : "#icon-pass");
-  button.querySelector("span").textContent = live.differs ? `Differs from live version ${live.version}` : `Live as version ${live.version}`;
+  button.querySelector("span").textContent = live.differs ? `Differs from live version ${live.version}` : `Version ${live.version} live`;
 }

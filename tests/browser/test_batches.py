@@ -102,6 +102,7 @@ def try_run_review_and_download(page, program, models):
     page.keyboard.type("woollen")
     keys("Enter")
     expect(page.locator("#open-3")).to_be_focused()
+    page.get_by_text("Download", exact=True).click()
     with page.expect_download() as download:
         press(page, "XLSX", "link")
     header, *lines = openpyxl.load_workbook(download.value.path().open("rb")).active.values

@@ -77,7 +77,7 @@ def test_a_judge_is_diagnosed_given_labelled_and_worked_examples_and_calibrated(
     press("Start")
     check("#progress", "17 of 24")
     gate.set()
-    check("#progress", "Not calibrated")
+    check("#progress", "Calibration failed")
     expect(page.locator("#contest")).to_contain_text("openai/other")
     page.locator("#only-disagreements").click()
     expect(page.locator(".grid-table tbody tr:not(.is-flagged)")).to_have_count(0)

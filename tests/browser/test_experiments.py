@@ -151,7 +151,7 @@ def test_several_models_are_compared_and_a_search_and_a_dataset_are_given_up(
 
     press("rows.jsonl", "link")
     page.once("dialog", lambda dialog: dialog.dismiss())
-    press("Remove")
+    press("Delete")
     page.once("dialog", lambda dialog: dialog.accept())
-    press("Remove")
+    press("Delete")
     expect_text(".flash", "Removed “rows.jsonl”")

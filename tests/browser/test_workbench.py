@@ -104,7 +104,7 @@ def test_a_rubric_is_tried_on_texts_while_it_is_edited(page, tabs, models):
     press(page, "Has at most 70 words")
     page.get_by_label("At most").fill("3")
     expect(cell("short")).to_have_accessible_name("fail")
-    expect(heading).to_contain_text("Fails")
+    expect(heading).to_contain_text("Failed")
     line, verdict = page.locator(".criterion").last.bounding_box(), cell("facts").bounding_box()
     assert abs(line["y"] - verdict["y"]) < 2
     page.get_by_label("At most").fill("70")
@@ -117,7 +117,7 @@ def test_a_rubric_is_tried_on_texts_while_it_is_edited(page, tabs, models):
     expect(page.locator("#progress")).to_contain_text("0 of 6 texts")
     gate.set()
     expect(page.locator("#spend")).to_contain_text("Last time: 1,200 tokens")
-    expect(heading).to_contain_text("Passes 100%")
+    expect(heading).to_contain_text("Passed 100%")
 
     heading.get_by_role("button").focus()
     page.keyboard.press("b")
@@ -125,11 +125,11 @@ def test_a_rubric_is_tried_on_texts_while_it_is_edited(page, tabs, models):
     for _ in range(5):
         page.keyboard.press("ArrowDown")
     page.keyboard.press("n")
-    expect(cell("apology")).to_have_accessible_name("pass disagrees with the label: no")
+    expect(cell("apology")).to_have_accessible_name("pass disagrees with the label: not met")
     page.keyboard.press("Enter")
     expect(page.locator("#grid-panel .verdict")).to_contain_text(MARKUP)
     assert not audit_page(page)
-    press(page, "No")
+    press(page, "Not met")
     expect(cell("apology")).to_have_accessible_name("pass")
     page.get_by_role("button", name="Good", exact=True).first.click()
     expect(heading).not_to_have_class("disagrees")

@@ -70,7 +70,7 @@ def test_good_and_bad_examples_count_separately_in_new_and_stored_results(
     executor.migrate(executor.loader.graph.leaf_nodes())
 
     page = client.get(f"/jobs/{report['job']}/").text
-    assert report["reason"] in page and ("Not calibrated" not in page) == is_calibrated
+    assert report["reason"] in page and ("Calibration failed" not in page) == is_calibrated
     if is_calibrated:
         assert loopcraft.run(tmp_path / "loop.json").status == "passed"
     else:
