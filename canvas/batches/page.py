@@ -120,8 +120,11 @@ def cancel(request: HttpRequest, batch_id: int) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def resume(request: HttpRequest, batch_id: int) -> HttpResponse:
     batch = find_or_404(batch_id)
-    estimate = estimate_rest(batch, count_rows(batch).held)
-    explanation = "The rows that are left run first, and then those that ended in an error."
+    counts = count_rows(batch)
+    estimate = estimate_rest(batch, counts.held)
+    explanation = "The rows that are left will run."
+    if counts.of(*ERRORS):
+        explanation = "Any rows that are left run first, and then those that ended in an error."
     return resume_dialog(
         request,
         batch.batch,

@@ -74,9 +74,11 @@ class ProgressDisplay:
 
 
 def spend_against_budget(batch: Batch, spend: Spend) -> str:
+    # Calls in flight are counted at their worst case, so the figure can fall.
+    spent = f"At most {format_spend(spend)} so far" if batch.is_running else format_spend(spend)
     if not batch.settings.has_budget:
-        return format_spend(spend)
-    return f"{format_spend(spend)}; budget {format_budget(batch.settings)}"
+        return spent
+    return f"{spent}; budget {format_budget(batch.settings)}"
 
 
 def resume_action(url: str, *, has_stopped: bool) -> Action:

@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST, require_safe
 from canvas.components import first_model, run_dialog
 from canvas.errors import error_page
 from canvas.models import Board
+from canvas.studio.advice import editor_warnings
 from canvas.studio.to_document import to_document
-from canvas.studio.unused_inputs import unused_input_warnings
 from canvas.studio.views.save import STALE
 from loopcraft.database.transactions import writing
 from loopcraft.errors import UsageError
@@ -30,7 +30,7 @@ def dialog(request: HttpRequest, loop_id: int) -> HttpResponse:
     setup = run_setup(loop, run_dialog.suggested_inputs(board.loop, loop.inputs))
     refuse_uncalibrated(loop, calibration_statuses(loop_id, loop))
     context = run_dialog.dialog_context(loop, setup, loop_id)
-    context["advice"] = list(unused_input_warnings(Outline(loop.document())))
+    context["advice"] = list(editor_warnings(Outline(loop.document())))
     if first_model.is_pending(request, loop.nodes.values()):
         context |= first_model.context(request) | {"awaits_choice": True}
     return render(request, "runs/_launch.html", context)

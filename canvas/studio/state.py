@@ -7,6 +7,7 @@ from typing import Any
 
 from canvas.models import Board, Criterion, Edge, Node, Reference, Row, Rule
 from canvas.studio import snapshots
+from canvas.studio.advice import editor_warnings
 from canvas.studio.condition_builder import to_builder_rows
 from canvas.studio.drawing import drawing
 from canvas.studio.edge_presets import edge_presets
@@ -14,7 +15,6 @@ from canvas.studio.evaluator_names import is_valid_name
 from canvas.studio.forms.row_forms import form_class
 from canvas.studio.live_version import live_state
 from canvas.studio.to_document import UNAPPLIED_YAML, Document, to_document
-from canvas.studio.unused_inputs import unused_input_warnings
 from judges.rubric.pass_rule import describe_pass_rule
 from judges.rubric.rubric import Rubric, read_criterion
 from loopcraft.engine.calibration_status import Standing
@@ -46,7 +46,7 @@ def board_state(board: Board) -> dict[str, Any]:
     except InvalidLoopError as error:
         loop = read_schema(document.source.data)[0]
         problems = sorted(error.problems, key=lambda problem: problem.code != UNAPPLIED_YAML)
-    warnings = [*unused_input_warnings(outline), *workspace_warnings(document.source)]
+    warnings = [*editor_warnings(outline), *workspace_warnings(document.source)]
     if holder := loops_with_id(board.values.get("id")).exclude(pk=board.pk).first():
         warnings.append(id_taken_warning(holder, "Give this one another id."))
     return {

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from judges.checks.answers import SPREADSHEET_ERROR
 from judges.fields import suggest
 from loopcraft.calibration.column_names import ColumnMapping, Columns, Field, input_fields
 from loopcraft.errors import UsageError
@@ -114,6 +115,8 @@ class RowReader:
             given = cell(self.columns[name]) if name in self.columns else ""
             if not given.strip() and details.default is None:
                 raise UsageError(f"The input “{name}” is empty.")
+            if SPREADSHEET_ERROR.fullmatch(given.strip()):
+                raise UsageError(f"The input “{name}” is a spreadsheet's error, {given.strip()}.")
             inputs[name] = text_of(name, given if given.strip() else details.default)
             check_image_value(name, details, inputs[name])
         if self.text_column is None:

@@ -5,17 +5,19 @@ from collections.abc import Iterator, Sequence
 from judges.checks.formats import strip_code_fence
 from loopcraft.base.money import from_nanos
 from loopcraft.batches.models import INVALID, Row, TableBatch
-from loopcraft.batches.results import ERRORS, read_output
+from loopcraft.batches.results import ERRORS, read_output, read_sources
 from loopcraft.database.pages import in_pages
 from loopcraft.engine.visibility import Audience
 from loopcraft.runs.models import LoopVersion
 from loopcraft.spec.graph import FINISH
+from loopcraft.spec.loop import Loop
 from loopcraft.tables.cells import EMPTY, number_cell
 from loopcraft.tables.export import FORMATS, write_csv
 from loopcraft.tables.records import read_members
 from loopcraft.tables.table import normalise_header
 
 RESULT_COLUMNS = ("output", "status", "score", "failed", "cost_usd", "run")
+SOURCES_COLUMN = "sources"
 REVIEW_COLUMNS = ("edited_by", "accepted_by")
 PREFIX = "loopcraft_"
 _CHUNK_ROWS = 200
@@ -26,12 +28,15 @@ def export_batch(batch: TableBatch, file_format: str, audience: Audience) -> Ite
 
     Raises UsageError if the format cannot hold a cell.
     """
-    fields = _output_fields(batch)
+    versions = LoopVersion.objects.filter(pk__in=batch.setups.values("version")).order_by("pk")
+    loops = [version.spec for version in versions]
+    fields = _output_fields(loops)
     is_reviewed = batch.rows.exclude(edited_by="", accepted_by="").exists()
-    reviews = REVIEW_COLUMNS if is_reviewed else ()
+    optional = [SOURCES_COLUMN] if any(loop.retrievers for loop in loops) else []
+    optional += REVIEW_COLUMNS if is_reviewed else ()
     own = _padded(batch.headers, batch.width)
-    headers = [*own, *_unused_names([*RESULT_COLUMNS, *fields, *reviews], own)]
-    lines = _lines(batch, fields, reviews, audience)
+    headers = [*own, *_unused_names([*RESULT_COLUMNS, *fields, *optional], own)]
+    lines = _lines(batch, fields, optional, audience)
     if file_format == "csv":
         return write_csv(headers, lines, _csv_separator(batch))
     return FORMATS[file_format].write(headers, lines)
@@ -44,7 +49,7 @@ def _csv_separator(batch: TableBatch) -> str:
 
 
 def _lines(
-    batch: TableBatch, fields: Sequence[str], reviews: Sequence[str], audience: Audience
+    batch: TableBatch, fields: Sequence[str], optional: Sequence[str], audience: Audience
 ) -> Iterator[list[str]]:
     previous = batch.header_row
     for row in in_pages(batch.rows.defer("words"), "number", _CHUNK_ROWS):
@@ -57,8 +62,14 @@ def _lines(
             *_padded(row.cells, batch.width),
             *_result_cells(row, output),
             *(members.get(field, EMPTY) for field in fields),
-            *(getattr(row, column) for column in reviews),
+            *(_optional_cell(row, column, audience) for column in optional),
         ]
+
+
+def _optional_cell(row: Row, column: str, audience: Audience) -> str:
+    if column == SOURCES_COLUMN:
+        return "\n".join(read_sources(row, audience))
+    return str(getattr(row, column))
 
 
 def _result_cells(row: Row, output: str) -> list[str]:
@@ -88,11 +99,11 @@ def _unused_names(names: Sequence[str], headers: Sequence[str]) -> list[str]:
     return unused
 
 
-def _output_fields(batch: TableBatch) -> list[str]:
+def _output_fields(loops: Sequence[Loop]) -> list[str]:
     """Return the fields in the output schemas of the generators that can write the final text."""
     fields: list[str] = []
-    for version in LoopVersion.objects.filter(pk__in=batch.setups.values("version")).order_by("pk"):
-        generators, graph = version.spec.generators, version.spec.graph
+    for loop in loops:
+        generators, graph = loop.generators, loop.graph
         for name, node in generators.items():
             if node.output_schema and FINISH in graph.after([name], stop_at=generators):
                 fields += node.output_schema.get("properties", {})

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+from judges.text.citations import find_markers
 from loopcraft.base.money import to_nanos
 from loopcraft.batches.models import EDITED, Row
 from loopcraft.engine.descriptions import criterion_key
@@ -114,3 +115,17 @@ def read_output(row: Row, audience: Audience) -> str | None:
         return read_result(str(row.run_id), audience).output
     output: str | None = json.loads(row.output_json)
     return output
+
+
+def read_sources(row: Row, audience: Audience) -> list[str]:
+    """Return a line such as “[1] policy.pdf, page 2” for each passage that a row's output cites."""
+    if not row.run_id or not row.setup.version.spec.retrievers:
+        return []
+    result = read_result(row.run_id, audience)
+    markers = find_markers(read_output(row, audience) or "")
+    cited = [range(c.first, c.last + 1) for marker in markers for c in marker.citations]
+    return [
+        f"[{passage.number}] {passage.label}"
+        for passage in result.passages
+        if any(passage.number in numbers for numbers in cited)
+    ]

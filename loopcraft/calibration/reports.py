@@ -41,6 +41,11 @@ def conclude_job(outcomes: Outcomes, halt: Ending | None) -> tuple[str, str, boo
     calibrated, reason = calibration.conclusion(
         judged, rubric.min_agreement if rubric else MIN_AGREEMENT
     )
+    if calibrated and (passed := sum(p.passed for p in outcomes.judged(Case.PROBE).values())):
+        reason += (
+            f" But it passed {counted(passed, 'draft')} that must fail. "
+            "Add a criterion that asks for the task to be done."
+        )
     return Job.DONE, reason, calibrated
 
 

@@ -26,7 +26,7 @@ def convert_docx(content: bytes) -> Converted:
     if not any(name.startswith("word/") for name in archive.namelist()):
         raise UsageError(
             "is a spreadsheet, a presentation, an OpenDocument file or a ZIP archive. "
-            "Save it as PDF, Word (.docx), HTML or plain text."
+            "Save it as PDF, Word (.docx), HTML, CSV or plain text."
         )
     try:
         simplified, left_out = _simplify_parts(archive)

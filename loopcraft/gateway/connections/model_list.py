@@ -32,15 +32,19 @@ class NoModelList(UsageError):
 
 
 def list_models(endpoint: Endpoint) -> list[str]:
-    """Return the connection's model names. Raises UsageError, which says what to change."""
-    return list(describe_models(endpoint))
+    """Return the model names in the server's order. Raises UsageError with a fix."""
+    return list(_fetch_listing(endpoint, TIMEOUT_SECONDS))
 
 
 def describe_models(endpoint: Endpoint, timeout: float = TIMEOUT_SECONDS) -> Listing:
     """Return each model's details from the list, sorted by name. Raises UsageError."""
+    return dict(sorted(_fetch_listing(endpoint, timeout).items()))
+
+
+def _fetch_listing(endpoint: Endpoint, timeout: float) -> Listing:
     models = _LISTERS.get(endpoint.provider, _list_openai_style)(endpoint, timeout)
-    usable = (name for name in models if name.isprintable() and len(name) <= 400)
-    return {scrub_output(name): models[name] for name in sorted(usable)[:MAX_MODELS]}
+    usable = [name for name in models if name.isprintable() and len(name) <= 400]
+    return {scrub_output(name): models[name] for name in usable[:MAX_MODELS]}
 
 
 def _list_openai_style(endpoint: Endpoint, timeout: float) -> Listing:

@@ -60,7 +60,7 @@ def verify(choice: Choice) -> Choice:
         nearest = get_close_matches(model, chat_models, n=3, cutoff=0)
         such_as = f", such as {', '.join(nearest)}" if nearest else ""
         raise UsageError(f"{title} does not list “{model}”. Under Model, choose another{such_as}.")
-    return replace(choice, model=model, listed=tuple(listed))
+    return replace(choice, model=model, listed=tuple(sorted(listed)))
 
 
 def fetch_models(choice: Choice) -> list[str]:

@@ -40,6 +40,15 @@ def test_a_prompt_that_uses_no_input_gets_a_warning(board_of, edit):
     )
 
 
+@pytest.mark.parametrize(("on_limit", "count"), [("best", 1), ("block", 0)])
+def test_an_approval_that_a_limit_would_skip_gets_a_warning(board_of, edit, on_limit, count):
+    document = loop(on_limit=on_limit)
+    document["nodes"]["sign_off"] = {"kind": "approval"}
+    document.pop("edges", None)
+    warnings = edit(board_of(document), "add-input").json()["warnings"]
+    assert [warning["code"] for warning in warnings].count("UNAPPROVED_OUTPUT") == count
+
+
 def test_a_stale_edit_is_refused(board, edit):
     stale = board.revision
     edit(board, "add-input")

@@ -8,7 +8,8 @@ import openpyxl
 import pytest
 
 from tests.loopcraft.batches.conftest import column
-from tests.support.loops import checker, contains, graph, loop, writer
+from tests.support.loops import answering, checker, contains, graph, loop, writer
+from tests.support.model_server import prompt_of
 from tests.support.topics import on_topics
 
 RESULTS = ["output", "status", "score", "failed", "cost_usd", "run"]
@@ -222,3 +223,20 @@ def test_columns_are_chosen_by_header_or_number_and_mistakes_start_nothing(batch
     with_default = loop(contains("DONE"), prompt="{{ name }} {{ tone }}")
     with_default["inputs"] = {"name": {}, "tone": {"default": "easy"}}
     assert "“tone” has no column" in batch(with_default, [{"name": "a"}]).stderr
+
+
+def test_a_spreadsheets_error_is_not_run_as_an_input(batch, models):
+    models.script(writer=["DONE"])
+    done = batch(on_topics(), [{"topic": " #N/A"}, {"topic": "What does #N/A mean?"}])
+    assert column(done, "status") == ["invalid", "passed"] and len(models.requests) == 1
+    assert done.rows[0]["failed"] == "The input “topic” is a spreadsheet's error, #N/A."
+
+
+def test_a_row_names_the_passages_that_its_output_cites(batch, models, tmp_path):
+    (folder := tmp_path / "docs").mkdir()
+    (folder / "leave.md").write_text("# Holiday\nHoliday is 26 days of holiday.")
+    (folder / "travel.md").write_text("Trains are booked in standard class, also on a holiday.")
+    models.script(writer=[lambda r: "No idea." if "Trains?" in prompt_of(r) else "26 days [1]."])
+    document = answering(on_limit="block", max_rounds=1)
+    done = batch(document, [{"question": "Holiday?"}, {"question": "Trains?"}, {"question": ""}])
+    assert column(done, "sources") == ["[1] docs/leave.md, Holiday", "", ""]

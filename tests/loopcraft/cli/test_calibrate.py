@@ -48,6 +48,12 @@ def test_a_fair_judge_is_calibrated_without_calling_the_writer(calibrate, models
     assert not newest_runs()
 
 
+def test_a_calibrated_result_says_if_a_probe_got_through(calibrate):
+    document = loop({"id": "polite", "check": "excludes", "text": "idiot"})
+    status, report = calibrate("output,label\nHi,good\nHi idiot,bad\n", "--json", document=document)
+    assert status == 0 and "But it passed 3 drafts that must fail." in report["reason"]
+
+
 def test_a_lenient_judge_fails_calibration(calibrate):
     status, report = calibrate(None, "--json", judge=gullible)
     assert (status, report["calibrated"], report["never_fail"]) == (1, False, ["owner"])

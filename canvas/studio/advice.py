@@ -1,14 +1,20 @@
-"""Warn when no generator uses the loop's inputs, which is a common beginner's mistake."""
+"""Warn of beginners' mistakes that only the editor points out."""
 
 from collections.abc import Iterator
 
 from judges.checks.input_variables import variables_in
+from loopcraft.spec.graph import FINISH
 from loopcraft.spec.problems import Problem
 from loopcraft.spec.validation.outline import Outline
 from loopcraft.spec.variables import variables
 
 
-def unused_input_warnings(outline: Outline) -> Iterator[Problem]:
+def editor_warnings(outline: Outline) -> Iterator[Problem]:
+    yield from _unused_inputs(outline)
+    yield from _unapproved_output(outline)
+
+
+def _unused_inputs(outline: Outline) -> Iterator[Problem]:
     """Yield a warning if no generator's prompt and no retriever's query uses any input.
 
     One unused input is not enough, because it may be meant for a judge or a router. An input that
@@ -28,3 +34,14 @@ def unused_input_warnings(outline: Outline) -> Iterator[Problem]:
         message = f"“{first}” never sees the input “{name}”."
         hint = f"Put `{{{{ {name} }}}}` in its prompt."
         yield Problem("UNUSED_INPUT", message, hint, ("nodes", first, "prompt"))
+
+
+def _unapproved_output(outline: Outline) -> Iterator[Problem]:
+    """Yield a warning if every finished run is approved, but one that hits a limit is not."""
+    graph = outline.graph
+    if not (graph.approvals and graph.evaluators) or outline.settings.get("on_limit") == "block":
+        return
+    if FINISH not in graph.reached_from(graph.entry, stop_at=graph.approvals):
+        message = "A run that reaches its cap or budget returns a draft that nobody approved."
+        hint = "To prevent that, set “At a limit” to “Withhold the output”, under Loop settings."
+        yield Problem("UNAPPROVED_OUTPUT", message, hint, ("nodes", min(graph.approvals)))
