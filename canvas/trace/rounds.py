@@ -81,7 +81,7 @@ class Note:
 @dataclass
 class RoundView:
     number: int
-    # Whether this is work after the last possible round, with no evaluator left to reach.
+    # Whether this is work after the last round, such as an approval, with no evaluator ahead.
     is_epilogue: bool
     calls: dict[int, CallView] = field(default_factory=dict)
     # The model calls, tool calls, commands and scoring, in the order that they happened.
@@ -195,12 +195,14 @@ class Trace:
 
     def _get_round(self, number: int) -> RoundView:
         if number not in self.rounds:
-            graph, node = self.loop.graph, self.state.node or ""
-            has_no_judge_ahead = number > 1 and graph.evaluators.isdisjoint(
-                graph.reached_from(node)
-            )
-            self.rounds[number] = RoundView(number, has_no_judge_ahead)
+            is_epilogue = number > 1 and not self._leads_to_a_judge(self.state.node or "")
+            self.rounds[number] = RoundView(number, is_epilogue)
         return self.rounds[number]
+
+    def _leads_to_a_judge(self, node: str) -> bool:
+        """Return whether an evaluator can follow the node before a person has decided."""
+        graph = self.loop.graph
+        return not graph.evaluators.isdisjoint(graph.reached_from(node, stop_at=graph.approvals))
 
     @property
     def judged(self) -> list[RoundView]:
@@ -212,6 +214,7 @@ class Trace:
         match row.event:
             case events.NodeStarted(node=str(node)):
                 view.nodes.append(node)
+                view.is_epilogue = view.is_epilogue and not self._leads_to_a_judge(node)
                 if view.draft and node in self.loop.generators:
                     author = view.draft.editor or view.author
                     view.notes.append(

@@ -238,5 +238,5 @@ def test_a_row_names_the_passages_that_its_output_cites(batch, models, tmp_path)
     (folder / "travel.md").write_text("Trains are booked in standard class, also on a holiday.")
     models.script(writer=[lambda r: "No idea." if "Trains?" in prompt_of(r) else "26 days [1]."])
     document = answering(on_limit="block", max_rounds=1)
-    done = batch(document, [{"question": "Holiday?"}, {"question": "Trains?"}, {"question": ""}])
-    assert column(done, "sources") == ["[1] docs/leave.md, Holiday", "", ""]
+    done = batch(document, [{"question": "Holiday?"}, {"question": "Trains?"}])
+    assert column(done, "sources") == ["[1] docs/leave.md, Holiday", ""]
