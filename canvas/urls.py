@@ -31,7 +31,7 @@ from canvas.experiments import start_dialog as experiment_dialog
 from canvas.inbox import views as inbox
 from canvas.loops import import_export, loop_list, monitor, overview, publishing, versions
 from canvas.runs import artifacts, input_files, launch, reruns, run_list
-from canvas.settings import agent_tester, agents, connections, local_model, model_choice
+from canvas.settings import agent_tester, agents, connections, local_model, model_choice, webhooks
 from canvas.settings import page as settings
 from canvas.studio.views import checklist, describe, pasted_list, preview, save, saved_rubrics
 from canvas.studio.views import page as studio
@@ -189,6 +189,8 @@ _settings = [
     path("limit/", settings.limit, name="limit"),
     path("people/", access.people, name="people"),
     path("tokens/", access.tokens, name="tokens"),
+    path("webhooks/", webhooks.add, name="add-webhook"),
+    path("webhooks/<int:webhook_id>/delete/", webhooks.delete, name="delete-webhook"),
     path("", settings.page, name="settings"),
     path("defaults/", settings.defaults, name="defaults"),
     path("first-model/models/", model_choice.list_for_choice, name="models-of-a-choice"),

@@ -111,6 +111,7 @@ RULES = {
     **_for_routes(_EDIT, "upload-documents", "new-document", "delete-document", "delete-documents"),
     # Settings
     **_for_routes(_ADMINISTER, "settings", "limit", "people", "tokens", "price", "sample-price"),
+    **_for_routes(_ADMINISTER, "add-webhook", "delete-webhook"),
     **_for_routes(_ADMINISTER, "defaults", "local-model", "models-of-a-choice"),
     **_for_routes(_ADMINISTER, "new-agent", "agent", "test-agent", "delete-agent"),
     **_for_routes(_ADMINISTER, "new-connection", "connection", "test-connection"),

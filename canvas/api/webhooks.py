@@ -33,13 +33,12 @@ class WebhookWithSecret(Webhook):
 
 
 def _serialise_webhook(row: models.Webhook) -> Webhook:
-    failed = row.deliveries.exclude(last_error="").order_by("pk").last()
     return Webhook(
         id=row.pk,
         url=row.url,
         created=row.created,
         undelivered=row.deliveries.count(),
-        last_error=failed.last_error if failed else "",
+        last_error=row.last_error,
     )
 
 

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from canvas.access.views import people_context
 from canvas.settings.local_model import local_context
+from canvas.settings.webhooks import webhooks_context
 from loopcraft.database.transactions import writing
 from loopcraft.errors import UsageError
 from loopcraft.gateway.connections.endpoints import PROVIDERS
@@ -35,6 +36,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "agents": AGENTS.all().values(),
         "servers": SOURCES.all().values(),
         "commands": COMMANDS.all().values(),
+        **webhooks_context(),
     }
     return render(
         request,

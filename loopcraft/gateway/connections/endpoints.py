@@ -112,10 +112,10 @@ def base_url(text: str) -> str:
     return text.strip().rstrip("/").removesuffix("/chat/completions")
 
 
-def checked_address(text: str) -> str:
+def checked_address(text: str, example: str = "http://localhost:11434/v1") -> str:
     """Return the normalised base URL. Raises UsageError."""
     address = base_url(text)
-    check_url(address, "http://localhost:11434/v1")
+    check_url(address, example)
     return address
 
 

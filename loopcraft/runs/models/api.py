@@ -28,6 +28,12 @@ class Webhook(models.Model):
     url = models.TextField()
     created = models.DateTimeField(auto_now_add=True)
 
+    @property
+    def last_error(self) -> str:
+        """Return why its latest undelivered message failed, or “” if none has."""
+        failed = self.deliveries.exclude(last_error="").order_by("pk").last()
+        return failed.last_error if failed else ""
+
 
 class Delivery(models.Model):
     """A message that its webhook has not yet accepted."""

@@ -25,7 +25,7 @@ RETRY_DELAYS_SECONDS = (15, 30, 60, 300, 1800, 7200, 21_600, 54_000)
 
 def add_webhook(url: str) -> Webhook:
     """Validate and store a webhook. Raises UsageError."""
-    checked_address(url)
+    checked_address(url, "https://example.com/loopcraft")
     with writing():
         lock(Lock.WEBHOOKS)
         if Webhook.objects.count() >= MAX_WEBHOOKS:
