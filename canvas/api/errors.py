@@ -112,4 +112,8 @@ def _single_error(status: int, code: str, message: str) -> tuple[int, list[dict[
 def _field_error(loc: tuple[Any, ...], msg: str, **others: Any) -> dict[str, str]:
     # `loc` starts with the part of the request and, for a body, the name of the view's parameter.
     where = ".".join(map(str, loc[2:] if loc[0] == "body" else loc[1:])) or loc[0]
-    return {"code": "INVALID_VALUE", "message": f"{msg}.", "where": where, "hint": ""}
+    message, hint = f"{msg}.", ""
+    if others.get("type") == "extra_forbidden":
+        message = "The request has no such field."
+        hint = "Check its spelling. A loop's inputs go in an object under “inputs”."
+    return {"code": "INVALID_VALUE", "message": message, "where": where, "hint": hint}

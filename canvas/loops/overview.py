@@ -7,7 +7,6 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from canvas.loops import charts
-from loopcraft.engine.events import Status
 from loopcraft.production.models import Period, Traffic
 from loopcraft.production.monitor import settings_of
 from loopcraft.production.overview import Figures, Range, build_overview
@@ -52,7 +51,6 @@ def page(request: HttpRequest, loop_id: int) -> HttpResponse:
             for kind, title in _TRAFFIC_TITLES.items()
             if kind != "judged" or kind in (figures.traffic, *figures.runs_by_traffic)
         ],
-        "capped": figures.statuses.get(Status.CAPPED, 0),
         "waiting": list(figures.sample.waiting.items()),
         "feedback_count": sum(figures.feedback.values()),
         "summary": _summarise(figures.totals, figures.passes_by_round),

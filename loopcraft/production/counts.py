@@ -14,14 +14,20 @@ from loopcraft.spec.conditions import Outcome
 # `count_run` reads only the events with these names.
 COUNTED_EVENTS = tuple(
     kind.name
-    for kind in (events.NodeCompleted, events.ApprovalRequested, events.Decided, events.RunEnded)
+    for kind in (
+        *(events.NodeCompleted, events.ApprovalRequested, events.Decided),
+        *(events.Warned, events.RunEnded),
+    )
 )
+_CAP_WARNINGS = ("MAX_ROUNDS_REACHED", "MAX_ITERATIONS_REACHED")
 
 
 @dataclass
 class Counts:
     runs: int = 0
     passed: int = 0
+    # The runs that reached the round cap, which are `blocked` if the loop withholds at a limit.
+    capped: int = 0
     # The runs in which an evaluator judged anything, and their rounds.
     judged_runs: int = 0
     rounds: int = 0
@@ -91,12 +97,14 @@ def count_run(
             case events.Decided():
                 working_since = moment
                 is_accepted = event.approved if is_about_text else is_accepted
+            case events.Warned() if event.code in _CAP_WARNINGS:
+                counts.capped = 1
             case events.RunEnded(status=Status.CANCELLED):
                 pass
             case events.RunEnded():
                 elapsed = max((latency + moment - working_since).total_seconds(), 0)
                 counts.milliseconds[int(float(f"{elapsed * 1000:.2g}"))] += 1
-                if status == Status.CAPPED:
+                if counts.capped:
                     counts.diagnoses.update({diagnosis.code for diagnosis in event.diagnoses})
     counts.rounds, counts.judged_runs = rounds.total(), int(bool(rounds))
     # A run is `finished`, not `passed`, if a later node wrote its final text or nothing judged it.

@@ -12,7 +12,6 @@ from pydantic import BaseModel, Field
 from judges.diagnoses.round_cap import CapAdvice, suggested_cap
 from judges.stats.agreement import Rate, rate
 from loopcraft.base.money import NANO
-from loopcraft.engine.events import Status
 from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions
 from loopcraft.errors import UsageError
 from loopcraft.production.alerts import check_loop, firing_alerts
@@ -84,6 +83,7 @@ class Overview(BaseModel):
     totals: Figures
     statuses: dict[str, int]
     passes_by_round: dict[int, int]
+    capped: int = Field(description="The runs that reached the round cap, even if blocked.")
     diagnoses: dict[str, int] = Field(description="Of the runs that reached the round cap.")
     cap: CapAdvice | None
     points: list[Point]
@@ -137,8 +137,9 @@ def build_overview(
         totals=_figures(sums),
         statuses=dict(sums.statuses.most_common()),
         passes_by_round=dict(sorted(sums.passes_by_round.items())),
+        capped=sums.capped,
         diagnoses=dict(sums.diagnoses.most_common()),
-        cap=suggested_cap(sums.passes_by_cap, sums.statuses[Status.CAPPED], cap) if cap else None,
+        cap=suggested_cap(sums.passes_by_cap, sums.capped, cap) if cap else None,
         points=[Point(start=start, **dict(_figures(by_start[start]))) for start in starts],
         criteria=_criterion_figures(rows, starts, current),
         publications=[

@@ -6,7 +6,8 @@ import pytest
 from loopcraft.gateway.prices import Rates
 from loopcraft.runs.config.workspace_models import set_price
 from loopcraft.runs.models import Event
-from tests.support.loops import GOOD, contains, drafts, loop
+from tests.support.deciding import decide
+from tests.support.loops import GOOD, approval, checker, contains, drafts, graph, loop, writer
 from tests.support.model_server import verdicts
 
 
@@ -79,3 +80,13 @@ def test_the_spend_chart_caption_names_the_budget(run, models, client, rate, set
     models.script(writer=["a"], judge=[verdicts(good="pass")])
     page = client.get(f"/runs/{run(loop(**settings)).run}/").text
     assert caption in page.partition("Spent so far")[2].partition("</figcaption>")[0]
+
+
+def test_an_approval_is_shown_as_a_round_only_if_it_leads_to_another_draft(run, models, client):
+    models.script(writer=["a first", "a second"])
+    nodes = {"write": writer(), "review": checker(contains("a")), "ok": approval()}
+    edges = ("write review", "review ok passed", "review write", "ok finish approved", "ok write")
+    result = decide(decide(run(graph(nodes, *edges)), approved=False))
+    page = client.get(f"/runs/{result.run}/").text
+    titles = re.findall(r"&quot;title&quot;: &quot;(.*?)&quot;", page)
+    assert titles == ["Round 1", "Round 2", "After round 2"]

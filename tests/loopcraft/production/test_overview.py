@@ -3,6 +3,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import pytest
 from django.db import connection
 from django.db.models import F
 from django.test.utils import CaptureQueriesContext
@@ -38,6 +39,13 @@ def test_a_verified_approved_and_written_run_passes_and_its_wait_is_no_latency(
     assert decide(waiting).status == "finished"
     totals = overview_of(waiting).totals
     assert totals.pass_rate.value == 1 and totals.median_seconds < 600
+
+
+@pytest.mark.parametrize("on_limit", ["best", "block"])
+def test_a_run_at_the_cap_counts_as_capped_even_if_it_is_withheld(serve, on_limit):
+    served = serve(on_limit=on_limit)
+    served.run("ok", "no", "no")
+    assert served.overview()["capped"] == 2
 
 
 def test_a_fallback_after_a_failed_verdict_finishes_without_passing(run, models):
