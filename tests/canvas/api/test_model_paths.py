@@ -84,8 +84,8 @@ def responses_to(model, api, client, edit, board):
         yield key, post("experiments/new/start", dataset=dataset, **{key: model})
     yield "rival", post("calibration/review/calibrate/estimate", rival=model)
     yield "field", edit(board, "change", row=node.key, model=model)
-    for path in ("launch/estimate", "launch/start", "versions/save", f"try/{node.key}/start"):
-        yield path, post(path, output="A text")
+    for path in ("launch/estimate", "launch/start", "versions/save", "rubric/judge"):
+        yield path, post(path)
     yield "checklist", post(f"checklist/{node.key}/draft", brief="A task")
     client.post(f"{at}/preview/{node.key}/")
     yield "yaml", edit(board, "yaml", text=json.dumps(panel))

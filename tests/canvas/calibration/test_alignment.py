@@ -4,7 +4,6 @@ import threading
 
 import pytest
 
-from loopcraft.calibration.models import Example
 from loopcraft.runs.batches.inline import execute_batch
 from tests.support import labelled
 from tests.support.judges import asked_draft
@@ -20,14 +19,14 @@ def board(board_of, models):
 @pytest.fixture
 def aligned(upload, run_job):
     """Return the page of an alignment that has found a cutoff."""
-    upload(labelled.TABLE, add="1")
+    upload(labelled.TABLE, add="")
     return run_job("align")
 
 
 def test_the_report_offers_it_and_accepting_changes_the_canvas_once(
     client, board, upload, run_job, exported
 ):
-    upload(labelled.TABLE, add="1")
+    upload(labelled.TABLE, add="")
     report = run_job().text
     assert "Improve the judge" in report and "It needs another cutoff" in report
     page = run_job("align")
@@ -47,7 +46,7 @@ def test_it_is_not_accepted_over_an_edit_to_the_evaluator(client, board, aligned
 
 def test_the_api_starts_reads_and_accepts_one(client, board, upload, exported, monkeypatch):
     monkeypatch.setattr("canvas.api.alignments.enqueue_batch", lambda _: None)
-    upload(labelled.TABLE, add="1")
+    upload(labelled.TABLE, add="")
     started = client.post(f"/api/v1/loops/{board.pk}/alignments", {}, "application/json")
     assert (started.status_code, started.json()["status"]) == (202, "running")
     path = f"/api/v1/alignments/{started.json()['id']}"
@@ -70,8 +69,6 @@ def test_the_queue_offers_the_least_certain_texts_first(client, board, base_url,
     board.refresh_from_db()
     start(f"/loops/{board.pk}/launch/", revision=board.revision)
     client.post(f"{base_url}take-drafts/")
-    offered, after = [], ""
-    for _ in range(4):
-        after = client.get(f"{base_url}queue/?after={after}")["Location"].split("/")[-2]
-        offered.append(Example.objects.get(pk=after).example.output)
-    assert offered == ["torn", "leaning", "sure", "torn"]
+    grid = client.get(f"{base_url}queue/", follow=True).context["grid"]
+    offered = [row.output for row in grid.rows]
+    assert offered == ["torn", "leaning", "sure"]

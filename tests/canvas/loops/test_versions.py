@@ -90,7 +90,7 @@ def test_a_deleted_loop_is_hidden_keeps_its_runs_and_can_be_restored(run, client
     result = run(loop(max_tokens=0))
     url = f"/loops/{find_run(result.run).version.loop_id}/"
     page = client.post(f"{url}delete/", follow=True)
-    assert not page.context["loops"] and "Undo" in page.text
+    assert not page.context["rows"] and "Undo" in page.text
     assert client.get(f"/runs/{result.run}/").status_code == 200
     client.post(f"{url}undelete/")
     assert len(client.get("/loops/").context["rows"]) == Board.objects.count() + 1
