@@ -33,7 +33,8 @@ def ability_of(observations: Sequence[Observation], cutoff: float) -> Ability:
     good, bad = labels.count(True), labels.count(False)
     more = Ability(
         "needs_labels",
-        f"{good} of the texts pass it and {bad} fail it. Label {MIN_EXAMPLES_PER_LABEL} of each.",
+        f"By your labels, {good} of the texts pass it and {bad} fail it. "
+        f"Label {MIN_EXAMPLES_PER_LABEL} of each on this criterion.",
     )
     if min(good, bad) < MIN_LABELS_PER_SIDE:
         return more

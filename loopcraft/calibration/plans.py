@@ -56,6 +56,11 @@ class Plan:
         return [*self.setup.prices, *(self.rival.prices if self.rival else ())]
 
     @property
+    def advice(self) -> str:
+        """Return what to know before starting, if anything."""
+        return ""
+
+    @property
     def worst(self) -> Spend:
         """Return the worst-case spend, assuming that no call is retried."""
         own = [case.example for case in self.cases if case.role != Case.RIVAL]

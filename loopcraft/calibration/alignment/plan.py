@@ -20,6 +20,7 @@ from loopcraft.calibration.models import Case, Job
 from loopcraft.calibration.outcomes import Outcomes
 from loopcraft.calibration.plans import Plan, PlannedCase, estimate_judging
 from loopcraft.engine.events import RunQueued
+from loopcraft.engine.nodes.evaluator_wording import model_judged_ids
 from loopcraft.engine.state import Spend, initial_state
 from loopcraft.engine.worst_case import worst_case
 from loopcraft.errors import UsageError
@@ -32,6 +33,17 @@ MAX_EXAMPLES = 300
 
 @dataclass(frozen=True)
 class AlignmentPlan(Plan):
+    @property
+    def advice(self) -> str:
+        questions = model_judged_ids(self.loop.evaluators[self.node])
+        labels = [case.example.criteria.get(name) for case in self.cases for name in questions]
+        if len(questions) < 2 or False in labels:
+            return ""
+        return (
+            "No example says which question it fails, so worked examples and new wordings cannot "
+            "be tried. First label the single criteria of about 15 bad examples."
+        )
+
     @property
     def worst(self) -> Spend:
         """Return the spend if every change is tried on every text, and no call is retried."""

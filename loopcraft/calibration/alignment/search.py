@@ -120,7 +120,7 @@ class Search:
         elif name in self.to_reword and name not in self._reworded:
             notes.append("The model proposed no usable wording.")
         if self.node.rubric and all(v.probability is None for v in versions.current.verdicts):
-            notes.append("A cutoff needs the probability method.")
+            notes.append("A cutoff can be fitted only if questions are judged by probability.")
         return " ".join(notes)
 
     def _escalation_note(self) -> str:

@@ -48,6 +48,7 @@ def describe_cost(plan: Plan) -> str:
         f"Judging {counted(len(plan.cases), 'text')} in {counted(worst.calls, 'call')}: at worst "
         f"{format_spend(worst)}, without retries. "
         + (f"The budget is {budget}." if budget else "There is no budget.")
+        + (f"\n{plan.advice}" if plan.advice else "")
     )
 
 

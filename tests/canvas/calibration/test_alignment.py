@@ -1,5 +1,6 @@
 """Test improving a judge from the calibration report and through the API, and the queue's order."""
 
+import json
 import threading
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from loopcraft.runs.batches.inline import execute_batch
 from tests.support import labelled
 from tests.support.judges import asked_draft
+from tests.support.loops import GOOD, loop
 from tests.support.model_server import yes
 
 
@@ -60,6 +62,18 @@ def test_the_api_starts_reads_and_accepts_one(client, board, upload, exported, m
     )
     assert client.post(f"{path}/accept").json()["accepted_version"] == 2
     assert "cutoff" in exported(board)
+
+
+def test_the_dialog_says_when_the_labels_leave_little_to_try(client, board, edit, upload, base_url):
+    def has_advice():
+        return "No example says which question" in client.get(f"{base_url}align/").text
+
+    upload(labelled.TABLE, add="")
+    assert not has_advice()
+    edit(board, "yaml", text=json.dumps(loop(GOOD, {"id": "kind", "ask": "Is it kind?"})))
+    assert has_advice()
+    upload("output,label,label:kind\nGo away,bad,fail", add="")
+    assert not has_advice()
 
 
 def test_the_queue_offers_the_least_certain_texts_first(client, board, base_url, models, start):
