@@ -32,7 +32,7 @@ def sampled(api, models):
 def test_it_stays_hidden_after_an_upload_labels_it(sampled):
     labelled = Example("row 2", sampled.example.output, sampled.example.inputs, "bad")
     assert save_upload(sampled.loop_id, "review", Upload("a.csv", [labelled], {}, ())).updated == 1
-    page = f"/loops/{sampled.loop_id}/calibration/review/examples/{sampled.pk}/"
+    page = f"/loops/{sampled.loop_id}/calibration/review/examples/{sampled.pk}/?panel"
     assert SECRET in Visitor("administrator").read(page)
     assert SECRET not in Visitor("viewer").read(page)
 
