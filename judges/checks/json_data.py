@@ -73,7 +73,7 @@ class Json(Check):
 
 
 def examine_json(draft: str, schema: dict[str, Any] | None) -> Finding:
-    """Check that the draft is JSON matching the schema. May raise CheckError or RegexTimeout."""
+    """Check that the draft is JSON matching the schema. May raise CheckError or SlowRegex."""
     value = _parse_json(draft, WrittenFloat)
     if isinstance(value, Finding):
         return value

@@ -16,6 +16,8 @@ from judges.text.regexes import first_match
 
 # A pointer into a list, a string or a number raises one of the built-in errors.
 _BAD_REFERENCE = (Unresolvable, AttributeError, TypeError, ValueError)
+# The validator has its own copies of the standard's schemas.
+_META_SCHEMA_HOSTS = ("http://json-schema.org/", "https://json-schema.org/")
 
 
 def find_schema_error(schema: dict[str, Any]) -> str | None:
@@ -36,11 +38,27 @@ def find_broken_reference(schema: dict[str, Any]) -> str | None:
         rules = resource.contents
         if isinstance(rules, dict) and isinstance(reference := rules.get("$ref"), str):
             try:
-                resolver.lookup(reference)
+                is_a_schema = isinstance(resolver.lookup(reference).contents, dict | bool)
             except _BAD_REFERENCE:
-                return f"The schema refers to {reference}, which is not in it."
+                is_a_schema = reference.startswith(_META_SCHEMA_HOSTS)
+            if not is_a_schema:
+                place = _path_to(rules, schema)
+                return f"At {place}, the schema refers to {reference}, which is not in it."
         pending += [(part, resolver.in_subresource(part)) for part in resource.subresources()]
     return None
+
+
+def _path_to(part: object, schema: dict[str, Any]) -> str:
+    """Return the JSON path of an object that is in the schema."""
+    pending: list[tuple[str, Any]] = [("$", schema)]
+    while True:
+        path, value = pending.pop()
+        if value is part:
+            return path
+        if isinstance(value, dict):
+            pending += [(f"{path}.{key}", item) for key, item in value.items()]
+        elif isinstance(value, list):
+            pending += [(f"{path}[{index}]", item) for index, item in enumerate(value)]
 
 
 def resolve_reference(schema: dict[str, Any], reference: str) -> Any:

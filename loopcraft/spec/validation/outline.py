@@ -24,6 +24,13 @@ def _dict_or_empty(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def _schema_or_none(written: Any) -> dict[str, Any] | None:
+    """Read a JSON Schema, which may be written as a map or as JSON text."""
+    with suppress(ValueError, RecursionError):
+        written = json.loads(written) if isinstance(written, str) else written
+    return written if isinstance(written, dict) else None
+
+
 class Outline:
     def __init__(self, data: Any) -> None:
         self.data = _dict_or_empty(data)
@@ -133,10 +140,15 @@ class Outline:
 
     def output_schema(self, node: str) -> dict[str, Any] | None:
         """Return the node's output contract, if it has one that can be read."""
-        schema = self.nodes[node].get("output_schema")
-        with suppress(ValueError, RecursionError):
-            schema = json.loads(schema) if isinstance(schema, str) else schema
-        return schema if isinstance(schema, dict) else None
+        return _schema_or_none(self.nodes[node].get("output_schema"))
+
+    def schemas(self, node: str) -> Iterator[tuple[Place, dict[str, Any]]]:
+        """Yield the node's output contract and its checks' JSON Schemas, if they can be read."""
+        if schema := self.output_schema(node):
+            yield ("nodes", node, "output_schema"), schema
+        for place, criterion in self.criteria(node):
+            if schema := _schema_or_none(criterion.get("schema")):
+                yield (*place, "schema"), schema
 
     def fields(self, node: str) -> dict[str, FieldType]:
         """Return the variable and type of each field that the node's output contract declares."""

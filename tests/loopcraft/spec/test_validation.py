@@ -9,7 +9,7 @@ from loopcraft import InvalidLoopError
 from loopcraft.base.textfile import read_text
 from loopcraft.spec.parsing import parse
 from loopcraft.spec.validation import validate
-from tests.support.loops import GOOD, loop
+from tests.support.loops import GOOD, graph, loop, writer
 
 WIRED = ["write review", "review finish passed", "review write failed"]
 
@@ -22,6 +22,42 @@ def problems(document):
     with pytest.raises(InvalidLoopError) as caught:
         read(document)
     return caught.value.problems
+
+
+@pytest.mark.parametrize("written", [dict, json.dumps])
+@pytest.mark.parametrize(
+    "reference", ["#/$defs/missing", "#nowhere", "other.json", "#/required", "#/required/first"]
+)
+def test_a_broken_reference_in_a_schema_is_reported_with_its_place(reference, written):
+    schema = written({"required": ["a"], "properties": {"a": {"anyOf": [{"$ref": reference}]}}})
+    message = f"At $.properties.a.anyOf[0], the schema refers to {reference}, which is not in it."
+    documents = {
+        "nodes.write.output_schema": graph({"write": writer(output_schema=schema)}),
+        "nodes.review.rubric.criteria[0].schema": loop(
+            {"id": "json", "check": "json", "schema": schema}
+        ),
+    }
+    for place, document in documents.items():
+        [problem] = problems(document)
+        assert (problem.code, problem.message) == ("INVALID_VALUE", message)
+        assert problem.where == f"{place} (line 1)"
+
+
+@pytest.mark.parametrize(
+    "reference", ["#", "#/$defs/item", "#item", "http://json-schema.org/draft-07/schema#"]
+)
+def test_a_reference_that_can_be_followed_is_accepted(reference):
+    schema = {
+        "$defs": {"item": {"$anchor": "item"}},
+        "properties": {"a": {"$ref": reference}, "$ref": {"const": {"$ref": "only data"}}},
+    }
+    read(graph({"write": writer(output_schema=schema)}))
+
+
+def test_an_invalid_schema_with_a_reference_is_reported_once():
+    schema = {"properties": 5, "$ref": "#/$defs/missing"}
+    [problem] = problems(graph({"write": writer(output_schema=schema)}))
+    assert problem.message.startswith("The schema is wrong at $.properties")
 
 
 def test_every_error_is_reported_at_once_with_its_place_and_a_hint():
