@@ -20,6 +20,7 @@ from judges.guardrails.json_text import JsonText
 from judges.guardrails.redaction import redact
 from judges.guardrails.sensitive import find_personal_data, find_secrets
 from judges.text.delimiters import fold_for_model
+from judges.text.markup import UNSPACED_SCRIPTS
 from judges.text.normalisation import normalise
 from judges.text.phrase_search import PhraseFinder
 
@@ -31,7 +32,9 @@ LEAK_WORDS, MIN_LEAK_WORDS = 8, 3
 # A letter of a script that puts spaces between words. In other scripts each character is a word.
 _SPACED_LETTER = r"[\w--[_\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]"
 _WORD = regex.compile(rf"{_SPACED_LETTER}+|[^\W_]", regex.V1)
-_INSIDE_WORD = regex.compile(rf"(?<={_SPACED_LETTER}){_SPACED_LETTER}", regex.V1)
+# A banned term may touch the letters of any script that is written without spaces.
+_WORD_LETTER = rf"[\w--[_{UNSPACED_SCRIPTS}]]"
+_INSIDE_WORD = regex.compile(rf"(?<={_WORD_LETTER}){_WORD_LETTER}", regex.V1)
 _MAX_REPORTED_LOCATIONS = 10
 
 
@@ -166,16 +169,16 @@ class Screen:
         for kind, texts in self.private.items():
             for text in texts:
                 words = [word.casefold() for word in _WORD.findall(fold_for_model(text))]
-                if (size := min(len(words), LEAK_WORDS)) >= MIN_LEAK_WORDS:
-                    phrases |= {
-                        tuple(words[n : n + size]): kind for n in range(len(words) - size + 1)
-                    }
+                if (length := min(len(words), LEAK_WORDS)) >= MIN_LEAK_WORDS:
+                    for n in range(len(words) - length + 1):
+                        phrases[tuple(words[n : n + length])] = kind
         return phrases
 
     def _find_leaks(self, text: str) -> Iterator[Hit]:
         matches = list(_WORD.finditer(text))
         words = [word[0].casefold() for word in matches]
-        for size in {len(phrase) for phrase in self._private_phrases}:
-            for n in range(len(words) - size + 1):
-                if kind := self._private_phrases.get(tuple(words[n : n + size])):
-                    yield Hit(f"words from {kind}", matches[n].start(), matches[n + size - 1].end())
+        for length in {len(phrase) for phrase in self._private_phrases}:
+            for n in range(len(words) - length + 1):
+                if kind := self._private_phrases.get(tuple(words[n : n + length])):
+                    first, last = matches[n], matches[n + length - 1]
+                    yield Hit(f"words from {kind}", first.start(), last.end())

@@ -112,6 +112,21 @@ def test_a_banned_term_is_redacted_exactly(text, redacted):
     assert Screen(Guardrails(banned_terms="redact", terms=terms), {})(text).text == redacted
 
 
+@pytest.mark.parametrize(
+    ("before", "term", "after"),
+    [
+        ("这是", "秘密", "计划"),
+        ("นี่คือ", "ความลับ", "ของเรา"),
+        ("ນີ້ແມ່ນ", "ຄວາມລັບ", "ຂອງເຮົາ"),
+        ("នេះជា", "អាថ៌កំបាំង", "របស់យើង"),
+        ("ဒါက", "လျှို့ဝှက်ချက်", "ပါ"),
+    ],
+)
+def test_a_banned_term_is_found_in_a_script_without_spaces(before, term, after):
+    screen = Screen(Guardrails(banned_terms="redact", terms=[term]), {})
+    assert screen(before + term + after).text == f"{before}[redacted]{after}"
+
+
 LINKED = "Oﬃce… Read [our **refund** policy](https://a.example/p?x=1) before you buy."
 
 
