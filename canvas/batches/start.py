@@ -47,8 +47,8 @@ def index(request: HttpRequest, loop_id: int) -> HttpResponse:
     page = Paginator(batches().filter(version__loop=loop_id), PER_PAGE).get_page(
         request.GET.get("page")
     )
-    counted = [(batch, count_rows(batch)) for batch in page]
-    context = {"loop": board.loop, "board": board, "page": page, "batches": counted}
+    with_counts = [(batch, count_rows(batch)) for batch in page]
+    context = {"loop": board.loop, "board": board, "page": page, "batches": with_counts}
     return render(request, "batches/index.html", context)
 
 

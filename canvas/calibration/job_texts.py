@@ -59,11 +59,8 @@ class JobText:
     @property
     def flag(self) -> str:
         if change := self.change:
-            return (
-                f"It {'passed' if change.before.passed else 'failed'} before"
-                if self.has_flipped
-                else ""
-            )
+            outcome = "passed" if change.before.passed else "failed"
+            return f"It {outcome} before" if self.has_flipped else ""
         if self.is_false_pass:
             return "A false pass"
         return "A false fail" if self.is_false_fail else ""

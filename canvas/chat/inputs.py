@@ -31,7 +31,7 @@ def bind_messages(
     if HISTORY in unfilled:
         tags = Delimiters(message.turn.text for message in messages)
         values[HISTORY], earlier = "\n".join(tagged(earlier, tags)), []
-    _check_size(earlier)
+    _check_length(earlier)
     return {**values, **given}, Conversation(main, tuple(earlier))
 
 
@@ -48,14 +48,14 @@ def _split_off_request(turns: list[Turn]) -> tuple[list[Turn], str]:
     return [*turns[:last], *turns[last + 1 :]], turns[last].text
 
 
-def _check_size(turns: Sequence[Turn]) -> None:
+def _check_length(turns: Sequence[Turn]) -> None:
     # The role and its tags count too, so that empty messages are limited as well.
-    size = sum(len(turn.text) + 2 * len(turn.role) for turn in turns)
-    if size > MAX_INPUT_CHARACTERS:
+    length = sum(len(turn.text) + 2 * len(turn.role) for turn in turns)
+    if length > MAX_INPUT_CHARACTERS:
         raise ApiError(
             400,
             "TOO_LARGE",
-            f"The earlier messages have {size:,} characters; the limit is "
+            f"The earlier messages have {length:,} characters; the limit is "
             f"{MAX_INPUT_CHARACTERS:,}. Leave out the oldest.",
         )
 

@@ -1,4 +1,4 @@
-"""The dialog that resumes a calibration job, an experiment or an optimization."""
+"""The dialog that resumes a batch, a calibration job, an experiment or an optimization."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render

@@ -41,11 +41,8 @@ def judge_drift(run: RoundHistory) -> Diagnosis | None:
     compared = _count_compared(run) + sum(earlier.compared for earlier in run.earlier)
     is_common = len(flipped) >= MIN_FLIP_RATE * compared
     if not flips:
-        return (
-            _diagnose_earlier_drift(run, flipped)
-            if is_common and len(flipped) >= MIN_EARLIER_FLIPS
-            else None
-        )
+        is_in_doubt = is_common and len(flipped) >= MIN_EARLIER_FLIPS
+        return _diagnose_earlier_drift(run, flipped) if is_in_doubt else None
     last = flips[-1]
     passed_by_luck = last.after.passed and last.quote is None
     is_excused = run.passed or compared >= _MIN_COMPARISONS_FOR_RATE
@@ -104,13 +101,11 @@ def _find_flips(run: RoundHistory) -> Iterator[_Flip]:
         ]
         similarity = _similarity(before, after) if flipped else 0
         for old, new in flipped:
-            is_still_there, was_there = (
-                _evidence_occurs_in(old, after),
-                _evidence_occurs_in(new, before),
-            )
-            if (old.evidence_found and not is_still_there) or (
-                new.evidence_found and not was_there
-            ):
+            is_still_there = _evidence_occurs_in(old, after)
+            was_there = _evidence_occurs_in(new, before)
+            was_removed = old.evidence_found and not is_still_there
+            was_added = new.evidence_found and not was_there
+            if was_removed or was_added:
                 continue
             if old.verdict == "pass":
                 is_same, evidence_unchanged = similarity >= UNCHANGED_SIMILARITY, is_still_there
@@ -138,8 +133,7 @@ def _similarity(before: RoundRecord, after: RoundRecord) -> float:
     """Return the drafts' similarity from 0 to 1, or an upper bound if they are long or unalike."""
     old, new = _tokenise(before), _tokenise(after)
     matcher = SequenceMatcher(None, old, new, autojunk=False)
-    if (upper_bound := matcher.quick_ratio()) < UNCHANGED_SIMILARITY or len(
-        new
-    ) > _MAX_WORDS_MATCHED:
+    upper_bound = matcher.quick_ratio()
+    if upper_bound < UNCHANGED_SIMILARITY or len(new) > _MAX_WORDS_MATCHED:
         return upper_bound
     return matcher.ratio()

@@ -7,21 +7,16 @@ INFLATED_PASS_RATE = 0.9
 
 
 def score_inflation(run: RoundHistory) -> Diagnosis | None:
-    first_round_passes = [
-        run.rounds[0].passed,
-        *(earlier.passed_at_once for earlier in run.earlier),
-    ]
-    is_inflated = len(first_round_passes) >= MIN_RUNS and sum(
-        first_round_passes
-    ) >= INFLATED_PASS_RATE * len(first_round_passes)
+    runs = 1 + len(run.earlier)
+    passed_at_once = sum([run.rounds[0].passed, *(one.passed_at_once for one in run.earlier)])
+    is_inflated = runs >= MIN_RUNS and passed_at_once >= INFLATED_PASS_RATE * runs
     if not (run.passed and is_inflated):
         return None
     never_failed = [name for name, results in run.columns.items() if MISS not in results]
     detail = f", and {format_criteria(never_failed)} never failed" if never_failed else ""
     return run.build_diagnosis(
         "score_inflation",
-        f"{sum(first_round_passes)} of the last {len(first_round_passes)} runs passed in "
-        f"round 1{detail}.",
+        f"{passed_at_once} of the last {runs} runs passed in round 1{detail}.",
         "Calibrate the judge with drafts that you would reject, to see whether it can fail one.",
         never_failed or run.criteria,
         run.rounds[:1],

@@ -27,10 +27,11 @@ def split_the_task(run: RoundHistory) -> Diagnosis | None:
     rounds = run.distinct_rounds
     if run.passed or len(rounds) < MIN_ROUNDS:
         return None
-    if mean(len(record.missed) for record in rounds) < MIN_FAILURES_PER_ROUND:
+    failures_per_round = mean(len(record.missed) for record in rounds)
+    if failures_per_round < MIN_FAILURES_PER_ROUND:
         return None
     steps = list(pairwise(rounds))
-    overlap = mean(len(a.missed & b.missed) / len(a.missed | b.missed or {""}) for a, b in steps)
+    overlap = mean(len(a.missed & b.missed) / max(len(a.missed | b.missed), 1) for a, b in steps)
     # A draft that only improves also fails different criteria each round, so count regressions.
     regressions = [len(a.met & b.missed) for a, b in steps]
     if overlap > MAX_FAILURE_OVERLAP or mean(regressions) < 1:
@@ -38,7 +39,7 @@ def split_the_task(run: RoundHistory) -> Diagnosis | None:
     failing = frozenset[str]().union(*(record.missed for record in rounds))
     return run.build_diagnosis(
         "split_the_task",
-        f"About {mean(len(record.missed) for record in rounds):.0f} criteria failed in each "
+        f"About {failures_per_round:.0f} criteria failed in each "
         f"round, and not the same ones: {len(failing)} of the {len(run.criteria)} failed at "
         "some point.",
         "Split the task into stages, each with a generator and a shorter rubric of its own.",
@@ -63,7 +64,8 @@ def contradictory_criteria(run: RoundHistory) -> Diagnosis | None:
     if not pairs:
         return None
     alone, a, b = max(pairs, key=lambda pair: pair[0])
-    latest = [r for name in (a, b) for r in [r for r in run.distinct_rounds if name in r.met][-1:]]
+    last_met_in = {name: record for record in run.distinct_rounds for name in record.met}
+    latest = [last_met_in.get(a), last_met_in.get(b)]
     return run.build_diagnosis(
         "contradictory_criteria",
         f"{format_criteria([a, b])} each pass, but never together: in {alone} "
@@ -96,14 +98,12 @@ def _diagnose_trades(run: RoundHistory) -> Diagnosis | None:
     trades = [(a, b) for a, b in fixes if b.missed - a.missed]
     if len(trades) < MIN_ROUNDS - 1 or 2 * len(trades) < len(fixes):
         return None
-    if not any(a.met & b.missed for a, b in trades) or (
-        run.passed and not _earlier_runs_traded(run)
-    ):
+    broke_a_pass = any(a.met & b.missed for a, b in trades)
+    if not broke_a_pass or (run.passed and not _earlier_runs_traded(run)):
         return None
     before, after = trades[-1]
-    gone, new = map(
-        run.in_rubric_order, (before.missed - after.missed, after.missed - before.missed)
-    )
+    gone = run.in_rubric_order(before.missed - after.missed)
+    new = run.in_rubric_order(after.missed - before.missed)
     return run.build_diagnosis(
         "infinite_polish",
         f"{len(trades)} revisions traded one failure for another. Round {after.number} failed "

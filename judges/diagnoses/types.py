@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from judges.checks.base import quoted, shortened
 from judges.rubric.references import Edition
@@ -118,11 +119,8 @@ class RoundHistory:
     @cached_property
     def distinct_rounds(self) -> list[RoundRecord]:
         """Return the rounds that were judged and do not repeat the previous round."""
-        repeats = (b.repeats(a) for a, b in zip(self.rounds, self.rounds[1:], strict=False))
-        kept = (
-            r for r, is_repeat in zip(self.rounds, [False, *repeats], strict=True) if not is_repeat
-        )
-        return [record for record in kept if record.met or record.missed]
+        changed = (after for before, after in pairwise(self.rounds) if not after.repeats(before))
+        return [record for record in (self.rounds[0], *changed) if record.met or record.missed]
 
     @property
     def rows(self) -> tuple[str, ...]:

@@ -125,11 +125,11 @@ def find_assigned_secrets(text: str) -> Iterator[Span]:
             # A long word is read once, however many labels it contains.
             examined_until = word.end() if len(word[0]) > _EXAMINED_LENGTH else 0
             value, is_equals = word[1].rstrip(_TRAILING_PUNCTUATION), assignment["sign"] == "="
-            is_code = is_equals and bool(assignment["gap"])
-            is_setting = is_equals and not is_code and name.isupper()
-            if not _is_code(value, word[1], is_code) and is_secret(
-                value, label, is_literal=is_setting
-            ):
+            # Code has a space after “=”, and a setting such as DB_PASSWORD=… has none.
+            is_assignment = is_equals and bool(assignment["gap"])
+            is_setting = is_equals and not is_assignment and name.isupper()
+            is_code = _is_code(value, word[1], is_assignment=is_assignment)
+            if not is_code and is_secret(value, label, is_literal=is_setting):
                 yield word.start(1), word.start(1) + len(value)
                 position = word.end()
 
@@ -165,19 +165,19 @@ def is_placeholder(value: str) -> bool:
         return True
     # A short word such as “tu” also occurs by chance among random letters.
     spaced = split_name(value)
-    is_made_of_words = all(len(word) > 1 for word in spaced.split()) and not regex.search(
-        r"\d\p{L}|[@#$%&*!]", value
-    )
+    looks_random = regex.search(r"\d\p{L}|[@#$%&*!]", value)
+    is_made_of_words = not looks_random and all(len(word) > 1 for word in spaced.split())
     if is_made_of_words and _HAS_PLACEHOLDER_WORD.search(spaced):
         return True
     return value.isupper() and "_" in value and _names_a_credential(value)
 
 
 def _is_bare_secret(value: str) -> bool:
-    return not _is_code(value, value, True) and is_secret(value, Label.PASSWORD, is_literal=False)
+    is_code = _is_code(value, value, is_assignment=True)
+    return not is_code and is_secret(value, Label.PASSWORD, is_literal=False)
 
 
-def _is_code(value: str, written: str, is_assignment: bool) -> bool:
+def _is_code(value: str, written: str, *, is_assignment: bool) -> bool:
     """Return whether an unquoted value is a variable, an attribute or a call."""
     if _CALL_OR_INDEX.fullmatch(written[:_EXAMINED_LENGTH]):
         return True

@@ -59,16 +59,16 @@ def _words_in_main_script(text: str) -> list[str]:
     The detector reads bytes, so a few words of another script would otherwise outweigh the rest.
     """
     words: dict[str, list[str]] = defaultdict(list)
-    sizes: dict[str, float] = defaultdict(float)
+    weights: dict[str, float] = defaultdict(float)
     for match in _WORD.finditer(text):
         script = match.lastgroup or ""
         words[script].append(match[0])
         if script in _WORD_LENGTHS:
-            sizes[script] += len(match[0]) / _WORD_LENGTHS[script]
+            weights[script] += len(match[0]) / _WORD_LENGTHS[script]
         else:
             # Capitalised Latin words are often names and brands, which any language borrows.
-            sizes[script] += 0.5 if script == "Latin" and not match[0].islower() else 1
-    return words[max(sizes, key=sizes.__getitem__)] if sizes else []
+            weights[script] += 0.5 if script == "Latin" and not match[0].islower() else 1
+    return words[max(weights, key=weights.__getitem__)] if weights else []
 
 
 def _probabilities(words: list[str]) -> Counter[str]:
@@ -79,9 +79,8 @@ def _probabilities(words: list[str]) -> Counter[str]:
 
 
 def _prose_words(text: str) -> list[str]:
-    return _words_in_main_script(_sample(_NOT_PROSE.sub(" ", text))) or _words_in_main_script(
-        _sample(text)
-    )
+    prose = _NOT_PROSE.sub(" ", text)
+    return _words_in_main_script(_sample(prose)) or _words_in_main_script(_sample(text))
 
 
 def main_language(text: str, wanted: str) -> str | None:

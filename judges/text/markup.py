@@ -119,10 +119,10 @@ def _pair_emphasis(text: str, start: int, end: int, openers: list[Edit]) -> Iter
         )
     while can_close and not before.isspace() and openers and start < end:
         opener = openers.pop()
-        size = min(opener.end - opener.start, end - start)
-        yield from (Edit(opener.end - size, opener.end), Edit(start, start + size))
-        start += size
-        if opener.end - size > opener.start:
-            openers.append(Edit(opener.start, opener.end - size))
+        length = min(opener.end - opener.start, end - start)
+        yield from (Edit(opener.end - length, opener.end), Edit(start, start + length))
+        start += length
+        if opener.end - length > opener.start:
+            openers.append(Edit(opener.start, opener.end - length))
     if can_open and not after.isspace() and start < end:
         openers.append(Edit(start, end))

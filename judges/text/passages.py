@@ -20,8 +20,8 @@ def split_passages(text: str, limit: int | None = None) -> list[str]:
     A heading, greeting or lead-in says nothing alone, so it is joined to the sentence after it.
     """
     spans = list(_sentence_spans(text))
-    size = ceil(len(spans) / limit) if limit and spans else 1
-    groups = (spans[first : first + size] for first in range(0, len(spans), size))
+    per_passage = ceil(len(spans) / limit) if limit and spans else 1
+    groups = (spans[first : first + per_passage] for first in range(0, len(spans), per_passage))
     return [text[group[0][0] : group[-1][1]] for group in groups]
 
 

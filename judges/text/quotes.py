@@ -24,7 +24,7 @@ _TOKEN = regex.compile(
 _GAP = regex.compile(r"\.{3,}")
 # A length limit may have cut a quote of this many tokens in the middle of its last word.
 _LONG_QUOTE_TOKENS = 12
-_NGRAM_SIZES = (16, 8, 4, 2, 1)
+_NGRAM_LENGTHS = (16, 8, 4, 2, 1)
 
 
 def locate(quote: str, text: str) -> list[Span]:
@@ -58,7 +58,7 @@ def _as_written(text: str) -> Normalised:
 
 
 class _TokenIndex:
-    """The tokens of a normalised text, with an n-gram index for each size that a quote needs."""
+    """The tokens of a normalised text, with an n-gram index for each length that a quote needs."""
 
     def __init__(self, view: Normalised) -> None:
         self.view = view
@@ -84,11 +84,11 @@ class _TokenIndex:
         """Yield the index of each occurrence of the words from this position on."""
         may_be_cut = len(words) >= _LONG_QUOTE_TOKENS and words[-1].isalpha()
         whole = words[:-1] if may_be_cut else words
-        size = next(size for size in _NGRAM_SIZES if size <= len(whole))
-        index = self._index(size)
+        length = next(length for length in _NGRAM_LENGTHS if length <= len(whole))
+        index = self._index(length)
         # Only the places where the quote's rarest n-gram occurs need to be compared.
         offset, places = min(
-            enumerate(index.get(ngram, []) for ngram in _hash_ngrams(whole, size)),
+            enumerate(index.get(ngram, []) for ngram in _hash_ngrams(whole, length)),
             key=lambda candidate: len(candidate[1]),
         )
         for n in range(bisect_left(places, position + offset), len(places)):
@@ -98,13 +98,13 @@ class _TokenIndex:
             if found == words or is_cut:
                 yield first
 
-    def _index(self, size: int) -> dict[int, list[int]]:
-        if size not in self._ngrams:
-            index = self._ngrams[size] = defaultdict[int, list[int]](list)
-            for place, ngram in enumerate(_hash_ngrams(self._tokens, size)):
+    def _index(self, length: int) -> dict[int, list[int]]:
+        if length not in self._ngrams:
+            index = self._ngrams[length] = defaultdict[int, list[int]](list)
+            for place, ngram in enumerate(_hash_ngrams(self._tokens, length)):
                 index[ngram].append(place)
-        return self._ngrams[size]
+        return self._ngrams[length]
 
 
-def _hash_ngrams(tokens: list[str], size: int) -> Iterator[int]:
-    return map(hash, zip(*(islice(tokens, n, None) for n in range(size)), strict=False))
+def _hash_ngrams(tokens: list[str], length: int) -> Iterator[int]:
+    return map(hash, zip(*(islice(tokens, n, None) for n in range(length)), strict=False))

@@ -55,9 +55,8 @@ def _ends_sentence(end: regex.Match[str], language: LanguageGuess) -> bool:
             return mark[-1] in "!?" or mark == "."
         is_prose = len(word) > 2 and word.isalpha() and word.islower() and " " in following
         return mark in "।॥" or (is_prose and starts_sentence(following))
-    if following.split(" ")[0].islower() and (
-        end["closing"] or mark[-1] == "…" or mark.endswith("..")
-    ):
+    is_ellipsis = mark.endswith(("…", ".."))
+    if following.split(" ")[0].islower() and (end["closing"] or is_ellipsis):
         return False
     if mark != ".":
         return not (word[:1].isupper() and following[0].islower())

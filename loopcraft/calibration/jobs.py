@@ -9,11 +9,11 @@ from loopcraft.calibration.models import EXAMPLE_JSON, Case, Job
 from loopcraft.calibration.outcomes import JUDGED_JSON
 from loopcraft.calibration.plans import Plan, PlannedCase
 from loopcraft.database.transactions import writing
-from loopcraft.engine.events import UNFINISHED, InBatch, RunQueued
+from loopcraft.engine.events import InBatch, RunQueued
 from loopcraft.errors import UsageError
 from loopcraft.runs.batches.control import create_batch
 from loopcraft.runs.batches.limits import BUDGET_KEYS, choose_concurrency
-from loopcraft.runs.models import Batch, LoopVersion, Run
+from loopcraft.runs.models import Batch, LoopVersion
 from loopcraft.runs.queries.calibration_status import current_basis
 from loopcraft.spec.loop import Settings
 
@@ -82,7 +82,3 @@ def find_job(number: int) -> Job:
     if number > 2**31 or (job := all_jobs().filter(pk=number).first()) is None:
         raise UsageError(f"There is no calibration {number}. `loopcraft calibrations` lists them.")
     return job
-
-
-def open_runs(job_id: int) -> QuerySet[Run]:
-    return Run.objects.filter(batch=job_id, status__in=UNFINISHED)

@@ -216,7 +216,7 @@ class VisitCosts:
 
     @cached_property
     def _feedback_bytes(self) -> int:
-        def size(node: Evaluator) -> int:
+        def bytes_from(node: Evaluator) -> int:
             filled = criterion_descriptions(for_this_run(node, self.state))
             # A check's reason may repeat the inputs that are filled into it.
             checks = node.rubric.checks if node.rubric else []
@@ -233,4 +233,4 @@ class VisitCosts:
             return FEEDBACK_BYTES + items + reply_bytes
 
         comment = MAX_COMMENT_LENGTH + FEEDBACK_BYTES if self.loop.graph.approvals else 0
-        return max(map(size, self.loop.evaluators.values()), default=0) + comment
+        return max(map(bytes_from, self.loop.evaluators.values()), default=0) + comment

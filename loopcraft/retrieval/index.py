@@ -112,7 +112,7 @@ class _Index:
 
     def search(self, summary: _Summary, query: str, count: int) -> SearchResult:
         # Check first, because tantivy panics on a file that was cut short.
-        if _size_of(self.folder / summary.segments) != summary.size:
+        if _total_bytes(self.folder / summary.segments) != summary.size:
             raise ValueError("its files are incomplete")
         index = tantivy.Index.open(str(self.folder / summary.segments))
         searcher, schema = index.searcher(), index.schema
@@ -150,7 +150,7 @@ class _Index:
                 searched,
                 skipped,
                 segments.name,
-                _size_of(segments),
+                _total_bytes(segments),
             )
         self._summary.write_bytes(_SUMMARY.dump_json(summary))
         return summary
@@ -183,7 +183,7 @@ class _Index:
         return segments
 
 
-def _size_of(folder: Path) -> int:
+def _total_bytes(folder: Path) -> int:
     return sum(entry.stat().st_size for entry in os.scandir(folder))
 
 

@@ -81,9 +81,8 @@ class DigitReader:
         mark = run[-4]
         grouped, decimal = Decimal(run.replace(mark, "")), Decimal(run.replace(",", "."))
         # Prices rarely have three decimals, and “$1,250” and “1.250 €” follow their own custom.
-        if (
-            currency_before if mark == "," else groups_with_point
-        ) or mark not in self.decimal_marks:
+        is_grouped_price = currency_before if mark == "," else groups_with_point
+        if is_grouped_price or mark not in self.decimal_marks:
             return [grouped]
         if len(self.decimal_marks) > 1:
             return [grouped] if mark == "," and not self.language.is_likely else [decimal, grouped]
