@@ -10,6 +10,7 @@ from canvas.access.visitors import visitor_of
 from canvas.batches.grid import grid_row
 from canvas.batches.page import find_or_404
 from canvas.components.grid import worded_verdicts
+from canvas.components.whole_numbers import whole_number
 from canvas.errors import error_page
 from canvas.studio.forms.fields import with_unix_newlines
 from loopcraft.base.money import from_nanos
@@ -45,8 +46,8 @@ def panel(request: HttpRequest, batch_id: int, number: int) -> HttpResponse:
 
 
 def _act(request: HttpRequest, review: Review) -> None:
-    person, revision = visitor_of(request).name, request.POST.get("revision", "")
-    review.require_revision(int(revision) if revision.isdecimal() and len(revision) < 10 else -1)
+    person, revision = visitor_of(request).name, whole_number(request.POST.get("revision", ""))
+    review.require_revision(-1 if revision is None else revision)
     text = with_unix_newlines(request.POST.get("text", ""))
     match request.POST.get("action"):
         case "accept":

@@ -13,6 +13,7 @@ from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from canvas.components.whole_numbers import whole_number
 from judges.verdicts import Verdict
 from loopcraft.engine.descriptions import criterion_key
 from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions, with_inputs
@@ -38,8 +39,7 @@ class GridQuery:
         only, criterion, search, page, row = (
             request.GET.get(name, "") for name in ("only", "criterion", "q", "page", "row")
         )
-        number = int(row) if row.isdecimal() and len(row) < 10 else None
-        return cls(only, criterion, search.strip(), page, number)
+        return cls(only, criterion, search.strip(), page, whole_number(row))
 
     @property
     def is_filtered(self) -> bool:

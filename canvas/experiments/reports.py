@@ -15,6 +15,7 @@ from canvas.components.progress import (
     spend_against_budget,
 )
 from canvas.components.resume_dialog import resume_dialog
+from canvas.components.whole_numbers import whole_number_or_404
 from loopcraft.base.formatting import counted
 from loopcraft.errors import UsageError
 from loopcraft.experiments import control, preferences
@@ -131,9 +132,8 @@ def prefer(request: HttpRequest, experiment_id: int) -> HttpResponse:
         context |= {"keys": keys, "error_message": str(error)}
         return render(request, "experiments/prefer.html", context)
     if request.method == "POST":
-        if not (row := request.POST.get("row", "")).isdecimal() or len(row) > 9:
-            raise Http404
-        matchup.record(int(row), request.POST.get("side", ""), visitor_of(request).name)
+        row = whole_number_or_404(request.POST.get("row", ""))
+        matchup.record(row, request.POST.get("side", ""), visitor_of(request).name)
         if matchup.undecided().exists():
             return redirect(request.get_full_path())
         return redirect(reverse("experiment", args=[experiment_id]) + "#preference")

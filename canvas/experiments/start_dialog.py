@@ -13,6 +13,7 @@ from django.urls import reverse
 from canvas.access.visitors import visitor_of
 from canvas.components import first_model
 from canvas.components.run_dialog import BUDGETS, downloads, suggested_inputs, typed_limits
+from canvas.components.whole_numbers import whole_number
 from canvas.models import Board
 from canvas.studio.boards import open_board
 from canvas.studio.to_document import to_document
@@ -187,18 +188,16 @@ def _get_selected(request: HttpRequest, name: str, candidates: QuerySet[Any]) ->
 
 
 def _find_chosen(key: str, candidates: QuerySet[Any]) -> Any:
-    if not (
-        selected := key.isdecimal() and len(key) < 10 and candidates.filter(pk=int(key)).first()
-    ):
+    if (selected := candidates.filter(pk=whole_number(key)).first()) is None:
         raise UsageError("What you chose is no longer there. Open this dialog again.")
     return selected
 
 
 def _parse_number(request: HttpRequest, name: str, title: str, default: int) -> int:
     typed = request.POST.get(name, "").strip() or str(default)
-    if not typed.isdecimal() or len(typed) > 9:
+    if (number := whole_number(typed)) is None:
         raise UsageError(f"The number of {title} must be a whole number, not “{typed[:20]}”.")
-    return int(typed)
+    return number
 
 
 def _single_row(board: Board, loop: Loop) -> list[LocatedCase]:

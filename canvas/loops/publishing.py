@@ -4,13 +4,14 @@ import json
 from typing import Any
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from canvas.access.visitors import visitor_of
 from canvas.api.snippets import render_dialog
 from canvas.components.line_diff import line_diff
+from canvas.components.whole_numbers import whole_number_or_404
 from canvas.errors import error_page
 from canvas.models import Board
 from canvas.studio.backups import version_text
@@ -48,20 +49,14 @@ def dialog(request: HttpRequest, loop_id: int) -> HttpResponse:
 
 @require_POST
 def roll_back(request: HttpRequest, loop_id: int) -> HttpResponse:
-    board, seen = open_board(loop_id), _version_number(request.POST.get("from_version", ""))
+    board, seen = open_board(loop_id), whole_number_or_404(request.POST.get("from_version", ""))
     return _confirm(request, board, publishing.roll_back(loop_id, visitor_of(request).name, seen))
-
-
-def _version_number(text: str) -> int:
-    if not text.isdecimal() or len(text) > 9:
-        raise Http404
-    return int(text)
 
 
 def _requested_version(request: HttpRequest, board: Board) -> LoopVersion | None:
     if not (number := request.GET.get("version")):
         return None
-    return get_object_or_404(board.loop.versions.all(), number=_version_number(number))
+    return get_object_or_404(board.loop.versions.all(), number=whole_number_or_404(number))
 
 
 def _review(

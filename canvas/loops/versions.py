@@ -1,11 +1,12 @@
 """Views to list, compare and restore a loop's versions and backup copies."""
 
 from django.db.models import Count, Q
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from canvas.components.line_diff import line_diff
+from canvas.components.whole_numbers import whole_number_or_404
 from canvas.loops.copies import list_copies
 from canvas.models import Board, Copy
 from canvas.studio import backups
@@ -77,12 +78,11 @@ def restore(request: HttpRequest, loop_id: int) -> HttpResponse:
 
 
 def _find_saved(board: Board, key: str) -> LoopVersion | Copy:
-    kind, _, number = key.partition("-")
-    if not number.isdecimal() or len(number) > 9:
-        raise Http404
+    kind, _, digits = key.partition("-")
+    number = whole_number_or_404(digits)
     if kind == "copy":
-        return get_object_or_404(board.copies.all(), pk=int(number))
-    return get_object_or_404(board.loop.versions.all(), number=int(number))
+        return get_object_or_404(board.copies.all(), pk=number)
+    return get_object_or_404(board.loop.versions.all(), number=number)
 
 
 def _load_text(board: Board, key: str) -> str:

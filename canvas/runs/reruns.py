@@ -6,11 +6,12 @@ is "dialog", "estimate" or "start".
 
 from typing import Any
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from canvas.access.visitors import visitor_of
 from canvas.components import run_dialog
+from canvas.components.whole_numbers import whole_number_or_404
 from canvas.studio.forms.fields import with_unix_newlines
 from loopcraft.engine.events import RunQueued
 from loopcraft.engine.higher_budget import higher_budgets
@@ -59,11 +60,10 @@ def run_with_higher_budget(request: HttpRequest, run_id: str, step: str) -> Http
 def continue_as_new_run(request: HttpRequest, run_id: str, step: str) -> HttpResponse:
     run = get_object_or_404(Run, id=run_id)
     values = request.GET if step == "dialog" else request.POST
-    if (number := values.get("round", "")) and not (number.isdecimal() and len(number) < 10):
-        raise Http404
+    number = whole_number_or_404(typed) if (typed := values.get("round")) else None
     with run_dialog.typed_limits(request, _LIMIT_LABELS) as posted:
         how = Continuation(
-            round=int(number) if number else None,
+            round=number,
             edited=with_unix_newlines(request.POST["edited"]) if "edited" in request.POST else None,
             note=with_unix_newlines(request.POST.get("note", "")),
             person=visitor_of(request).name,
