@@ -156,9 +156,8 @@ def _drop_before_colon(text: str, label_end: int, groups: list[_Group]) -> list[
         if _COLON.match(text, label_end, group[0].start):
             if index and _OTHER_SUBJECT.match(text, groups[index - 1][-1].end, group[0].start):
                 break
-            return [earlier for earlier in groups[:index] if _is_amount(text, earlier)] + groups[
-                index:
-            ]
+            amounts = [earlier for earlier in groups[:index] if _is_amount(text, earlier)]
+            return amounts + groups[index:]
         if _is_assigned(text, label_end, group[0]) and not _is_year(group):
             break
     return groups
