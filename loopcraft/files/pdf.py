@@ -7,7 +7,7 @@ from liteparse import LiteParse, ParsedPage, ParseError
 
 from loopcraft.errors import UsageError
 from loopcraft.files.converter import Converted
-from loopcraft.files.pdf_layout import is_inside, lines_of, separate_blocks, text_of
+from loopcraft.files.pdf_layout import is_inside, lines_of, separate_blocks, separate_lines, text_of
 
 MAX_PAGES = 1000
 _PAGES_NAMED = 8
@@ -82,7 +82,7 @@ def _page_text(page: ParsedPage) -> str:
 
 
 def _with_blocks_apart(markdown: str, page: ParsedPage) -> str:
-    """Rewrite each paragraph in which liteparse has interleaved two side-by-side blocks."""
+    """Rewrite each paragraph in which liteparse has run together two blocks, or short lines."""
     for block in page.blocks or ():
         if block.kind != "paragraph" or not (block.text and block.bbox):
             continue
@@ -90,7 +90,7 @@ def _with_blocks_apart(markdown: str, page: ParsedPage) -> str:
         lines = lines_of(item for item in page.text_items if is_inside(item, block.bbox))
         # A paragraph that continues in the next column spans both too, but is not read across.
         is_read_across = " ".join(map(text_of, lines)).split() == paragraph.split()
-        if is_read_across and (separated := separate_blocks(lines)):
+        if is_read_across and (separated := separate_blocks(lines) or separate_lines(lines)):
             markdown = markdown.replace(paragraph, separated, 1)
     return markdown
 

@@ -1,4 +1,4 @@
-"""Find blocks of text that stand side by side on a PDF's page, such as two addresses."""
+"""Find the layout inside a PDF's paragraph: blocks side by side, or lines that stand alone."""
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
@@ -57,6 +57,25 @@ def separate_blocks(lines: Sequence[Line]) -> str | None:
         else:
             parts.append(" ".join(map(text_of, section)))
     return "\n\n".join(parts) if has_a_table else None
+
+
+def separate_lines(lines: Sequence[Line]) -> str | None:
+    """Return a paragraph with its line breaks, as of an address, or None if it is wrapped prose.
+
+    Wrapping breaks a line only if the next word does not fit, so it leaves few lines short.
+    """
+    widths = [line[-1].x + line[-1].width - line[0].x for line in lines]
+    short = sum(
+        width + _first_word_width(following) < max(widths)
+        for width, following in zip(widths, lines[1:], strict=False)
+    )
+    return "\n".join(map(text_of, lines)) if 2 * short > len(lines) - 1 > 0 else None
+
+
+def _first_word_width(line: Line) -> float:
+    """Estimate it generously, with a space before it."""
+    text = line[0].text.strip()
+    return float(1.2 * line[0].width * (len(text.partition(" ")[0]) + 1) / max(len(text), 1))
 
 
 def _widest_gap(line: Line) -> tuple[float, float] | None:
