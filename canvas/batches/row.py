@@ -15,6 +15,7 @@ from canvas.errors import error_page
 from canvas.studio.forms.fields import with_unix_newlines
 from loopcraft.base.money import from_nanos
 from loopcraft.batches.models import Row
+from loopcraft.batches.results import read_sources
 from loopcraft.batches.review import Review, RowChanged
 from loopcraft.engine.visibility import Audience
 from loopcraft.errors import UsageError
@@ -39,6 +40,7 @@ def panel(request: HttpRequest, batch_id: int, number: int) -> HttpResponse:
         "trace": row.run_id,
         "shown": grid_row(row, row.setup, {}, audience),
         "cost": from_nanos(row.cost_nanos),
+        "sources": read_sources(row, audience),
         **_cells(row),
         **_result(review, audience),
     }

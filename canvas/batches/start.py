@@ -39,6 +39,7 @@ from loopcraft.spec.loop import Loop
 from loopcraft.tables import Table
 
 PER_PAGE = 25
+_FIX_ADVICE = "Correct the file and choose it again. An input with a default may be empty."
 
 
 @require_safe
@@ -93,7 +94,8 @@ class BatchUpload(TableUpload):
         notices = [Notice(notice) for notice in plan.notices]
         if plan.invalid:
             fate = "will come back without a result"
-            notices.insert(0, bad_rows_notice(len(plan.invalid), plan.invalid_summary, fate))
+            errors = f"{plan.invalid_summary}\n{_FIX_ADVICE}"
+            notices.insert(0, bad_rows_notice(len(plan.invalid), errors, fate))
         verb, rows = "Judge" if plan.reader.node else "Run", counted(plan.valid_count, "row")
         start = partial(self._start, plan, file_name)
         if plan.valid_count <= TRIAL_ROWS:

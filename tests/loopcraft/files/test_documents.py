@@ -78,12 +78,14 @@ def test_a_page_number_does_not_interleave_the_columns_above_it():
 
 
 def test_short_lines_keep_their_breaks_and_wrapped_prose_is_joined():
+    def text_of(lines):
+        texts = [(60, 700 - 12 * n, line) for n, line in enumerate(lines)]
+        return extract_text(File("order.pdf", pdf_of(texts))).text
+
     order = ["Date: 14 May 2026", "12 x Oak board at 21.50 each = 258.00", "Post 12.00", "Sum 270"]
     prose = [f"the terms go on and on with their line {n} and" for n in range(4)]
-    texts = [(60, 700 - 12 * n, line) for n, line in enumerate(order)]
-    texts += [(60, 600 - 12 * n, line) for n, line in enumerate(prose)]
-    text = extract_text(File("order.pdf", pdf_of(texts))).text
-    assert "\n".join(order) in text and " ".join(prose) in text
+    assert "\n".join(order) in text_of(order)
+    assert " ".join(prose) in text_of(prose)
 
 
 def test_a_word_file_reads_as_word_shows_it():
