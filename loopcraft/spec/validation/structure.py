@@ -1,7 +1,6 @@
 """Stage two: check that every name in use exists, and that none is defined twice."""
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +11,7 @@ from loopcraft.spec.graph import ENDS
 from loopcraft.spec.problems import Place, Problem
 from loopcraft.spec.validation.fields import template_field_problems
 from loopcraft.spec.validation.outline import Outline
+from loopcraft.spec.validation.schema_references import contract_reference_problems
 from loopcraft.spec.validation.sources import source_problems
 from loopcraft.spec.variables import ARTIFACTS, only_variable, output_variable, variables
 
@@ -41,20 +41,7 @@ def structure_problems(outline: Outline) -> Iterator[Problem]:
                 yield from _unknown_variables(tests, outline.inputs, (*place, "tests"))
         yield from _duplicate_names(list(outline.references(name)), "reference")
         yield from source_problems(outline, name)
-        for place, schema in outline.schemas(name):
-            yield from _broken_references(schema, place)
-
-
-def _broken_references(schema: dict[str, Any], place: Place) -> Iterator[Problem]:
-    # Imported here, since most loops have no schema and the import is slow.
-    from judges.checks.json_schema import find_broken_reference, find_schema_error
-
-    # Stage one reports a schema that is invalid or too deep. Checking that again is slow.
-    with suppress(RecursionError):
-        has_references = "$ref" in str(schema) and not find_schema_error(schema)
-        if has_references and (message := find_broken_reference(schema)):
-            hint = "Define it under “$defs”, or correct the “$ref”. No other file is fetched."
-            yield Problem("INVALID_VALUE", message, hint, place)
+        yield from contract_reference_problems(outline, name)
 
 
 def _duplicate_names(names: list[tuple[Place, Any]], noun: str) -> Iterator[Problem]:

@@ -10,6 +10,7 @@ from loopcraft.base.textfile import read_text
 from loopcraft.spec.parsing import parse
 from loopcraft.spec.validation import validate
 from tests.support.loops import GOOD, graph, loop, writer
+from tests.support.problems import warnings_in
 
 WIRED = ["write review", "review finish passed", "review write failed"]
 
@@ -31,16 +32,13 @@ def problems(document):
 def test_a_broken_reference_in_a_schema_is_reported_with_its_place(reference, written):
     schema = written({"required": ["a"], "properties": {"a": {"anyOf": [{"$ref": reference}]}}})
     message = f"At $.properties.a.anyOf[0], the schema refers to {reference}, which is not in it."
-    documents = {
-        "nodes.write.output_schema": graph({"write": writer(output_schema=schema)}),
-        "nodes.review.rubric.criteria[0].schema": loop(
-            {"id": "json", "check": "json", "schema": schema}
-        ),
-    }
-    for place, document in documents.items():
-        [problem] = problems(document)
-        assert (problem.code, problem.message) == ("INVALID_VALUE", message)
-        assert problem.where == f"{place} (line 1)"
+    [error] = problems(graph({"write": writer(output_schema=schema)}))
+    assert (error.code, error.message) == ("INVALID_VALUE", message)
+    assert error.where == "nodes.write.output_schema (line 1)"
+
+    read(checked := loop({"id": "json", "check": "json", "schema": schema}))
+    [warning] = warnings_in(checked)
+    assert (warning.code, warning.message) == ("BROKEN_SCHEMA_REFERENCE", message)
 
 
 @pytest.mark.parametrize(
