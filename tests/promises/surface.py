@@ -3,17 +3,22 @@
 import dataclasses
 import inspect
 import json
+import re
 import typing
 from pathlib import Path
 
 import click
 
 import loopcraft
+from loopcraft.agents.agent import ReplyPaths
+from loopcraft.agents.body_template import VARIABLES
 from loopcraft.cli import main
 from loopcraft.engine.events import Event
 from loopcraft.spec.json_schema import loop_schema
 
 PINNED = Path(__file__).with_name("pinned")
+_ROOT = Path(__file__).parents[2]
+_VARIABLE = re.compile(r"""["'](LOOPCRAFT_\w+|DATABASE_URL|REDIS_URL)["']""")
 _PROSE = {"description", "title", "summary", "example", "examples", "tags"}
 
 
@@ -53,9 +58,11 @@ def _class(name, kind):
 
 # These members are internal: only LoopCraft creates or calls them.
 _NOT_PROMISED = {
-    "Check": {"options", "model_config"},
+    "Check": {"examine_with", "options", "model_config"},
     "OptimizationReport": {"__init__"},
+    "PendingApproval": {"__init__"},
     "Result": {"__init__"},
+    "Round": {"__init__"},
 }
 
 
@@ -101,13 +108,42 @@ def events():
 def api():
     from canvas.api.rest import openapi
 
-    document = openapi()
+    yield from _operations(openapi())
+
+
+def chat():
+    from canvas.chat.api import api as chat_api
+
+    yield from _operations(chat_api.get_openapi_schema(path_prefix="/v1/"))
+
+
+def _operations(document):
     for path, methods in document["paths"].items():
         for method, operation in methods.items():
             yield from _facts(f"{method.upper()} {path}", operation)
     for section in document["components"].values():
         for name, schema in section.items():
             yield from _facts(name, schema)
+
+
+def mcp():
+    from canvas.mcp.tools import TOOLS
+
+    for name, tool in TOOLS.items():
+        yield from _facts(name, tool.model_json_schema())
+
+
+def agents():
+    """Yield the variables of a body template, and where a reply is read by default."""
+    yield from (f"variable {name}" for name in VARIABLES)
+    yield from (f"reply {path}" for path in dataclasses.astuple(ReplyPaths()))
+
+
+def environment():
+    """Yield the environment variables of our own that the source names."""
+    for package in ("canvas", "judges", "loopcraft"):
+        for file in (_ROOT / package).rglob("*.py"):
+            yield from _VARIABLE.findall(file.read_text(encoding="utf-8"))
 
 
 def loop_file():
@@ -142,7 +178,10 @@ def _facts(path, value):
                 yield from _facts(f"{path} {key}", inner)
 
 
-PARTS = {part.__name__: part for part in (python, commands, events, api, loop_file)}
+PARTS = {
+    part.__name__: part
+    for part in (python, commands, events, api, chat, mcp, agents, environment, loop_file)
+}
 
 
 def pinned(part):

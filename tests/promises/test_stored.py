@@ -1,33 +1,39 @@
-"""Workspaces stored by earlier releases still work. A `format-N` folder never changes.
+"""Workspaces stored by earlier releases still work. A `format-*` folder never changes.
 
-`workspace.sql` is SQLite's dump of a workspace with a row in each of our tables and an event of
-each kind. `answers.jsonl` holds the API's responses for it at that release.
+`workspace.sql` is SQLite's dump of a workspace, and `answers.jsonl` holds the API's responses for
+it at that release. If it has unfinished batches, `finished.jsonl` holds the responses after that
+release finished them. `format-1-unfinished` is `format-1` after the same release left a job of
+every kind unfinished in it. `write_format.py` writes the next folder.
 """
 
-import json
-import re
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
-from types import SimpleNamespace
 
-import httpx
 import pytest
 
+from tests.promises import scripted
+from tests.promises.client import Client
+from tests.promises.workspaces import FOLDER, StoredWorkspace, finish
+from tests.support.receiver import receiver
+from tests.team.conftest import services_installed, team_program, team_services  # noqa: F401
+
+# These tests choose their own database.
 pytestmark = pytest.mark.sqlite
-FORMATS = sorted(Path(__file__).parent.glob("format-*"))
 
 
-@pytest.fixture(params=FORMATS, ids=lambda folder: folder.name)
-def old_workspace(request, program):
-    facts = json.loads((request.param / "workspace.json").read_text())
-    program.home.mkdir()
-    database = program.home / "loopcraft.sqlite3"
-    with closing(sqlite3.connect(database)) as stored:
-        stored.executescript((request.param / "workspace.sql").read_text(encoding="utf-8"))
-    program.environment["LOOPCRAFT_SECRET_KEY"] = facts["secret"]
-    return SimpleNamespace(folder=request.param, database=database, **facts)
+def formats_with(file_name):
+    return sorted(path.parent.name for path in FOLDER.glob(f"format-*/{file_name}"))
+
+
+@pytest.fixture
+def stored(request):
+    return StoredWorkspace(request.param)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def program_on_each_database(request):
+    return request.getfixturevalue("program" if request.param == "sqlite" else "team_program")
 
 
 def without_new_keys(then, now):
@@ -39,66 +45,82 @@ def without_new_keys(then, now):
     return now
 
 
+def assert_same_answers(client, answers):
+    for path, then in answers.items():
+        now = client.api(path)
+        if path.endswith("/report"):
+            # These are prose and may be reworded. Their figures are compared as fields.
+            del then["summary"], then["warnings"]
+            assert now["summary"], path
+        assert without_new_keys(then, now) == then, path
+
+
 def rows_by_table(database):
-    with closing(sqlite3.connect(database)) as stored:
-        tables = stored.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+    with closing(sqlite3.connect(database)) as connection:
+        tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
         return {
-            name: stored.execute(f"SELECT count(*) FROM {name}").fetchone() for [name] in tables
+            name: connection.execute(f"SELECT count(*) FROM {name}").fetchone()
+            for [name] in tables.fetchall()
         }
 
 
-def test_migration_keeps_every_row_and_stored_runs_can_resume(old_workspace, program, models):
-    before = rows_by_table(old_workspace.database)
-    assert program("audit", "verify", "--head", old_workspace.head).returncode == 0
-    after = rows_by_table(old_workspace.database)
+@pytest.mark.parametrize("stored", formats_with("every-key.yaml"), indirect=True)
+def test_migration_keeps_every_row_and_stored_runs_can_resume(stored, program, models):
+    database, facts = stored.load(program), stored.facts
+    before = rows_by_table(database)
+    assert program("audit", "verify", "--head", facts["head"]).returncode == 0
+    after = rows_by_table(database)
     assert not [table for table, rows in before.items() if after.get(table, (0,)) < rows]
     assert program("doctor").returncode == 0
 
     models.script(writer=["DONE"])
-    resumed = program.json("resume", old_workspace.paused)
+    resumed = program.json("resume", facts["paused"])
     assert [round_["output"] for round_ in resumed["rounds"]] == ["first", "DONE"]
-    assert program.json("approve", old_workspace.waiting)["output"] == "Turn encryption on."
-    assert program("audit", "verify", "--head", old_workspace.head).returncode == 0
+    assert program.json("approve", facts["waiting"])["output"] == "Turn encryption on."
+    assert program("audit", "verify", "--head", facts["head"]).returncode == 0
     program.environment["LOOPCRAFT_SECRET_KEY"] += " and more"
     assert "The key of the connection “mine”" in program("doctor").stdout
 
 
-def test_api_responses_are_unchanged_and_every_page_opens(old_workspace, program):
-    # Run no worker, so that nothing is sent to the stored webhook.
-    _, address = program.serve(options=["--no-worker"])
-    with httpx.Client(base_url=address, trust_env=False, follow_redirects=True, timeout=60) as site:
-        bearer = {"Authorization": f"Bearer {old_workspace.token}"}
-        for path, then in map(
-            json.loads, (old_workspace.folder / "answers.jsonl").read_text().splitlines()
-        ):
-            now = json.loads(site.get(f"/api/v1{path}", headers=bearer).text.replace(address, ""))
-            if path.endswith("/report"):
-                # The summary is prose and may be reworded. Its figures are compared as fields.
-                del then["summary"]
-                assert now["summary"], path
-            assert without_new_keys(then, now) == then, path
-
-        site.get("/sign-in/")
-        form = {"name": "administrator", "password": old_workspace.password}
-        site.post("/sign-in/", data=form, headers={"X-CSRFToken": site.cookies["loopcraft_csrf"]})
-        found = ["/loops/"]
-        for path in found:
-            page = site.get(path)
-            assert page.status_code == 200 and "sign-in" not in page.url.path, path
-            links = dict.fromkeys(re.findall(r'<a [^>]*href="(/[^"?#]*)', page.text))
-            found += [link for link in links if link not in [*found, "/sign-in/"]]
+@pytest.mark.parametrize("stored", formats_with("every-key.yaml"), indirect=True)
+def test_api_responses_are_unchanged_and_every_page_opens(stored, program_on_each_database):
+    stored.load(program_on_each_database)
+    # Run no worker, so that nothing changes and nothing is sent to the stored webhook.
+    _, address = program_on_each_database.serve(options=["--no-worker"])
+    with closing(Client(address, stored.facts["token"], stored.facts["password"])) as client:
+        assert_same_answers(client, stored.answers())
+        found = client.open_every_page()
     for kind in ("jobs/", "audit/1", "documents/1", "connections/1", "prompts/1", "examples/1"):
         assert any(kind in path for path in found), kind
 
 
-def test_reimporting_old_loop_files_creates_no_new_version(old_workspace, program):
-    shutil.copytree(old_workspace.folder, program.folder, dirs_exist_ok=True)
-    with closing(sqlite3.connect(old_workspace.database)) as stored, stored:
-        for name, loop in old_workspace.files.items():
+@pytest.mark.parametrize("stored", formats_with("finished.jsonl"), indirect=True)
+def test_unfinished_work_ends_as_it_would_have_and_repeats_no_call(
+    stored, program_on_each_database, models
+):
+    facts, answers = stored.facts, stored.answers("finished.jsonl")
+    for answer in answers.values():
+        # This release words the reason, because it ends the work.
+        answer.pop("reason", None)
+    models.script(writer=[scripted.writer], judge=[scripted.judge])
+    with receiver() as (webhook_url, _):
+        stored.load(program_on_each_database, webhook_url)
+        _, address = program_on_each_database.serve()
+        with closing(Client(address, facts["token"], facts["password"])) as client:
+            assert not set(finish(client, facts)) - {"done", "passed", "finished"}
+            assert_same_answers(client, answers)
+            assert [path for path in facts["pages"] if client.get(path).status_code != 200] == []
+    assert len(models.requests) == facts["calls_to_finish"]
+
+
+@pytest.mark.parametrize("stored", formats_with("every-key.yaml"), indirect=True)
+def test_reimporting_old_loop_files_creates_no_new_version(stored, program):
+    database, files = stored.load(program), stored.facts["files"]
+    shutil.copytree(stored.folder, program.folder, dirs_exist_ok=True)
+    with closing(sqlite3.connect(database)) as connection, connection:
+        for name, loop in files.items():
             path = str((program.folder / name).resolve())
-            stored.execute("UPDATE runs_loop SET file = ? WHERE id = ?", (path, loop))
-    before = rows_by_table(old_workspace.database)["runs_loopversion"]
-    assert [program("import", name).returncode for name in old_workspace.files] == [0] * len(
-        old_workspace.files
-    )
-    assert rows_by_table(old_workspace.database)["runs_loopversion"] == before
+            connection.execute("UPDATE runs_loop SET file = ? WHERE id = ?", (path, loop))
+    before = rows_by_table(database)["runs_loopversion"]
+    assert [program("import", name).returncode for name in files] == [0] * len(files)
+    assert rows_by_table(database)["runs_loopversion"] == before
