@@ -142,8 +142,10 @@ class Outline:
         """Return the node's output contract, if it has one that can be read."""
         return _schema_or_none(self.nodes[node].get("output_schema"))
 
-    def check_schemas(self, node: str) -> Iterator[tuple[Place, dict[str, Any]]]:
-        """Yield the JSON Schemas of the node's checks, if they can be read."""
+    def schemas(self, node: str) -> Iterator[tuple[Place, dict[str, Any]]]:
+        """Yield the node's output contract and its checks' JSON Schemas, if they can be read."""
+        if schema := self.output_schema(node):
+            yield ("nodes", node, "output_schema"), schema
         for place, criterion in self.criteria(node):
             if schema := _schema_or_none(criterion.get("schema")):
                 yield (*place, "schema"), schema

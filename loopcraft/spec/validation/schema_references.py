@@ -1,4 +1,7 @@
-"""Find a `$ref` that leads nowhere, in a generator's output contract or in a `json` check."""
+"""Warn of a `$ref` that leads nowhere, in a generator's output contract or in a `json` check.
+
+It is not an error, since such a loop runs until a draft reaches that part of the schema.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,27 +10,20 @@ from typing import Any
 from loopcraft.spec.problems import Problem
 from loopcraft.spec.validation.outline import Outline
 
-_HINT = "Define it under “$defs”, or correct the “$ref”. No other file is fetched."
 
-
-def contract_reference_problems(outline: Outline, node: str) -> Iterator[Problem]:
-    if message := _describe_broken_reference(outline.output_schema(node)):
-        yield Problem("INVALID_VALUE", message, _HINT, ("nodes", node, "output_schema"))
-
-
-def check_reference_warnings(outline: Outline, node: str) -> Iterator[Problem]:
-    """Only warn, since released loop files may have one, and run until a draft reaches it."""
-    for place, schema in outline.check_schemas(node):
+def reference_warnings(outline: Outline, node: str) -> Iterator[Problem]:
+    for place, schema in outline.schemas(node):
         if message := _describe_broken_reference(schema):
-            yield Problem("BROKEN_SCHEMA_REFERENCE", message, _HINT, place)
+            hint = "Define it under “$defs”, or correct the “$ref”. No other file is fetched."
+            yield Problem("BROKEN_SCHEMA_REFERENCE", message, hint, place)
 
 
-def _describe_broken_reference(schema: dict[str, Any] | None) -> str | None:
+def _describe_broken_reference(schema: dict[str, Any]) -> str | None:
     with suppress(RecursionError):
-        if schema and "$ref" in str(schema):
+        if "$ref" in str(schema):
             # Imported here, since most loops have no schema and the import is slow.
             from judges.checks.json_schema import find_broken_reference, find_schema_error
 
-            # Stage one reports a schema that is invalid or too deep.
+            # Validation reports a schema that is invalid or too deep.
             return None if find_schema_error(schema) else find_broken_reference(schema)
     return None

@@ -11,7 +11,6 @@ from loopcraft.spec.graph import ENDS
 from loopcraft.spec.problems import Place, Problem
 from loopcraft.spec.validation.fields import template_field_problems
 from loopcraft.spec.validation.outline import Outline
-from loopcraft.spec.validation.schema_references import contract_reference_problems
 from loopcraft.spec.validation.sources import source_problems
 from loopcraft.spec.variables import ARTIFACTS, only_variable, output_variable, variables
 
@@ -41,7 +40,6 @@ def structure_problems(outline: Outline) -> Iterator[Problem]:
                 yield from _unknown_variables(tests, outline.inputs, (*place, "tests"))
         yield from _duplicate_names(list(outline.references(name)), "reference")
         yield from source_problems(outline, name)
-        yield from contract_reference_problems(outline, name)
 
 
 def _duplicate_names(names: list[tuple[Place, Any]], noun: str) -> Iterator[Problem]:

@@ -15,7 +15,7 @@ from loopcraft.spec.source import Source
 from loopcraft.spec.validation.fields import optional_field_warnings, schemas_allow
 from loopcraft.spec.validation.outline import Outline
 from loopcraft.spec.validation.paths import exits_to_cover, find_edge_for_exit
-from loopcraft.spec.validation.schema_references import check_reference_warnings
+from loopcraft.spec.validation.schema_references import reference_warnings
 from loopcraft.spec.validation.size import size_problems
 from loopcraft.spec.validation.template_warnings import template_warnings
 from loopcraft.spec.variables import output_variable, variables
@@ -37,7 +37,7 @@ def warnings_of(outline: Outline, resolve_model: Resolver) -> Iterator[Problem]:
     yield from _unused_retrievers(outline)
     for node in outline.nodes:
         yield from _lint_criteria(outline, node)
-        yield from check_reference_warnings(outline, node)
+        yield from reference_warnings(outline, node)
         yield from _uncovered_case(outline, node)
         yield from _ignored_rejection(outline, node)
     for index in outline.graph.shadowed:

@@ -32,13 +32,11 @@ def problems(document):
 def test_a_broken_reference_in_a_schema_is_reported_with_its_place(reference, written):
     schema = written({"required": ["a"], "properties": {"a": {"anyOf": [{"$ref": reference}]}}})
     message = f"At $.properties.a.anyOf[0], the schema refers to {reference}, which is not in it."
-    [error] = problems(graph({"write": writer(output_schema=schema)}))
-    assert (error.code, error.message) == ("INVALID_VALUE", message)
-    assert error.where == "nodes.write.output_schema (line 1)"
-
-    read(checked := loop({"id": "json", "check": "json", "schema": schema}))
-    [warning] = warnings_in(checked)
-    assert (warning.code, warning.message) == ("BROKEN_SCHEMA_REFERENCE", message)
+    contract = graph({"write": writer(output_schema=schema)})
+    for document in (contract, loop({"id": "json", "check": "json", "schema": schema})):
+        read(document)
+        [warning] = warnings_in(document)
+        assert (warning.code, warning.message) == ("BROKEN_SCHEMA_REFERENCE", message)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +47,7 @@ def test_a_reference_that_can_be_followed_is_accepted(reference):
         "$defs": {"item": {"$anchor": "item"}},
         "properties": {"a": {"$ref": reference}, "$ref": {"const": {"$ref": "only data"}}},
     }
-    read(graph({"write": writer(output_schema=schema)}))
+    assert not warnings_in(graph({"write": writer(output_schema=schema)}))
 
 
 def test_an_invalid_schema_with_a_reference_is_reported_once():
