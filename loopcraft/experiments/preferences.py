@@ -95,13 +95,15 @@ class Matchup:
         )
 
     def record(self, row: int, position: str, person: str) -> None:
-        """Record a person's choice for a row, or raise UsageError if `position` is invalid.
+        """Record a person's choice for a row, or raise UsageError if either is invalid.
 
         Only the first choice for each row counts, because the confidence interval assumes
         independent choices.
         """
         if position not in (*POSITIONS, TIE):
             raise UsageError("Choose the left text, the right one, or neither.")
+        if not self.first.texts.filter(row=row).exists():
+            raise UsageError(f"There are no texts to compare in row {row}. Ask for the next row.")
         winner = self._assign_positions(row).get(position)
         with writing():
             if self.undecided().filter(row=row).exists():

@@ -49,6 +49,8 @@ def test_rivals_a_baseline_and_blind_preference_across_experiments(client, post,
         tally = post(f"/experiments/{later}/preferences{sides}", **choice).json()
     named = f"Against experiment {earlier} (version 1), the loop on openai/writer (version 2)"
     assert tally["summary"].startswith(f"{named} won 0 of 2")
+    unknown = post(f"/experiments/{later}/preferences{sides}", row=99, better="left")
+    assert unknown.status_code == 422 and "row 99" in unknown.text
 
 
 def test_a_dataset_from_before_a_rename_is_not_run_on_the_default(client, post):
