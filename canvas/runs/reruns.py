@@ -26,7 +26,7 @@ from loopcraft.spec.source import Source
 _LIMIT_LABELS = {
     "max_rounds": "More rounds",
     "budget_usd": "Budget, in dollars",
-    "max_tokens": "Tokens",
+    "max_tokens": "Budget, in tokens",
 }
 
 

@@ -91,7 +91,7 @@ def try_run_review_and_download(page, program, models):
     with page.expect_navigation():
         page.locator("dialog .primary").click()
     shows("#progress", "51 of 53 rows ready")
-    shows("#grid-statuses", "Passed49Accepted1Edited1Not passed1Invalid1")
+    shows("#grid-statuses", "Passed 49 Accepted 1 Edited 1 Not passed 1 Invalid 1")
     page.locator("#open-50").click()
     keys("ArrowDown")
     shows("#grid-panel h2", "Row 51")

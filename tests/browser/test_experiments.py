@@ -74,6 +74,7 @@ def test_an_experiment_goes_from_upload_to_report_blind_comparison_and_optimizat
         assert "single" not in texts and not page.locator(".made").count()
         page.locator(".sides .card", has_text="DONE").get_by_role("button").click()
     expect_text("[aria-labelledby=preference]", "won 3 of 3 blind choices, 100% (44% to 100%)")
+    page.get_by_text("Download", exact=True).click()
     with page.expect_download() as download:
         press("CSV", "link")
     assert download.value.path().read_text().count('"passed"') == 3

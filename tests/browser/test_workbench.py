@@ -110,7 +110,8 @@ def test_a_rubric_is_tried_on_texts_while_it_is_edited(page, tabs, models):
     page.get_by_label("At most").fill("70")
     press(page, "Has at most 70 words")
 
-    expect(page.locator("#cost")).to_contain_text("in 12 calls to")
+    expect(cell("short")).to_have_accessible_name("pass")
+    expect(page.locator("#bench-bar:not(.is-stale) #cost")).to_contain_text("in 12 calls to")
     assert not models.requests
     press(page, "Judge 18 cells")
     expect(cell("apology")).to_have_accessible_name("being judged")
