@@ -62,6 +62,7 @@ def test_an_unsure_verdict_is_reviewed_a_fix_is_edited_and_the_audit_shows_who(
     press("Audit entries", "link")
     expect(page.locator("tbody tr")).to_have_count(7)
     page.goto("/audit/?q=encryption+on.&kind=approved")
+    page.get_by_text("Download", exact=True).click()
     with page.expect_download() as download:
         press("CSV", "link")
     assert "Turn encryption on." in download.value.path().read_text()
