@@ -15,6 +15,7 @@ from loopcraft.agents.body_template import VARIABLES
 from loopcraft.cli import main
 from loopcraft.engine.events import Event
 from loopcraft.spec.json_schema import loop_schema
+from tests.promises.messages import messages
 
 PINNED = Path(__file__).with_name("pinned")
 _ROOT = Path(__file__).parents[2]
@@ -180,7 +181,7 @@ def _facts(path, value):
 
 PARTS = {
     part.__name__: part
-    for part in (python, commands, events, api, chat, mcp, agents, environment, loop_file)
+    for part in (python, commands, events, api, chat, mcp, agents, environment, loop_file, messages)
 }
 
 
