@@ -39,11 +39,12 @@ class Client(httpx.Client):
         return response
 
     def open_every_page(self):
-        """Follow every link from the list of loops, and return the paths that were opened."""
+        """Follow every link and grid row from the list of loops, and return the paths opened."""
         found = ["/loops/"]
         for path in found:
             page = self.get(path)
             assert page.status_code == 200 and "sign-in" not in page.url.path, path
-            links = dict.fromkeys(re.findall(r'<a [^>]*href="(/[^"?#]*)', page.text))
+            panels = re.findall(r'data-number="\d+" data-url="([^"]*)', page.text)
+            links = dict.fromkeys([*re.findall(r'<a [^>]*href="(/[^"?#]*)', page.text), *panels])
             found += [link for link in links if link not in [*found, "/sign-in/"]]
         return found
