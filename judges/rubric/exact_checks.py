@@ -50,6 +50,7 @@ _KEEP = (
 _ONLY_INPUT_NUMBERS = re.compile(
     rf"(?:only (?:{_HAVE} )?|{_HAVE} only )(?:numbers|figures) "
     r"(?:from|(?:that (?:are|appear) )?in) the inputs?"
+    rf"|(?:{_HAVE} )?no (?:invented|made[ -]up) (?:numbers|figures)"
 )
 
 _UNITS = {

@@ -52,7 +52,7 @@ def drafting_schema(*, exact: bool) -> schemas.Schema:
         return schemas.string_schema(max_length, exact=exact)
 
     item = schemas.object_schema({"name": text(30), "description": text(120)})
-    bounds = {"maxItems": MAX_INPUTS} if exact else {}
+    bounds = {"minItems": 1, "maxItems": MAX_INPUTS} if exact else {}
     return schemas.object_schema(
         {
             "name": text(60),

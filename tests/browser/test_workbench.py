@@ -31,6 +31,20 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
+def test_a_slow_models_answer_is_waited_for(page, models):
+    models.script(writer=[Say(json.dumps(DRAFTED), gate=(gate := models.gate()))])
+    page.clock.install()
+    page.goto("/loops/")
+    press(page, "New loop")
+    press(page, "Describe what you want")
+    page.get_by_label("What should it write").fill("Calm launch notes")
+    press(page, "Draft it")
+    expect(page.get_by_text("Drafting")).to_be_visible()
+    page.clock.fast_forward("05:00")
+    gate.set()
+    expect(page.locator("#proposal")).to_contain_text("Has exactly 1 paragraph")
+
+
 def test_a_loop_is_described_and_ten_criteria_fit_on_the_screen(page, models):
     models.script(writer=[json.dumps(DRAFTED)])
     page.goto("/loops/")

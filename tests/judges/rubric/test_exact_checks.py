@@ -45,7 +45,8 @@ LINES = {
     "Is valid JSON": "Valid JSON | Output must be valid JSON | Is the output valid JSON?",
     "Is written in the language whose ISO code is “de”": "Written in German | Reply in German",
     "Uses only numbers that are in the inputs or sources": """Only use numbers from the input
-        | Does it use only figures that appear in the inputs? | Only numbers from the input""",
+        | Does it use only figures that appear in the inputs? | Only numbers from the input
+        | No invented numbers""",
     "Is all in lower case": "All lowercase | Written entirely in lower case",
     "Has a reading grade of at most 8": "Reading level: grade 8 or below",
 }
