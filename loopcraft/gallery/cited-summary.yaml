@@ -26,7 +26,11 @@ nodes:
     rubric:
       criteria:
         - {id: three-points, check: bullets, min: 3, max: 4}
-        - {id: has-quotes, check: regex, pattern: '["“][^"“”\n]{8,}["”]', min: 2}
+        - id: has-quotes
+          check: regex
+          pattern: '["“][^"“”\n]{8,}["”]'
+          means: quotations
+          min: 2
         - {id: real-quotes, check: quotes_in_input, required: true, weight: 2}
         - {id: real-numbers, check: numbers_in_input, required: true}
         - id: supported

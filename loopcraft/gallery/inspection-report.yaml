@@ -26,7 +26,13 @@ nodes:
     rubric:
       criteria:
         - {id: sections, check: headings, text: [Findings, Decision, Corrective action]}
-        - {id: one-decision, check: regex, pattern: '\b(ACCEPT|REJECT)', min: 1, max: 1, required: true}
+        - id: one-decision
+          check: regex
+          pattern: '\b(ACCEPT|REJECT)'
+          means: ACCEPT or REJECT
+          min: 1
+          max: 1
+          required: true
         - {id: real-numbers, check: numbers_in_input, required: true}
         - id: right-decision
           ask: Does the decision follow from the rule in the measurements?

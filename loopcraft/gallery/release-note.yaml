@@ -26,7 +26,12 @@ nodes:
       criteria:
         - {id: short, check: words, max: 120, required: true}
         - {id: listed, check: bullets, min: 1}
-        - {id: no-commit-talk, check: regex, pattern: '#\d+|\b(feat|fix|perf|chore)\(', max: 0, min: 0}
+        - id: no-commit-talk
+          check: regex
+          pattern: '#\d+|\b(feat|fix|perf|chore)\('
+          means: ticket numbers or commit prefixes
+          max: 0
+          min: 0
         - {id: real-numbers, check: numbers_in_input}
         - id: complete
           ask: Does it mention every change in the input?

@@ -34,7 +34,12 @@ nodes:
       references: [support-policy.md]
       criteria:
         - {id: short, check: words, max: 130}
-        - {id: no-blanks, check: regex, pattern: '\[[^\]]+\]', max: 0, min: 0}
+        - id: no-blanks
+          check: regex
+          pattern: '\[[^\]]+\]'
+          means: blanks in square brackets
+          max: 0
+          min: 0
         - {id: no-secrets, check: no_secrets, required: true}
         - id: remedy
           ask: Is the remedy that it offers the one that the policy gives for this case?
