@@ -41,16 +41,16 @@ def try_on_a_text(page, text):
     page.get_by_role("button", name="Paste a text").click()
     page.locator("dialog").get_by_label("Text", exact=True).fill(text)
     page.get_by_role("button", name="Add it").click()
-    expect(page.locator("#show-pasted small")).to_have_text("1")
-    page.locator("#show-pasted").click()
-    expect(page.locator("#show-pasted")).to_have_attribute("aria-current", "true")
+    expect(page.locator("#only-pasted small")).to_have_text("1")
+    page.locator("#only-pasted").click()
+    expect(page.locator("#only-pasted")).to_have_attribute("aria-current", "true")
     page.wait_for_load_state()
     page.locator("#judge").click()
 
 
 def open_trace_of_cell(page, criterion):
     page.locator("#results tbody tr", has_text=criterion).get_by_role("button").click()
-    page.get_by_role("link", name="Open the trace").click()
+    page.get_by_role("link", name="Trace", exact=True).click()
 
 
 def open_criteria_source(page, source):

@@ -7,7 +7,7 @@ from asgiref.sync import async_to_sync
 from asgiref.testing import ApplicationCommunicator
 from django.http import HttpResponse
 from django.test import Client
-from django.urls import URLResolver, get_resolver
+from django.urls import URLResolver, get_resolver, reverse
 
 from canvas.access.rules import RULES
 from canvas.urls import websockets
@@ -94,8 +94,8 @@ def test_every_route_has_an_access_rule_and_enforces_it(clients, monkeypatch):
 
 
 def test_a_route_with_no_rule_is_refused(clients, monkeypatch):
-    monkeypatch.delitem(RULES, "loops")
-    assert clients["administrator"].get("/loops/").status_code == 403
+    monkeypatch.delitem(RULES, "templates")
+    assert clients["administrator"].get(reverse("templates")).status_code == 403
 
 
 @async_to_sync

@@ -1,8 +1,7 @@
 import sqlite3
 from contextlib import closing
 
-from tests.promises.test_stored import old_workspace  # noqa: F401
-from tests.support.on_services import USES_SERVICES, new_workspace
+from tests.promises.workspaces import StoredWorkspace
 
 _COUNTED = """SELECT loop_id, count(*), sum(data LIKE '%"started_by":"token:%') FROM runs_run
     JOIN runs_loopversion ON version_id = runs_loopversion.id
@@ -11,14 +10,9 @@ _COUNTED = """SELECT loop_id, count(*), sum(data LIKE '%"started_by":"token:%') 
     AND status NOT IN ('queued', 'running', 'waiting') GROUP BY loop_id"""
 
 
-def test_the_runs_that_a_release_stored_are_counted(old_workspace, program):  # noqa: F811
-    with closing(sqlite3.connect(old_workspace.database)) as stored:
+def test_the_runs_that_a_release_stored_are_counted(program):
+    with closing(sqlite3.connect(StoredWorkspace("format-1").load(program))) as stored:
         expected = stored.execute(_COUNTED).fetchall()
-    if USES_SERVICES:
-        del program.environment["DATABASE_URL"]
-        program("manage", "dumpdata", "--format", "jsonl", "--output", "workspace.jsonl")
-        program.environment |= new_workspace()
-        assert program("manage", "loaddata", "workspace.jsonl").returncode == 0
     assert any(by_token for _, _, by_token in expected)
     for loop, runs, by_token in expected:
         counted = program.json("overview", loop, "--range", "all")["runs_by_traffic"]

@@ -10,13 +10,11 @@ import httpx
 import pytest
 
 from tests.loopcraft.runs.batches.conftest import proposer
-from tests.promises.test_stored import old_workspace
+from tests.promises.workspaces import StoredWorkspace
 from tests.support.judges import fair
 from tests.support.model_server import Say, prompt_of
 from tests.support.program import wait_until
 from tests.support.topics import dataset, on_topics, topics
-
-__all__ = ["old_workspace"]
 
 WITH_OWN_JUDGE = """
 import loopcraft
@@ -77,8 +75,9 @@ def test_two_workers_finish_a_killed_experiment_and_repeat_only_the_lost_calls(
 
 
 @pytest.mark.sqlite
-def test_batches_that_a_release_left_unfinished_continue(old_workspace, program, models):
-    with closing(sqlite3.connect(old_workspace.database)) as stored, stored:
+def test_batches_that_a_release_left_unfinished_continue(program, models):
+    database = StoredWorkspace("format-1").load(program)
+    with closing(sqlite3.connect(database)) as stored, stored:
         [[job, setup]] = stored.execute("SELECT batch_id, setup FROM lab_job")
         setup = json.loads(setup)
         setup["batch"]["settings"]["max_tokens"] = 700
