@@ -14,7 +14,7 @@ import pytest
 from benchmarks.fuzz.mutations import zipped
 from benchmarks.fuzz.parsers import PARSERS, parses
 from benchmarks.fuzz.targets.files import WORKBOOK
-from judges.checks.json_paths import select_values
+from judges.checks.json_paths import MAX_SEGMENTS, find_path_error, select_values
 from judges.llm.answers import UnreadableReply
 from judges.llm.rating import read_rating
 from judges.llm.replies import read_verdicts
@@ -35,6 +35,12 @@ def test_damaged_input_gives_a_value_or_our_own_error(parser):
 def test_an_invalid_pattern_in_a_json_path_matches_nothing():
     rows = [{"text": "a", "pattern": "*"}, {"text": "a", "pattern": "a"}]
     assert list(select_values("$[?match(@.text, @.pattern)]", rows)) == ["$[1]"]
+
+
+def test_a_json_path_that_is_too_deep_to_evaluate_is_refused():
+    longest = "$" + ".a" * MAX_SEGMENTS
+    assert find_path_error(longest) is None and select_values(longest, {"a": {}}) == {}
+    assert "dots and brackets" in find_path_error(longest * 5)
 
 
 def verdict_in(reply):

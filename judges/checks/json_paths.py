@@ -9,6 +9,9 @@ from jsonpath.function_extensions import ExpressionType, FilterFunction
 
 from judges.text.regexes import first_match
 
+# The library evaluates a path with one level of recursion for each segment.
+MAX_SEGMENTS = 200
+
 
 class _RegexFilter(FilterFunction):
     arg_types = (ExpressionType.VALUE, ExpressionType.VALUE)
@@ -42,6 +45,8 @@ def _add_root(path: str) -> str:
 
 def find_path_error(path: str) -> str | None:
     """Return why the path is invalid, or None if it is valid."""
+    if path.count(".") + path.count("[") > MAX_SEGMENTS:
+        return f"it has over {MAX_SEGMENTS} dots and brackets"
     try:
         _ENVIRONMENT.compile(_add_root(path))
     except JSONPathError as error:
