@@ -20,6 +20,7 @@ from judges.llm.rating import read_rating
 from judges.llm.replies import read_verdicts
 from judges.rubric.criteria import Question
 from loopcraft.errors import UsageError
+from loopcraft.files.markup import to_markdown
 from loopcraft.tables import archive, read_table
 
 PASS = '{"id": "a", "verdict": "pass", "reason": "REASON"}'
@@ -41,6 +42,13 @@ def test_a_json_path_that_is_too_deep_to_evaluate_is_refused():
     longest = "$" + ".a" * MAX_SEGMENTS
     assert find_path_error(longest) is None and select_values(longest, {"a": {}}) == {}
     assert "dots and brackets" in find_path_error(longest * 5)
+
+
+@pytest.mark.parametrize("number", ["9" * 5000, "²", "-1"], ids=["long", "superscript", "negative"])
+def test_a_count_in_html_that_is_no_plain_number_is_ignored(number):
+    cell = f'<td rowspan="{number}" colspan="{number}">b</td>'
+    page = f'<ol start="{number}"><li>a</li></ol><table><tr>{cell}</tr></table>'
+    assert to_markdown(page).decode().splitlines()[:3] == ["1. a", "", "| b |"]
 
 
 def verdict_in(reply):

@@ -13,6 +13,8 @@ from loopcraft.base.textfile import Decoded, decode
 from loopcraft.errors import UsageError
 from loopcraft.files.converter import Converted
 
+# Attributes that are read as whole numbers. Any other value is ignored.
+_COUNT_ATTRIBUTES, _COUNT = ("start", "colspan", "rowspan"), re.compile(r"[0-9]{1,9}")
 _NOT_SHOWN = (
     "title, script, style, template, noscript, svg, iframe, [hidden], "
     '[style*="display:none" i], [style*="display: none" i], '
@@ -67,6 +69,10 @@ def to_markdown(html: str) -> bytes:
     soup = BeautifulSoup(html.replace("\0", "").replace("\xad", ""), "lxml")
     for element in soup.select(_NOT_SHOWN):
         element.extract()
+    for name in _COUNT_ATTRIBUTES:
+        for element in soup.select(f"[{name}]"):
+            if not _COUNT.fullmatch(str(element[name])):
+                del element[name]
     for table in soup.select("table:has(table, h1, h2), table[role=presentation]"):
         _remove_layout(table)
     for cell in soup.select("td[rowspan], th[rowspan]"):
@@ -114,5 +120,4 @@ def _repeat_down(soup: BeautifulSoup, cell: Tag) -> None:
 
 
 def _span(cell: Tag, attribute: str) -> int:
-    value = str(cell.get(attribute, ""))
-    return max(int(value), 1) if value.isdecimal() else 1
+    return max(int(str(cell.get(attribute, 1))), 1)

@@ -13,6 +13,7 @@ from benchmarks.fuzz.mutations import (
     zipped,
 )
 from judges.rubric.sources import MAX_PASSAGE_BYTES
+from loopcraft.engine.nodes.retriever import MAX_QUERY_CHARACTERS
 from loopcraft.files.markup import convert_html
 from loopcraft.retrieval.splitting import split_document
 from loopcraft.retrieval.terms import passage_terms, query_terms
@@ -101,5 +102,7 @@ def passages(random: Random, size: int) -> None:
 
 def search_terms(random: Random, size: int) -> None:
     text, language = mutate_one_of(DOCUMENTS, random, size), random.choice(("en", "de", "tr", "ar"))
+    # Neither a passage nor a query is longer than this when it is turned into terms.
+    text = text[: max(MAX_PASSAGE_BYTES, MAX_QUERY_CHARACTERS)]
     passage_terms(text, language)
     query_terms(text, [language])
