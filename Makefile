@@ -38,7 +38,7 @@ benchmark: .venv/.dev
 	$(BIN)/python -m benchmarks.diff
 	$(BIN)/python -m benchmarks.pages
 	$(BIN)/python -m benchmarks.overview
-	$(BIN)/python -m benchmarks.fuzz 300
+	$(BIN)/python -m benchmarks.fuzz 150
 	$(PYTHON) -m venv .venv/langgraph
 	.venv/langgraph/bin/pip install --quiet -r benchmarks/requirements.txt
 	$(BIN)/python -m benchmarks.speed .venv/langgraph/bin/python

@@ -120,4 +120,4 @@ def _repeat_down(soup: BeautifulSoup, cell: Tag) -> None:
 
 
 def _span(cell: Tag, attribute: str) -> int:
-    return max(int(str(cell.get(attribute, 1))), 1)
+    return max(int(str(cell.get(attribute, "1"))), 1)
