@@ -33,14 +33,15 @@ def panel(request: HttpRequest, batch_id: int, number: int) -> HttpResponse:
             return error_page(request, 409, "Nothing was changed", str(error))
         return HttpResponse(status=204)
     row, audience = get_object_or_404(rows, number=number), visitor_of(request).audience
-    review = Review(row)
+    review, shown = Review(row), grid_row(row, row.setup, {}, audience)
+    has_sources = bool(row.setup.version.spec.retrievers)
     context = {
         "row": row,
         "review": review,
         "trace": row.run_id,
-        "shown": grid_row(row, row.setup, {}, audience),
+        "shown": shown,
         "cost": from_nanos(row.cost_nanos),
-        "sources": read_sources(row, audience),
+        "sources": read_sources(row, shown.output or "", audience) if has_sources else [],
         **_cells(row),
         **_result(review, audience),
     }

@@ -32,11 +32,12 @@ def export_batch(batch: TableBatch, file_format: str, audience: Audience) -> Ite
     loops = [version.spec for version in versions]
     fields = _output_fields(loops)
     is_reviewed = batch.rows.exclude(edited_by="", accepted_by="").exists()
-    optional = [SOURCES_COLUMN] if any(loop.retrievers for loop in loops) else []
-    optional += REVIEW_COLUMNS if is_reviewed else ()
+    reviews = REVIEW_COLUMNS if is_reviewed else ()
+    has_sources = any(loop.retrievers for loop in loops)
+    sources = (SOURCES_COLUMN,) if has_sources else ()
     own = _padded(batch.headers, batch.width)
-    headers = [*own, *_unused_names([*RESULT_COLUMNS, *fields, *optional], own)]
-    lines = _lines(batch, fields, optional, audience)
+    headers = [*own, *_unused_names([*RESULT_COLUMNS, *fields, *sources, *reviews], own)]
+    lines = _lines(batch, fields, reviews, audience, has_sources=has_sources)
     if file_format == "csv":
         return write_csv(headers, lines, _csv_separator(batch))
     return FORMATS[file_format].write(headers, lines)
@@ -49,7 +50,12 @@ def _csv_separator(batch: TableBatch) -> str:
 
 
 def _lines(
-    batch: TableBatch, fields: Sequence[str], optional: Sequence[str], audience: Audience
+    batch: TableBatch,
+    fields: Sequence[str],
+    reviews: Sequence[str],
+    audience: Audience,
+    *,
+    has_sources: bool,
 ) -> Iterator[list[str]]:
     previous = batch.header_row
     for row in in_pages(batch.rows.defer("words"), "number", _CHUNK_ROWS):
@@ -58,18 +64,14 @@ def _lines(
             previous = row.number
         output = read_output(row, audience) or ""
         members = dict(read_members(strip_code_fence(output)) or ()) if fields else {}
+        sources = ["\n".join(read_sources(row, output, audience))] if has_sources else []
         yield [
             *_padded(row.cells, batch.width),
             *_result_cells(row, output),
             *(members.get(field, EMPTY) for field in fields),
-            *(_optional_cell(row, column, audience) for column in optional),
+            *sources,
+            *(getattr(row, column) for column in reviews),
         ]
-
-
-def _optional_cell(row: Row, column: str, audience: Audience) -> str:
-    if column == SOURCES_COLUMN:
-        return "\n".join(read_sources(row, audience))
-    return str(getattr(row, column))
 
 
 def _result_cells(row: Row, output: str) -> list[str]:

@@ -117,15 +117,14 @@ def read_output(row: Row, audience: Audience) -> str | None:
     return output
 
 
-def read_sources(row: Row, audience: Audience) -> list[str]:
-    """Return a line such as “[1] policy.pdf, page 2” for each passage that a row's output cites."""
-    if not row.run_id or not row.setup.version.spec.retrievers:
+def read_sources(row: Row, output: str, audience: Audience) -> list[str]:
+    """Return a line such as “[1] policy.pdf, page 2” for each passage that the output cites."""
+    citations = [citation for marker in find_markers(output) for citation in marker.citations]
+    if not (row.run_id and citations):
         return []
-    result = read_result(row.run_id, audience)
-    markers = find_markers(read_output(row, audience) or "")
-    cited = [range(c.first, c.last + 1) for marker in markers for c in marker.citations]
+    cited = [range(citation.first, citation.last + 1) for citation in citations]
     return [
         f"[{passage.number}] {passage.label}"
-        for passage in result.passages
+        for passage in read_result(row.run_id, audience).passages
         if any(passage.number in numbers for numbers in cited)
     ]
