@@ -37,8 +37,8 @@ _AFTER_NOT = regex.compile(r"(?i)(?<=(?:\bnot|n['’]t) (?:(?:an?|the) )?[*_\"�
 # What joins two numbers into a range or a hedge, as in “5-7” and “5% or 6%”.
 _RANGE_LINK = regex.compile(r"(?: ?%)?(?:[-–]| or )")
 _PERCENT_SIGNS = ("%", "percent", "per cent", "prozent")
-# What a spreadsheet holds in place of an answer: a dash, or a formula's error.
 SPREADSHEET_ERROR = regex.compile(r"#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)")
+# What a spreadsheet holds in place of an answer: a dash, or a formula's error.
 _PLACEHOLDER = regex.compile(rf"[-–—]|{SPREADSHEET_ERROR.pattern}")
 _CLOCK_TIME = regex.compile(r"(?i)(\d\d?)(?:[:.h](\d\d)(?::00)?)?+(?![:\d])\s?(?:([ap])\.?m\b\.?)?")
 # A worked solution that ends with its result, as in GSM8K.

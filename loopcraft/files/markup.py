@@ -14,7 +14,8 @@ from loopcraft.errors import UsageError
 from loopcraft.files.converter import Converted
 
 # Attributes that are read as whole numbers. Any other value is ignored.
-_COUNT_ATTRIBUTES, _COUNT = ("start", "colspan", "rowspan"), re.compile(r"[0-9]{1,9}")
+_NUMERIC_ATTRIBUTES = ("start", "colspan", "rowspan")
+_WHOLE_NUMBER = re.compile(r"[0-9]{1,9}")
 _NOT_SHOWN = (
     "title, script, style, template, noscript, svg, iframe, [hidden], "
     '[style*="display:none" i], [style*="display: none" i], '
@@ -69,9 +70,9 @@ def to_markdown(html: str) -> bytes:
     soup = BeautifulSoup(html.replace("\0", "").replace("\xad", ""), "lxml")
     for element in soup.select(_NOT_SHOWN):
         element.extract()
-    for name in _COUNT_ATTRIBUTES:
+    for name in _NUMERIC_ATTRIBUTES:
         for element in soup.select(f"[{name}]"):
-            if not _COUNT.fullmatch(str(element[name])):
+            if not _WHOLE_NUMBER.fullmatch(str(element[name])):
                 del element[name]
     for table in soup.select("table:has(table, h1, h2), table[role=presentation]"):
         _remove_layout(table)

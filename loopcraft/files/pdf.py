@@ -75,13 +75,13 @@ def _text_angle(page: ParsedPage) -> int:
 def _page_text(page: ParsedPage) -> str:
     """Return a page's Markdown, or its plain text if the Markdown leaves any of that out."""
     text = _without_emphasis(page.markdown) if page.text.strip() else ""
-    text = _with_page_number(_with_blocks_apart(text, page), page)
+    text = _with_page_number(_with_layout_restored(text, page), page)
     if _letters_and_digits(page.text) - _letters_and_digits(text):
         text = page.text
     return f"{text.strip()}\n\n{_form_values(page)}".replace("\0", "").strip()
 
 
-def _with_blocks_apart(markdown: str, page: ParsedPage) -> str:
+def _with_layout_restored(markdown: str, page: ParsedPage) -> str:
     """Rewrite each paragraph in which liteparse has run together two blocks, or short lines."""
     for block in page.blocks or ():
         if block.kind != "paragraph" or not (block.text and block.bbox):

@@ -65,15 +65,18 @@ def separate_lines(lines: Sequence[Line]) -> str | None:
     Wrapping breaks a line only if the next word does not fit, so it leaves few lines short.
     """
     widths = [line[-1].x + line[-1].width - line[0].x for line in lines]
-    short = sum(
-        width + _first_word_width(following) < max(widths)
+    widest, break_count = max(widths, default=0), len(lines) - 1
+    early_breaks = sum(
+        width + _first_word_width(following) < widest
         for width, following in zip(widths, lines[1:], strict=False)
     )
-    return "\n".join(map(text_of, lines)) if 2 * short > len(lines) - 1 > 0 else None
+    if break_count > 0 and early_breaks > break_count / 2:
+        return "\n".join(map(text_of, lines))
+    return None
 
 
 def _first_word_width(line: Line) -> float:
-    """Estimate it generously, with a space before it."""
+    """Estimate the width of the line's first word and a space, with a margin of 20%."""
     text = line[0].text.strip()
     return float(1.2 * line[0].width * (len(text.partition(" ")[0]) + 1) / max(len(text), 1))
 
