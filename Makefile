@@ -47,7 +47,7 @@ benchmark: .venv/.dev
 	$(BIN)/python -m benchmarks.faults --on sqlite
 
 docs: .venv/.dev
-	$(BIN)/python -m tests.manual.references
+	LOOPCRAFT_HOME=.venv/lint-home $(BIN)/python -m tests.manual.references
 
 promises: .venv/.dev
 	LOOPCRAFT_HOME=.venv/lint-home $(BIN)/python -m tests.promises.surface
