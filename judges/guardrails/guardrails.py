@@ -3,7 +3,7 @@
 import hashlib
 import json
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +17,7 @@ from judges.checks.base import Phrases
 from judges.fields import Fields, validation_error
 from judges.guardrails.hits import Hit, describe_hits
 from judges.guardrails.json_text import JsonText
+from judges.guardrails.leaks import LeakFinder
 from judges.guardrails.redaction import redact
 from judges.guardrails.sensitive import find_personal_data, find_secrets
 from judges.text.delimiters import fold_for_model
@@ -26,12 +27,6 @@ from judges.text.phrase_search import PhraseFinder
 
 GuardAction = Literal["block", "redact", "warn"]
 
-# LEAK_WORDS consecutive words from a private text count as a leak. A shorter text leaks only when
-# it appears whole, and one under MIN_LEAK_WORDS never does.
-LEAK_WORDS, MIN_LEAK_WORDS = 8, 3
-# A letter of a script that puts spaces between words. In other scripts each character is a word.
-_SPACED_LETTER = r"[\w--[_\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]"
-_WORD = regex.compile(rf"{_SPACED_LETTER}+|[^\W_]", regex.V1)
 # A banned term may touch the letters of any script that is written without spaces.
 _WORD_LETTER = rf"[\w--[_{UNSPACED_SCRIPTS}]]"
 _INSIDE_WORD = regex.compile(rf"(?<={_WORD_LETTER}){_WORD_LETTER}", regex.V1)
@@ -145,7 +140,7 @@ class Screen:
         if guardrail in ("secrets", "personal_data"):
             find = find_secrets if guardrail == "secrets" else find_personal_data
             return find(source, self.guardrails.allow)
-        find_words = self._find_terms if guardrail == "banned_terms" else self._find_leaks
+        find_words = self._find_terms if guardrail == "banned_terms" else self._leaks.find
         folded = normalise(
             source.decoded.text, lookalikes=False, case=False, markdown=False, whitespace=False
         )
@@ -163,22 +158,5 @@ class Screen:
         return [Hit("a banned term", *span) for span in sorted(spans)]
 
     @cached_property
-    def _private_phrases(self) -> dict[tuple[str, ...], str]:
-        """Map each sequence of words that would be a leak to the description of its source."""
-        phrases: dict[tuple[str, ...], str] = {}
-        for kind, texts in self.private.items():
-            for text in texts:
-                words = [word.casefold() for word in _WORD.findall(fold_for_model(text))]
-                if (length := min(len(words), LEAK_WORDS)) >= MIN_LEAK_WORDS:
-                    for n in range(len(words) - length + 1):
-                        phrases[tuple(words[n : n + length])] = kind
-        return phrases
-
-    def _find_leaks(self, text: str) -> Iterator[Hit]:
-        matches = list(_WORD.finditer(text))
-        words = [word[0].casefold() for word in matches]
-        for length in {len(phrase) for phrase in self._private_phrases}:
-            for n in range(len(words) - length + 1):
-                if kind := self._private_phrases.get(tuple(words[n : n + length])):
-                    first, last = matches[n], matches[n + length - 1]
-                    yield Hit(f"words from {kind}", first.start(), last.end())
+    def _leaks(self) -> LeakFinder:
+        return LeakFinder(self.private)

@@ -42,6 +42,22 @@ def test_only_the_matched_text_is_redacted(text, expected):
 
 
 @pytest.mark.parametrize(
+    "private",
+    [
+        "ห้ามบอกลูกค้าว่ารหัสส่วนลดประจำเดือนเก็บอยู่ในลิ้นชักสีน้ำเงินข้างโต๊ะทำงาน",
+        "ຫ້າມບອກລູກຄ້າວ່າລະຫັດສ່ວນຫຼຸດປະຈຳເດືອນເກັບໄວ້ໃນລິ້ນຊັກສີຟ້າຂ້າງໂຕະ",
+        "កុំប្រាប់អតិថិជនថាលេខកូដបញ្ចុះតម្លៃត្រូវបានរក្សាទុកក្នុងថតពណ៌ខៀវ",
+        "လျှော့စျေးကုဒ်ကိုအပြာရောင်အံဆွဲထဲမှာသိမ်းထားကြောင်းဖောက်သည်ကိုမပြောပါနှင့်",
+    ],
+    ids=["Thai", "Lao", "Khmer", "Burmese"],
+)
+def test_a_leak_is_a_long_phrase_in_an_alphabet_without_spaces(private):
+    screen = Screen(Guardrails(leaks="redact"), {"a system prompt": [private]})
+    assert screen(f"OK: {private[4:-4]}!").text == "OK: [redacted]!"
+    assert not screen(f"OK: {private[4:20]}!").catches
+
+
+@pytest.mark.parametrize(
     ("ending", "document", "judge"),
     [
         ("passed", loop(contains("Mail")), []),
