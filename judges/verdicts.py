@@ -72,3 +72,8 @@ def format_probability(probability: float) -> str:
 
 def describe_probability(probability: float) -> str:
     return f"The probability of Yes is {format_probability(probability)}."
+
+
+def is_unmet(verdict: Verdict) -> bool:
+    """Return whether the criterion was judged and did not pass."""
+    return verdict.verdict not in ("pass", "skipped")

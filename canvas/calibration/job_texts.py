@@ -20,6 +20,7 @@ from canvas.components.grid import (
     paginate,
 )
 from judges.stats.calibration import Judged
+from judges.verdicts import is_unmet
 from loopcraft.base.formatting import counted
 from loopcraft.calibration.examples import digest, examples_of
 from loopcraft.calibration.models import Case, Job
@@ -68,7 +69,7 @@ class JobText:
     @property
     def unmet(self) -> list[str]:
         verdicts = self.judged.verdicts if self.judged else ()
-        return [verdict.id for verdict in verdicts if verdict.verdict not in ("pass", "skipped")]
+        return [verdict.id for verdict in verdicts if is_unmet(verdict)]
 
 
 _FILTERS: dict[str, tuple[str, Callable[[JobText], object]]] = {

@@ -14,7 +14,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from canvas.components.whole_numbers import whole_number
-from judges.verdicts import Verdict
+from judges.verdicts import Verdict, is_unmet
 from loopcraft.engine.descriptions import criterion_key
 from loopcraft.engine.nodes.evaluator_wording import criterion_descriptions, with_inputs
 from loopcraft.runs.queries.search import fold_case, fold_for_search, query_words
@@ -161,5 +161,5 @@ def worded_verdicts(
 ) -> list[tuple[str, Verdict]]:
     """Return each verdict with what its criterion asks of this row, the passes last."""
     wording = criterion_descriptions(with_inputs(loop.evaluators[node], inputs))
-    in_order = sorted(verdicts, key=lambda verdict: verdict.verdict in ("pass", "skipped"))
+    in_order = sorted(verdicts, key=lambda verdict: not is_unmet(verdict))
     return [(wording.get(verdict.id, verdict.id), verdict) for verdict in in_order]

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 
 from judges.text.citations import find_markers
+from judges.verdicts import is_unmet
 from loopcraft.base.money import to_nanos
 from loopcraft.batches.models import EDITED, Row
 from loopcraft.engine.descriptions import criterion_key
@@ -72,7 +73,7 @@ def _unmet_criteria(loop: Loop, judged: JudgedRound) -> list[str]:
     return [
         criterion_key(loop, judged.node, verdict.id)
         for verdict in judged.judgement.verdicts
-        if verdict.verdict not in ("pass", "skipped")
+        if is_unmet(verdict)
     ]
 
 
