@@ -57,6 +57,10 @@ class RowRerun(RowChange):
     note: str = Field("", description="What to change. Without one, the row starts afresh.")
 
 
+class RowCorrection(RowChange):
+    inputs: dict[str, str | int | float] = Field(description="The new values, by input.")
+
+
 class RowLabel(RowChange):
     label: Literal["good", "borderline", "bad"]
 
@@ -134,6 +138,17 @@ def rerun_batch_row(request: HttpRequest, batch_id: int, number: int, body: RowR
     """Run one row again, with a note for its writer if there is one."""
     review = _review(batch_id, number, body)
     review.rerun(body.note, visitor_of(request).name)
+    enqueue_batch(review.row.batch.batch_id)
+    return get_batch_row(request, batch_id, number)
+
+
+@router.post("/batches/{id:batch_id}/rows/{id:number}/correct", response=BatchRow, auth=EDITOR)
+def correct_batch_row(
+    request: HttpRequest, batch_id: int, number: int, body: RowCorrection
+) -> BatchRow:
+    """Change the inputs of an invalid row, and run it."""
+    review = _review(batch_id, number, body)
+    review.correct(body.inputs, visitor_of(request).name)
     enqueue_batch(review.row.batch.batch_id)
     return get_batch_row(request, batch_id, number)
 

@@ -14,7 +14,7 @@ from canvas.components.whole_numbers import whole_number
 from canvas.errors import error_page
 from canvas.studio.forms.fields import with_unix_newlines
 from loopcraft.base.money import from_nanos
-from loopcraft.batches.models import Row
+from loopcraft.batches.models import INVALID, Row
 from loopcraft.batches.results import read_sources
 from loopcraft.batches.review import Review, RowChanged
 from loopcraft.engine.visibility import Audience
@@ -40,6 +40,7 @@ def panel(request: HttpRequest, batch_id: int, number: int) -> HttpResponse:
         "review": review,
         "trace": row.run_id,
         "shown": shown,
+        "output_title": "Why it cannot run" if row.status == INVALID and not shown.output else "",
         "cost": from_nanos(row.cost_nanos),
         "sources": read_sources(row, shown.output or "", audience) if has_sources else [],
         **_cells(row),
@@ -61,9 +62,19 @@ def _act(request: HttpRequest, review: Review) -> None:
             review.edit(text, person)
         case "rerun":
             review.rerun(text, person)
+        case "correct":
+            review.correct(_posted_inputs(request, review.row), person)
         case _:
-            raise UsageError("Choose to accept, edit or rerun the row.")
+            raise UsageError("Choose to accept, edit, rerun or correct the row.")
     return enqueue_batch(review.row.batch.batch_id)
+
+
+def _posted_inputs(request: HttpRequest, row: Row) -> dict[str, str]:
+    return {
+        name: with_unix_newlines(request.POST[f"input:{name}"])
+        for name in row.setup.columns
+        if f"input:{name}" in request.POST
+    }
 
 
 def _cells(row: Row) -> dict[str, Any]:

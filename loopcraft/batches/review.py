@@ -1,6 +1,6 @@
-"""What a person can do with one row of a batch: accept, edit, rerun or label it.
+"""What a person can do with one row of a batch: accept, edit, rerun, correct or label it.
 
-After an edit or a rerun, call `execute_batch` or `enqueue_batch`.
+After an edit, a rerun or a correction, call `execute_batch` or `enqueue_batch`.
 """
 
 from collections.abc import Iterator, Mapping
@@ -10,8 +10,9 @@ from functools import cached_property
 
 from django.utils import timezone
 
+from judges.fields import suggest
 from loopcraft.batches.control import in_batch, store_setup
-from loopcraft.batches.models import ACCEPTED, EDITED, INVALID, Row, TableBatch
+from loopcraft.batches.models import ACCEPTED, EDITED, INVALID, PENDING, Row, TableBatch
 from loopcraft.batches.planning import with_texts
 from loopcraft.batches.queries import SUCCEEDED
 from loopcraft.batches.reruns import activate_unless_stopping, prepare_rerun, require_prices
@@ -22,6 +23,7 @@ from loopcraft.batches.results import (
     set_output,
     status_of,
 )
+from loopcraft.batches.work import reader_of
 from loopcraft.calibration.saved_rounds import save_round
 from loopcraft.engine.events import RunQueued, Status, Trial
 from loopcraft.engine.state import JudgedRound, State
@@ -38,6 +40,7 @@ from loopcraft.runs.queries.output_round import output_round
 from loopcraft.spec.inputs import evaluator_named, text_of
 from loopcraft.spec.loop import Loop
 from loopcraft.spec.source import Source
+from loopcraft.tables.cells import ABSENT, dump_cells
 
 
 class RowChanged(UsageError):
@@ -84,6 +87,15 @@ class Review:
             return "The row waits for a decision in the Inbox."
         if self.row.is_busy:
             return "The row's run has not ended. Wait for it, or resume the batch."
+        return None
+
+    @property
+    def why_no_correction(self) -> str | None:
+        row, text_column = self.row, self.row.batch.text_column
+        if row.status != INVALID:
+            return f"Row {row.number} is not invalid, so its inputs stay as the table has them."
+        if text_column is not None and not row.cell(text_column).strip():
+            return f"Row {row.number} has no text to judge."
         return None
 
     @property
@@ -221,14 +233,33 @@ class Review:
             _refuse(self.why_no_note)
             return self._continue(person, {"max_rounds": self.loop.settings.max_rounds}, note=note)
         _refuse(self.why_no_rerun)
-        batch, setup = self.row.batch, self.row.setup
-        reader, event = prepare_rerun(batch, setup, setup.version, setup.event.folder)
+        return self._start_afresh(self.row.cells, person)
+
+    def correct(self, inputs: Mapping[str, object], person: str) -> None:
+        """Put values in the cells that an invalid row's inputs are read from, and run the row."""
+        _refuse(self.why_no_correction)
+        row, columns = self.row, self.row.setup.columns
+        cells = row.cells + [ABSENT] * (len(row.batch.headers) - len(row.cells))
+        for name, value in inputs.items():
+            if name not in columns:
+                raise UsageError(f"No column is read as “{name}”. {suggest(name, columns)}")
+            # An unchanged cell keeps its type, such as a date's.
+            if (text := text_of(name, value)) != row.cell(columns[name]):
+                cells[columns[name]] = text
+        reader_of(row.batch, row.setup).read(cells.__getitem__)
+        self._start_afresh(cells, person)
+
+    def _start_afresh(self, cells: list[str], person: str) -> None:
+        row, setup = self.row, self.row.setup
+        reader, event = prepare_rerun(row.batch, setup, setup.version, setup.event.folder)
         with self._locked() as locked:
             activate_unless_stopping(locked)
-            self.row.setup = store_setup(batch, setup.version, reader, event, person)
-            self.row.stage, self.row.is_held = Row.DUE, False
-            self.row.store()
-        return None
+            if row.status == INVALID:
+                row.cells, row.cells_json, row.status = cells, dump_cells(cells), PENDING
+                clear_result(row)
+            row.setup = store_setup(row.batch, setup.version, reader, event, person)
+            row.stage, row.is_held = Row.DUE, False
+            row.store()
 
     def _continue(
         self, person: str, limits: Mapping[str, object], edited: str | None = None, note: str = ""

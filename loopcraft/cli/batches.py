@@ -6,7 +6,7 @@ import click
 from loopcraft.base.environment import local_person
 from loopcraft.base.formatting import counted
 from loopcraft.cli.batch import output_options
-from loopcraft.cli.inputs import read_edit
+from loopcraft.cli.inputs import input_options, parse_inputs, read_edit
 from loopcraft.cli.list_group import list_group, print_list
 from loopcraft.cli.options import budget_options, number_argument, parse_budgets
 from loopcraft.cli.output.terminal import one_line, say
@@ -116,6 +116,26 @@ def edit(number: int, row: int, text: Path, out: Path | None, as_json: bool) -> 
     from loopcraft.batches.review import Review, find_row
 
     Review(find_row(_find_current(number), row)).edit(read_edit(text), local_person())
+    _run_and_report(number, out, as_json)
+
+
+@command.command()
+@number_argument
+@_row_argument
+@input_options
+@output_options
+def correct(
+    number: int, row: int, pairs: tuple[str, ...], task: str | None, out: Path | None, as_json: bool
+) -> None:
+    """Change the inputs of an invalid row, and run it."""
+    from loopcraft.batches.review import Review, find_row
+    from loopcraft.runs.launch.file_inputs import read_files
+
+    review = Review(find_row(_find_current(number), row))
+    inputs, notices = read_files(review.loop, parse_inputs(pairs, task))
+    for notice in notices:
+        say(notice)
+    review.correct(inputs, local_person())
     _run_and_report(number, out, as_json)
 
 

@@ -28,6 +28,7 @@ let hasUnsavedMarks = false;
 const rows = () => [...document.querySelectorAll(".grid-table tbody tr")];
 const selectedRow = () => byId(`row-${selected}`);
 const openForm = () => panel.querySelector("#row-body form[id^=row-]:not([hidden])");
+const fieldsOf = (form) => [...form.querySelectorAll("textarea")];
 const draftKey = (form) => `${panel.dataset.number} ${form.id}`;
 
 // Steps run one at a time, so that a key pressed early acts on the row that the keys before it led to.
@@ -108,7 +109,7 @@ async function loadPanel() {
   panel.dataset.number = selected;
   for (const form of panel.querySelectorAll("form[id^=row-]")) {
     if (!drafts.has(draftKey(form))) continue;
-    form.elements.text.value = drafts.get(draftKey(form));
+    fieldsOf(form).forEach((field, index) => (field.value = drafts.get(draftKey(form))[index]));
     showForm(form);
   }
   markSelection();
@@ -299,7 +300,7 @@ byId("review-grid").addEventListener("click", (event) => {
   else if (shower) {
     const form = byId(shower.dataset.shows);
     showForm(form);
-    const field = form.elements.text ?? form.querySelector(".primary");
+    const field = fieldsOf(form).find(({ value }) => !value.trim()) ?? fieldsOf(form)[0] ?? form.querySelector(".primary");
     field.focus();
     field.setSelectionRange?.(field.value.length, field.value.length);
   }
@@ -317,8 +318,8 @@ panel.addEventListener("submit", (event) => {
 panel.addEventListener("input", ({ target }) => {
   if (target.type === "radio") hasUnsavedMarks = true;
   else if (target.form !== openForm()) return;
-  else if (target.value === target.defaultValue) drafts.delete(draftKey(target.form));
-  else drafts.set(draftKey(target.form), target.value);
+  else if (fieldsOf(target.form).every(({ value, defaultValue }) => value === defaultValue)) drafts.delete(draftKey(target.form));
+  else drafts.set(draftKey(target.form), fieldsOf(target.form).map(({ value }) => value));
 });
 panel.addEventListener("reset", ({ target: form }) => {
   drafts.delete(draftKey(form));

@@ -73,6 +73,18 @@ def test_rest_checks_runs_reviews_and_deletes_a_batch(api, start, models):
     assert api("DELETE", path).status_code == 204 and api("GET", path).status_code == 404
 
 
+def test_rest_corrects_one_invalid_row_and_leaves_the_held_rows(api, start):
+    path = start(on_topics(), [*topics(easy=2), {"sku": 7}], try_rows=0)
+    seen = {"revision": api.json("GET", f"{path}/rows/3")["revision"]}
+    body = seen | {"inputs": {"topic": "easy Wool"}}
+    assert api.json("POST", f"{path}/rows/3/correct", body)["status"] == "pending"
+    assert api("POST", f"{path}/rows/3/correct", body).status_code == 409
+    work()
+    [row] = api.json("GET", f"{path}/rows?q=wool")["items"]
+    assert (row["status"], row["cells"]) == ("passed", ["easy Wool", "7"])
+    assert api.json("GET", path)["counts"] == {"passed": 1, "pending": 2}
+
+
 def test_an_upload_is_started_once_for_its_idempotency_key(api, client, models):
     url = f"/api/v1/loops/{api.loop(on_topics())}/batches/upload?column=topic=Item&max_tokens=900"
 

@@ -128,3 +128,29 @@ def test_failed_rows_are_rerun_on_a_newer_version(batch, batches, priced):
     is_same_run = [a == b for a, b in zip(column(first, "run"), column(done, "run"), strict=True)]
     assert is_same_run == [True, False, True, False]
     assert sum(column(done, "cost_usd")) == pytest.approx(done.printed["cost_usd"])
+
+
+def test_an_invalid_row_runs_once_its_inputs_are_corrected(batch, batches, tmp_path):
+    table = tmp_path / "rows.csv"
+    table.write_text("sku,topic\n007,easy\n008,#N/A\n009,\n")
+    batch(on_topics(), table)
+    for arguments, refusal in {
+        (2, "--input", "topic=easy"): "Row 2 is not invalid",
+        (3, "--input", "topik=easy"): "No column is read as “topik”",
+        (3, "--input", "topic= "): "The input “topic” is empty",
+        (3,): "a spreadsheet's error",
+    }.items():
+        assert refusal in (refused := batches("correct", *arguments)).output
+        assert column(refused, "topic") == ["easy", "#N/A", ""]
+    (tmp_path / "topic.txt").write_text("easy from a file")
+    batches("correct", 3, "--input", "topic=easy now")
+    done = batches("correct", 4, "--input", f"topic=@{tmp_path / 'topic.txt'}")
+    assert column(done, "status") == ["passed"] * 3 and done.exit_code == 0
+    assert column(done, "topic") == ["easy", "easy now", "easy from a file"]
+    assert column(done, "sku") == ["007", "008", "009"] and column(done, "failed") == [""] * 3
+
+
+def test_a_correction_cannot_supply_the_text_to_judge(batch, batches):
+    rows = [{"topic": "easy", "answer": "DONE"}, {"topic": "easy", "answer": ""}]
+    batch(on_topics(), rows, "--text-column", "answer")
+    assert "Row 2 has no text to judge" in batches("correct", 2, "--input", "topic=b").output
