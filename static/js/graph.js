@@ -85,6 +85,19 @@ export function nodeOptions({ id, x, y, ...data }, withPorts) {
   };
 }
 
+let ruler;
+
+// X6 could fit the box to its text, but it would have the page laid out again for every label.
+function labelBox(text) {
+  ruler ??= Object.assign(document.createElement("canvas").getContext("2d"), {
+    font: getComputedStyle(byId("graph")).getPropertyValue("--edge-label-font"),
+  });
+  const { width, fontBoundingBoxAscent, fontBoundingBoxDescent } = ruler.measureText(text);
+  const size = { width: width + 16, height: fontBoundingBoxAscent + fontBoundingBoxDescent + 6 };
+  // X6 sets the text a pixel above the middle.
+  return { ...size, x: -size.width / 2, y: -size.height / 2 - 1, rx: 10, ry: 10 };
+}
+
 function edgeOptions({ when, tone, label: text }, labelPosition = 0.5) {
   const label = {
     position: labelPosition,
@@ -93,14 +106,16 @@ function edgeOptions({ when, tone, label: text }, labelPosition = 0.5) {
       { tagName: "text", selector: "label", className: "edge-label" },
     ],
     attrs: {
-      label: { text, textAnchor: "middle", textVerticalAnchor: "middle" },
-      box: { ref: "label", refX: -8, refY: -3, refWidth2: 16, refHeight2: 6, rx: 10, ry: 10 },
+      label: { text, textAnchor: "middle", textVerticalAnchor: "middle", pointerEvents: "none" },
+      box: text ? labelBox(text) : {},
     },
   };
   return {
     zIndex: 1,
     data: { when },
     labels: text ? [label] : [],
+    // The usual default would size each label's box, in place of `labelBox`.
+    defaultLabel: { position: { distance: 0.5 } },
     connector: { name: "rounded", args: { radius: 14 } },
     attrs: {
       wrap: { strokeWidth: 18 },

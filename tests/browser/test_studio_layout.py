@@ -28,6 +28,12 @@ def test_labels_the_minimap_and_a_long_name_leave_everything_readable(page):
     page.goto("/loops/")
     drop_file(page, "mine.json", json.dumps(document))
     expect(page.locator(".edge-box")).to_have_count(8)
+    for box, label in zip(
+        page.locator(".edge-box").all(), page.locator(".edge-label").all(), strict=True
+    ):
+        outer, inner = box.bounding_box(), label.bounding_box()
+        assert outer["x"] < inner["x"] < inner["x"] + inner["width"] < outer["x"] + outer["width"]
+        assert outer["y"] < inner["y"] < inner["y"] + inner["height"] < outer["y"] + outer["height"]
     expect(page.locator("#minimap")).to_be_visible()
     assert page.evaluate(COUNT_OVERLAPS, [".edge-box", ".edge-box, .node"]) == 0
     assert page.evaluate(COUNT_OVERLAPS, ["#minimap, .palette", ".node, .edge-box, .tools"]) == 0
