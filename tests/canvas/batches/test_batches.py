@@ -85,6 +85,15 @@ def test_rest_corrects_one_invalid_row_and_leaves_the_held_rows(api, start):
     assert api.json("GET", path)["counts"] == {"passed": 1, "pending": 2}
 
 
+def test_a_nested_input_is_corrected_for_its_run_only(api, start, client):
+    path = start(on_topics(), [{"inputs": {"topic": topic}} for topic in ("easy", "")])
+    assert "nested values stays as it was" in client.get(f"{path}/rows/2/").text
+    api.json("POST", f"{path}/rows/2/correct", {"inputs": {"topic": "easy too"}})
+    work()
+    row = api.json("GET", f"{path}/rows/2")
+    assert (row["status"], json.loads(row["cells"][0])) == ("passed", {"topic": ""})
+
+
 def test_an_upload_is_started_once_for_its_idempotency_key(api, client, models):
     url = f"/api/v1/loops/{api.loop(on_topics())}/batches/upload?column=topic=Item&max_tokens=900"
 
