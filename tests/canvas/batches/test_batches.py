@@ -145,6 +145,8 @@ def test_no_route_of_a_batch_shows_a_viewer_a_text_that_was_not_approved(start, 
     assert where("markunjudged", texts) and not where("markbzq", texts) | where("markczq", texts)
     assert "row-edit" in (panel := texts[f"{path}/rows/4/"]) and 'value="accept"' not in panel
     assert "row-edit" not in viewer.read(f"{path}/rows/4/")
+    assert "reached its cap" in viewer.read(f"{path}/rows/4/")
+    assert f"/runs/{runs[2]}/batch/" in viewer.read(f"/runs/{runs[2]}/")
 
 
 def test_retention_leaves_no_copy_of_an_output_or_an_edit(api, start, client, models):
