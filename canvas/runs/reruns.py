@@ -65,7 +65,7 @@ def continue_as_new_run(request: HttpRequest, run_id: str, step: str) -> HttpRes
         how = Continuation(
             round=number,
             edited=with_unix_newlines(request.POST["edited"]) if "edited" in request.POST else None,
-            note=with_unix_newlines(request.POST.get("note", "")),
+            note=with_unix_newlines(request.POST["note"]) if "note" in request.POST else None,
             person=visitor_of(request).name,
             limits=posted,
         )

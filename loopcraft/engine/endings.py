@@ -22,8 +22,8 @@ def final_draft(loop: Loop, state: State) -> Draft | None:
 def best_round(loop: Loop, state: State) -> JudgedRound | None:
     if state.status == Status.PASSED:
         return latest_round_of(final_draft(loop, state), state)
-    rank = loop.graph.progress
-    return max(state.rounds, key=lambda r: (rank[r.node], r.rank_key, r.number), default=None)
+    rank, rounds = loop.graph.progress, state.competing_rounds
+    return max(rounds, key=lambda r: (rank[r.node], r.rank_key, r.number), default=None)
 
 
 def end_at_terminal(loop: Loop, state: State, end: str) -> RunEnded:
@@ -138,7 +138,7 @@ def end_if_out_of_rounds(loop: Loop, state: State, target: str) -> list[Event]:
     """End the run if every path from `target` to an end needs a node that is capped or stalled."""
     caps, patience = loop.caps, loop.settings.patience
     rounds: dict[str, list[JudgedRound]] = {}
-    for judged in state.rounds:
+    for judged in state.competing_rounds:
         rounds.setdefault(judged.node, []).append(judged)
     used = Counter(judged.node for judged in state.own_rounds)
     used.update({node: state.visits.get(node, 0) for node in loop.graph.approvals})

@@ -165,6 +165,15 @@ class State:
         return self.rounds[1:] if self.setup.reused_round else self.rounds
 
     @property
+    def competing_rounds(self) -> tuple[JudgedRound, ...]:
+        """Return the rounds that can be the best. A revision replaces the text that has a note."""
+        carried = self.setup.carried
+        if not (carried and carried.note and len(self.rounds) > 1):
+            return self.rounds
+        noted = (carried.edit or carried.judgement.draft).output
+        return self.rounds[1:] if self.rounds[0].judgement.draft.output == noted else self.rounds
+
+    @property
     def ended(self) -> bool:
         return self.status not in events.UNFINISHED
 

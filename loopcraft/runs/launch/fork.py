@@ -32,8 +32,9 @@ class Continuation:
     round: int | None = None
     # A text to judge in place of the round's draft. One that equals the draft is no edit.
     edited: str | None = None
-    # An instruction for the generator, which then writes at least one more draft.
-    note: str = ""
+    # An instruction for the generator, which then writes at least one more draft. By default,
+    # a run that stopped short passes on its own note, unless the text is edited.
+    note: str | None = None
     # By default, this process's user.
     person: str = ""
     # Settings for the new run only. None removes a limit. An edit counts as one of `max_rounds`.
@@ -82,7 +83,9 @@ def continuation_setup(
         raise UsageError(reason)
     earlier_loop = final.setup.limited_loop(run.version.spec)
     judged = _find_round(earlier_loop, final, how.round)
-    edit, note = _edited_draft(earlier_loop, judged, how), clean_comment(how.note, "note")
+    edit = _edited_draft(earlier_loop, judged, how)
+    note = _note_to_pass_on(final) if how.note is None and not edit else how.note
+    note = clean_comment(note or "", "note")
     if not (edit or note or is_preview):
         _require_more_to_do(final, judged)
     settings = earlier_loop.settings.model_dump(mode="json") | dict(how.limits)
@@ -129,6 +132,11 @@ def _edited_draft(loop: Loop, judged: JudgedRound, how: Continuation) -> Draft |
     check_contract(loop, judged.author, text)
     person = how.person or local_person()
     return Draft(text, artifact=original.artifact, edited=True, edited_by=person)
+
+
+def _note_to_pass_on(final: State) -> str:
+    carried = final.setup.carried
+    return carried.note if carried and final.status in _UNFINISHED_WORK else ""
 
 
 def _require_more_to_do(final: State, judged: JudgedRound) -> None:

@@ -61,6 +61,24 @@ def test_a_note_reaches_every_revision_and_no_judge(run, models):
     assert "SHORTER" not in json.dumps(models.asked("judge"))
 
 
+def test_a_note_whose_revisions_fail_is_not_answered_with_the_old_text(run, models, client):
+    models.script(writer=["a b"])
+    earlier = run(loop(contains("a"), contains("b"), patience=2))
+    models.script(writer=["none", "a new"])
+    capped = go_on(earlier, note="NEWER", limits={"max_rounds": 2})
+    assert (capped.status, capped.output, capped.best_round) == ("capped", "a new", 3)
+    assert "NEWER</textarea>" in client.get(f"/runs/{capped.run}/carry-on/").text
+
+    models.script(writer=["a b new"])
+    for how, has_the_note in (({}, True), ({"note": ""}, False), ({"edited": "b"}, False)):
+        assert go_on(capped, **how).output == "a b new"
+        assert ("NEWER" in json.dumps(models.asked("writer")[-1])) == has_the_note
+
+    unrevised = go_on(earlier, note="NEWER", limits={"max_tokens": 1})
+    assert (unrevised.status, unrevised.output) == ("out_of_budget", "a b")
+    assert go_on(unrevised, limits={"max_tokens": None}).output == "a b new"
+
+
 def test_an_edit_meets_every_gate_even_with_a_note(run, models):
     models.script(writer=["safe neat"])
     nodes = {
