@@ -146,7 +146,7 @@ def rerun_batch_row(request: HttpRequest, batch_id: int, number: int, body: RowR
 def correct_batch_row(
     request: HttpRequest, batch_id: int, number: int, body: RowCorrection
 ) -> BatchRow:
-    """Change the inputs of an invalid row, and run it."""
+    """Change a row's inputs, and run it afresh."""
     review = _review(batch_id, number, body)
     review.correct(body.inputs, visitor_of(request).name)
     enqueue_batch(review.row.batch.batch_id)

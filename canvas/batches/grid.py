@@ -30,6 +30,7 @@ _SHORTCUTS = (
     Shortcut("U", "undo", needs_edit=True),
     Shortcut("E", "edit", needs_edit=True),
     Shortcut("R", "rerun", needs_edit=True),
+    Shortcut("I", "correct the inputs", needs_edit=True),
     Shortcut("GMB", "save as an example", needs_edit=True),
     TRACE_KEY,
 )

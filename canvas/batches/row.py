@@ -83,6 +83,11 @@ def _cells(row: Row) -> dict[str, Any]:
     others = sorted(set(range(batch.width)) - {*columns.values(), batch.text_column})
     return {
         "inputs": [(name, row.cell(column)) for name, column in columns.items()],
+        "correctable": [
+            (name, row.cell(column))
+            for name, column in columns.items()
+            if name not in row.setup.version.spec.image_inputs
+        ],
         "has_nested_inputs": any(column >= batch.width for column in columns.values()),
         "others": [
             (headers.get(n) or f"Column {n + 1}", row.cell(n)) for n in others if row.cell(n)

@@ -39,7 +39,9 @@ from loopcraft.spec.loop import Loop
 from loopcraft.tables import Table
 
 PER_PAGE = 25
-_FIX_ADVICE = "Correct the file, and open this dialog again. An input with a default may be empty."
+_FIX_ADVICE = (
+    "Correct the file now, or the rows later in the grid. An input with a default may be empty."
+)
 
 
 @require_safe

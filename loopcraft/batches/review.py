@@ -10,8 +10,8 @@ from functools import cached_property
 
 from django.utils import timezone
 
-from judges.fields import suggest
 from loopcraft.batches.control import in_batch, store_setup
+from loopcraft.batches.corrections import corrected_cells
 from loopcraft.batches.models import ACCEPTED, EDITED, INVALID, PENDING, Row, TableBatch
 from loopcraft.batches.planning import with_texts
 from loopcraft.batches.queries import SUCCEEDED
@@ -23,7 +23,6 @@ from loopcraft.batches.results import (
     set_output,
     status_of,
 )
-from loopcraft.batches.work import reader_of
 from loopcraft.calibration.saved_rounds import save_round
 from loopcraft.engine.events import RunQueued, Status, Trial
 from loopcraft.engine.state import JudgedRound, State
@@ -40,7 +39,7 @@ from loopcraft.runs.queries.output_round import output_round
 from loopcraft.spec.inputs import evaluator_named, text_of
 from loopcraft.spec.loop import Loop
 from loopcraft.spec.source import Source
-from loopcraft.tables.cells import ABSENT, dump_cells
+from loopcraft.tables.cells import dump_cells
 
 
 class RowChanged(UsageError):
@@ -92,11 +91,9 @@ class Review:
     @property
     def why_no_correction(self) -> str | None:
         row, text_column = self.row, self.row.batch.text_column
-        if row.status != INVALID:
-            return f"Row {row.number} is not invalid, so its inputs stay as the table has them."
         if text_column is not None and not row.cell(text_column).strip():
             return f"Row {row.number} has no text to judge."
-        return None
+        return None if row.status == INVALID else self.why_no_rerun
 
     @property
     def why_no_acceptance(self) -> str | None:
@@ -233,29 +230,22 @@ class Review:
             _refuse(self.why_no_note)
             return self._continue(person, {"max_rounds": self.loop.settings.max_rounds}, note=note)
         _refuse(self.why_no_rerun)
-        return self._start_afresh(self.row.cells, person)
+        return self._start_afresh(person)
 
     def correct(self, inputs: Mapping[str, object], person: str) -> None:
-        """Put values in the cells that an invalid row's inputs are read from, and run the row."""
+        """Put values in the cells that the row's inputs are read from, and run the row afresh."""
         _refuse(self.why_no_correction)
-        row, columns = self.row, self.row.setup.columns
-        cells = row.cells + [ABSENT] * (len(row.batch.headers) - len(row.cells))
-        for name, value in inputs.items():
-            if name not in columns:
-                raise UsageError(f"No column is read as “{name}”. {suggest(name, columns)}")
-            # An unchanged cell keeps its type, such as a date's.
-            if (text := text_of(name, value)) != row.cell(columns[name]):
-                cells[columns[name]] = text
-        reader_of(row.batch, row.setup).read(cells.__getitem__)
-        self._start_afresh(cells, person)
+        self._start_afresh(person, corrected_cells(self.row, inputs))
 
-    def _start_afresh(self, cells: list[str], person: str) -> None:
+    def _start_afresh(self, person: str, cells: list[str] | None = None) -> None:
         row, setup = self.row, self.row.setup
         reader, event = prepare_rerun(row.batch, setup, setup.version, setup.event.folder)
         with self._locked() as locked:
             activate_unless_stopping(locked)
-            if row.status == INVALID:
-                row.cells, row.cells_json, row.status = cells, dump_cells(cells), PENDING
+            if cells is not None:
+                # The earlier result is about other inputs, so it goes even if no new run starts.
+                row.cells, row.cells_json = cells, dump_cells(cells)
+                row.status, row.run = PENDING, None
                 clear_result(row)
             row.setup = store_setup(row.batch, setup.version, reader, event, person)
             row.stage, row.is_held = Row.DUE, False

@@ -127,7 +127,7 @@ def edit(number: int, row: int, text: Path, out: Path | None, as_json: bool) -> 
 def correct(
     number: int, row: int, pairs: tuple[str, ...], task: str | None, out: Path | None, as_json: bool
 ) -> None:
-    """Change the inputs of an invalid row, and run it."""
+    """Change a row's inputs, and run it afresh."""
     from loopcraft.batches.review import Review, find_row
     from loopcraft.runs.launch.file_inputs import read_files
 

@@ -1,9 +1,12 @@
 """Cells that remember their type, so that a table can be written back as it came."""
 
 import json
+import re
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Self
+
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,14})?")
 
 
 class TypedCell(str):
@@ -41,6 +44,16 @@ def number_cell(number: Decimal | float | None) -> TypedCell:
         return EMPTY
     text = f"{Decimal(str(number)).normalize():f}"
     return TypedCell(text, text)
+
+
+def typed_like(text: str, column: Iterable[str]) -> str:
+    """Return a cell for a typed text, which is a number if it is one in a column of numbers."""
+    if _NUMBER.fullmatch(text):
+        for cell in column:
+            # A date's value is a number too, but its text is not.
+            if isinstance(cell, TypedCell) and all(map(_NUMBER.fullmatch, (cell, cell.literal))):
+                return TypedCell(text, text, cell.number_format)
+    return text
 
 
 def dump_cells(cells: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ const SEARCH_DELAY_MS = 200;
 // In a batch's row, these keys press the buttons that save its text as an example.
 const EXAMPLE_KEYS = { g: '.keep [value="good"]', m: '.keep [value="borderline"]', b: '.keep [value="bad"]' };
 // The keys that put the focus in a field.
-const FIELD_KEYS = ["e", "r", "w"];
+const FIELD_KEYS = ["e", "i", "r", "w"];
 // The keys that press a control of the open row: those in the legend under the rows, and a digit for each criterion.
 const legend = [...document.querySelectorAll("[data-row-keys]")];
 const ROW_KEYS = [...legend.flatMap(({ dataset }) => [...dataset.rowKeys.toLowerCase()]), ..."123456789"];

@@ -93,7 +93,7 @@ def try_run_review_and_download(page, program, models):
     shows("#progress", "51 of 53 rows ready")
     shows("#grid-statuses", "Passed 49 Accepted 1 Edited 1 Not passed 1 Invalid 1")
     page.goto(f"{page.url}?only=invalid")
-    keys("j", "e")
+    keys("j", "i")
     expect(page.get_by_label("topic", exact=True)).to_be_focused()
     page.keyboard.type("easy at last")
     assert not audit_page(page)

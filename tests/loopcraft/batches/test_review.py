@@ -1,5 +1,6 @@
 """Accepting, editing and rerunning a batch's rows."""
 
+import openpyxl
 import pytest
 import yaml
 
@@ -135,7 +136,7 @@ def test_an_invalid_row_runs_once_its_inputs_are_corrected(batch, batches, tmp_p
     table.write_text("sku,topic\n007,easy\n008,#N/A\n009,\n")
     batch(on_topics(), table)
     for arguments, refusal in {
-        (2, "--input", "topic=easy"): "Row 2 is not invalid",
+        (2, "--input", "topic=easy"): "The inputs are unchanged",
         (3, "--input", "topik=easy"): "No column is read as “topik”",
         (3, "--input", "topic= "): "The input “topic” is empty",
         (3,): "a spreadsheet's error",
@@ -154,3 +155,21 @@ def test_a_correction_cannot_supply_the_text_to_judge(batch, batches):
     rows = [{"topic": "easy", "answer": "DONE"}, {"topic": "easy", "answer": ""}]
     batch(on_topics(), rows, "--text-column", "answer")
     assert "Row 2 has no text to judge" in batches("correct", 2, "--input", "topic=b").output
+
+
+def test_a_corrected_number_stays_a_number_and_replaces_the_rows_result(
+    batch, batches, models, tmp_path
+):
+    book = openpyxl.Workbook()
+    for line in (["topic", "price"], ["easy", 250], ["easy", "TBC"]):
+        book.active.append(line)
+    book.active["B2"].number_format = "£#,##0"
+    book.save(table := tmp_path / "bikes.xlsx")
+    batch(on_topics() | {"inputs": ["topic", "price"]}, table)
+    earlier = batches("accept", 3).rows[1]
+    out = tmp_path / "out.xlsx"
+    row = batches("correct", 3, "--input", "price=199", "--out", out).rows[1]
+    assert (row["status"], row["price"]) == ("passed", 199) and row["run"] != earlier["run"]
+    cell = openpyxl.load_workbook(out).active["B3"]
+    assert (cell.value, cell.number_format) == (199, "£#,##0")
+    assert batches("correct", 3, "--input", "price=007").rows[1]["price"] == "007"

@@ -1,0 +1,31 @@
+"""Put a person's corrections to a row's inputs in its cells."""
+
+from collections.abc import Mapping
+
+from judges.fields import suggest
+from loopcraft.batches.models import Row
+from loopcraft.batches.work import reader_of
+from loopcraft.errors import UsageError
+from loopcraft.spec.inputs import text_of
+from loopcraft.tables.cells import ABSENT, typed_like
+
+# How many of the table's first rows are read to learn whether a column holds numbers.
+_SAMPLE_ROWS = 20
+
+
+def corrected_cells(row: Row, inputs: Mapping[str, object]) -> list[str]:
+    """Return the row's cells with these inputs. Raises UsageError unless they can be run."""
+    batch, columns = row.batch, row.setup.columns
+    cells = row.cells + [ABSENT] * (len(batch.headers) - len(row.cells))
+    sample = [row, *batch.rows.only("cells_json", "batch").order_by("number")[:_SAMPLE_ROWS]]
+    for name, value in inputs.items():
+        if name not in columns:
+            raise UsageError(f"No column is read as “{name}”. {suggest(name, columns)}")
+        column, text = columns[name], text_of(name, value)
+        # An unchanged cell keeps its type, such as a date's.
+        if text != row.cell(column):
+            cells[column] = typed_like(text, (other.cell(column) for other in sample))
+    reader_of(batch, row.setup).read(cells.__getitem__)
+    if cells[: len(row.cells)] == row.cells and not any(cells[len(row.cells) :]):
+        raise UsageError("The inputs are unchanged. Change one, or rerun the row as it is.")
+    return cells
