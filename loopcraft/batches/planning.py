@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from judges.checks.base import shortened
 from loopcraft.base.formatting import counted
 from loopcraft.batches.columns import RowReader
 from loopcraft.calibration.column_names import join_first_errors
@@ -94,15 +95,20 @@ def _list_invalid(invalid: Mapping[int, str]) -> str:
 
 def _describe_defaults(table: Table, reader: RowReader, invalid: Mapping[int, str]) -> list[str]:
     """Return a sentence for each input whose default some rows will use."""
+    defaults = {
+        name: f"its default, “{shortened(' '.join(str(details.default).split()))}”"
+        for name, details in reader.loop.inputs.items()
+        if details.default is not None
+    }
     notices = [
-        f"The input “{name}” has no column, so every row uses its default."
+        f"The input “{name}” has no column, so every row uses {defaults[name]}."
         for name in reader.unmatched
     ]
     for name, column in reader.columns.items():
         empty = [r for r in table.rows if r.number not in invalid and not r.cell(column).strip()]
-        if empty and reader.loop.inputs[name].default is not None:
+        if empty and name in defaults:
             notices.append(
                 f"The input “{name}” is empty in {counted(len(empty), 'row')}, starting with row "
-                f"{empty[0].number}, so its default is used there."
+                f"{empty[0].number}. There it takes {defaults[name]}."
             )
     return notices

@@ -93,11 +93,15 @@ class Columns:
         """Match fields by header, and guess the rest, for a person to confirm.
 
         A needed field gets the only unused column whose header has its name among other words,
-        as “Product name” has “name”.
+        as “Product name” has “name”. So does an input with a default, if no input has a column.
         """
         matching = dict(self.match(table))
-        for field in self.fields:
-            if field.is_needed and matching[field.key] is None:
+        inputs = [field for field in self.fields if field.key.startswith("input:")]
+        wanted = [field for field in self.fields if field.is_needed]
+        if not any(field.is_needed or matching[field.key] is not None for field in inputs):
+            wanted += inputs
+        for field in wanted:
+            if matching[field.key] is None:
                 name = f" {normalise_header(field.header)} "
                 columns = [
                     index

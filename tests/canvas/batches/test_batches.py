@@ -118,6 +118,14 @@ def test_the_dialog_suggests_the_only_column_with_an_inputs_name(api, client, he
     assert re.findall(r'<option value="(\d)" selected', preview.text) == chosen
 
 
+def test_the_dialog_matches_an_input_with_a_default_and_quotes_that(api, client):
+    document = on_topics() | {"inputs": {"topic": {"default": "A <sample>"}}}
+    (file := io.BytesIO(b"SKU,Main topic\na,easy\nb,")).name = "rows.csv"
+    preview = client.post(f"/loops/{api.loop(document)}/batches/new/", {"file": file}).text
+    assert re.findall(r'<option value="(\d)" selected', preview) == ["1"]
+    assert "row 3. There it takes its default, “A &lt;sample&gt;”." in preview
+
+
 def test_the_grid_filters_searches_and_keeps_the_selected_row(start, client):
     rows = [*topics(easy=51, hard=1), {"topic": "hard", "sku": "STRASSE-9"}]
     path = start(on_topics(max_rounds=1), rows) + "/"
