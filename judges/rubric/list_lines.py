@@ -22,7 +22,12 @@ _NOT_CONTENT = re.compile(
 )
 _INVISIBLE = re.compile(r"[\u00ad\u200b\ufeff]|^[\u200e\u200f]+", re.MULTILINE)
 _QUOTE_MARKS = re.compile(r"^(?:>(?: |(?=[^\W\d])))+(?!\d+ )")
-_SHORT_TITLE = re.compile(r"\w[^\s?]*(?: [^\s?]+){0,2}")
+# Up to three words. If they name a list, a remark in brackets may follow: “SMS rules (draft)”.
+_SHORT_TITLE = re.compile(
+    r"\w[^\s?]*(?: [^\s?]+){0,2}"
+    r"|(?:[^\s?]+ ){0,2}(?:checklist|rubric|criteria|requirements|rules|guidelines) \([^?]*\)",
+    re.IGNORECASE,
+)
 _TABLE_ROW = re.compile(r"\|.*\|\s*")
 # A shorter line was ended on purpose, not wrapped.
 _MIN_WRAPPED_LENGTH = 45

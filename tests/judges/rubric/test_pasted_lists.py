@@ -61,6 +61,8 @@ def test_an_unindented_line_without_a_bullet_is_its_own_item():
         ("Do:\n- Thank them\n\nDon't:\n- Blame them", ["Thank them", "Don't: Blame them"]),
         ("- No emoji\n  - in the title", ["No emoji: in the title"]),
         ("My checklist:\n## Avoid\n- slang\n\nIs it signed?", ["Avoid: slang", "Is it signed?"]),
+        ("SMS rules (from Priya)\n- Signed", ["Signed"]),
+        ("Polite (no sarcasm)\n\n- Signed", ["Polite (no sarcasm)", "Signed"]),
         ("❌ No slang\n✅ Signed", ["❌ No slang", "Signed"]),
         ("| Name | Rule |\n|---|---|\n| Tone | Calm |", ["Tone: Calm"]),
         (
