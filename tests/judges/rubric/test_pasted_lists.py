@@ -62,7 +62,7 @@ def test_an_unindented_line_without_a_bullet_is_its_own_item():
         ("- No emoji\n  - in the title", ["No emoji: in the title"]),
         ("My checklist:\n## Avoid\n- slang\n\nIs it signed?", ["Avoid: slang", "Is it signed?"]),
         ("SMS rules (from Priya)\n- Signed", ["Signed"]),
-        ("Polite (no sarcasm)\n\n- Signed", ["Polite (no sarcasm)", "Signed"]),
+        ("Stays polite (no sarcasm)\n\n- Signed", ["Stays polite (no sarcasm)", "Signed"]),
         ("❌ No slang\n✅ Signed", ["❌ No slang", "Signed"]),
         ("| Name | Rule |\n|---|---|\n| Tone | Calm |", ["Tone: Calm"]),
         (
