@@ -7,10 +7,12 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from canvas.loops import charts
+from loopcraft.engine.events import Status
+from loopcraft.production.counting import of_traffic
 from loopcraft.production.models import Period, Traffic
 from loopcraft.production.monitor import settings_of
 from loopcraft.production.overview import Figures, Range, build_overview
-from loopcraft.runs.models import Loop
+from loopcraft.runs.models import InboxItem, Loop
 
 MAX_CRITERIA_SHOWN = 50
 
@@ -52,6 +54,12 @@ def page(request: HttpRequest, loop_id: int) -> HttpResponse:
             if kind != "judged" or kind in (figures.traffic, *figures.runs_by_traffic)
         ],
         "waiting": list(figures.sample.waiting.items()),
+        "awaiting_decisions": InboxItem.objects.filter(
+            of_traffic(figures.traffic),
+            run__version__loop=loop,
+            run__status=Status.WAITING,
+            run__batch=None,
+        ).count(),
         "feedback_count": sum(figures.feedback.values()),
         "summary": _summarise(figures.totals, figures.passes_by_round),
         "charts": charts.build_charts(figures, settings.min_pass_percent),

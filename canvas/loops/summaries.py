@@ -15,6 +15,7 @@ from canvas.studio.live_version import is_same_loop
 from canvas.studio.state import canvas_calibration_statuses
 from canvas.studio.to_document import to_document
 from loopcraft.base.money import NANO
+from loopcraft.batches.control import batches
 from loopcraft.engine.calibration_status import TITLES, Standing
 from loopcraft.production.alerts import firing_alerts
 from loopcraft.production.counting import count_ended_runs, period_start
@@ -65,6 +66,7 @@ class Summary:
     recent: Recent | None
     alert: Alert | None
     last_run: Run | None
+    has_batches: bool
 
 
 def summarise(loops: Sequence[Loop]) -> list[Summary]:
@@ -72,6 +74,7 @@ def summarise(loops: Sequence[Loop]) -> list[Summary]:
     ids = [loop.pk for loop in loops]
     purpose, live = purposes(ids), _live_versions(ids)
     recent, last_runs = _recent_traffic(ids), _last_runs(ids)
+    batched = set(batches().filter(version__loop__in=ids).values_list("version__loop", flat=True))
     alerts = {alert.loop_id: alert for alert in firing_alerts().filter(loop__in=ids)}
     calibrated = set(Calibration.objects.filter(loop__in=ids).values_list("loop", flat=True))
     canvases = _canvases(list(calibrated | live.keys()))
@@ -90,6 +93,7 @@ def summarise(loops: Sequence[Loop]) -> list[Summary]:
             recent=recent.get(loop.pk),
             alert=alerts.get(loop.pk),
             last_run=last_runs.get(loop.pk),
+            has_batches=loop.pk in batched,
         )
         for loop in loops
     ]

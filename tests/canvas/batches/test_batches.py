@@ -126,6 +126,11 @@ def test_the_dialog_matches_an_input_with_a_default_and_quotes_that(api, client)
     assert "row 3. There it takes its default, “A &lt;sample&gt;”." in preview
 
 
+def test_the_list_of_loops_shows_that_one_has_run_only_in_batches(start, client):
+    start(on_topics(), topics(easy=1))
+    assert client.get("/loops/").text.count("Only in batches") == 1
+
+
 def test_the_grid_filters_searches_and_keeps_the_selected_row(start, client):
     rows = [*topics(easy=51, hard=1), {"topic": "hard", "sku": "STRASSE-9"}]
     path = start(on_topics(max_rounds=1), rows) + "/"

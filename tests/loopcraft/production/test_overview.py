@@ -21,7 +21,7 @@ from loopcraft.runs.models import Event, Run
 from loopcraft.runs.queries.history import find_run
 from tests.loopcraft.runs.governance.test_approvals import check_a_device  # noqa: F401
 from tests.support.deciding import decide
-from tests.support.loops import checker, contains, graph, loop, writer
+from tests.support.loops import checker, contains, gated, graph, loop, writer
 from tests.support.model_server import refuse
 
 
@@ -143,3 +143,14 @@ def test_latency_percentiles():
     assert counts.seconds_at(0.5) is None
     counts.milliseconds.update({9000: 1, 100: 10, 2500: 9})
     assert [counts.seconds_at(share) for share in (0.5, 0.95, 1)] == [0.1, 2.5, 9]
+
+
+def test_the_page_says_how_many_runs_it_leaves_out_because_they_wait(api, models, client):
+    models.script(writer=["text"])
+    pk = api.loop(gated())
+    first, _ = (api.json("POST", f"/loops/{pk}/runs", {})["run"] for _ in range(2))
+    page = f"/loops/{pk}/overview/?traffic="
+    assert "leave out 2 runs waiting" in client.get(f"{page}production").text
+    assert "leave out" not in client.get(f"{page}tests").text
+    api.json("POST", f"/runs/{first}/cancel")
+    assert "leave out 1 run waiting" in client.get(f"{page}production").text
