@@ -6,7 +6,8 @@ import { fit, pan, reveal, zoom } from "./viewport.js";
 
 // At this zoom a card's smallest text has about 10 pixels. A larger loop is followed instead of shrunk.
 const MIN_ZOOM = 0.8;
-const PADDING = 24;
+// The caption and the zoom buttons cover the top of the canvas.
+const PADDING = { top: 48, right: 24, bottom: 24, left: 24 };
 const PAN_STEP = 80;
 const PAN_KEYS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
@@ -18,7 +19,7 @@ function showReadably() {
   if (graph.zoom() >= MIN_ZOOM) return;
   graph.zoomTo(MIN_ZOOM);
   const { x, y } = graph.getAllCellsBBox();
-  graph.positionPoint({ x, y }, PADDING, 2 * PADDING);
+  graph.positionPoint({ x, y }, PADDING.left, PADDING.top);
   reveal(graph, lastRevealed);
 }
 
