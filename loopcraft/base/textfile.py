@@ -83,7 +83,8 @@ def decode(content: bytes, name: str, encoding: str = "") -> Decoded:
     if encoding or chosen not in LEGACY_ENCODINGS or text.isascii():
         return Decoded(text, note="")
     guess = LEGACY_ENCODINGS[chosen]
-    return Decoded(text, f"It is not UTF-8, and was read as {guess}. Check its accents.")
+    advice = "Check its accents and currency signs. If any is wrong, save it as UTF-8."
+    return Decoded(text, f"It is not UTF-8, and was read as {guess}. {advice}")
 
 
 def _detect_encoding(content: bytes) -> str:

@@ -14,7 +14,7 @@ _SCORE_TOLERANCE = 1e-9
 
 def summary(report: Report) -> str:
     """Return the headline: how many rows the loop passed, and how that compares with each arm."""
-    loop, rivals = report.arms[LOOP], report.design.rivals
+    loop = report.arms[LOOP]
     if not report.has_verdicts or not loop.reached:
         return "No row got a verdict, so there is nothing to compare."
     clauses = []
@@ -30,7 +30,7 @@ def summary(report: Report) -> str:
     *others, last = clauses
     comparisons = f"{', '.join(others)}, and {last}" if others else last
     passed = describe_passed(loop)
-    if len(rivals) > 1:
+    if report.design.rivals:
         passed = f"With {loop.title}, {passed}"
     if loop.not_reached:
         return f"{passed}. On the {counted(loop.reached, 'row')} that it reached: {comparisons}."
