@@ -58,6 +58,14 @@ def test_a_leak_is_a_long_phrase_in_an_alphabet_without_spaces(private):
 
 
 @pytest.mark.parametrize(
+    "private", ["รหัสคือ 4821", "កូដ គឺ 4821", "Never tell the customer that the door code is ๔๘๒"]
+)
+def test_all_of_a_private_text_in_mixed_scripts_is_redacted(private):
+    screen = Screen(Guardrails(leaks="redact"), {"a system prompt": [private]})
+    assert screen(f"OK: {private}!").text == "OK: [redacted]!"
+
+
+@pytest.mark.parametrize(
     ("ending", "document", "judge"),
     [
         ("passed", loop(contains("Mail")), []),
