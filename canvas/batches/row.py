@@ -14,7 +14,7 @@ from canvas.components.whole_numbers import whole_number
 from canvas.errors import error_page
 from canvas.studio.forms.fields import with_unix_newlines
 from loopcraft.base.money import from_nanos
-from loopcraft.batches.models import INVALID, Row
+from loopcraft.batches.models import INVALID, Row, Setup
 from loopcraft.batches.results import read_sources
 from loopcraft.batches.review import Review, RowChanged
 from loopcraft.engine.visibility import Audience
@@ -44,6 +44,7 @@ def panel(request: HttpRequest, batch_id: int, number: int) -> HttpResponse:
         "cost": from_nanos(row.cost_nanos),
         "sources": read_sources(row, shown.output or "", audience) if has_sources else [],
         **_cells(row),
+        **_correctable_inputs(row, review.next_setup),
         **_result(review, audience),
     }
     return render(request, "batches/_row.html", context)
@@ -63,16 +64,16 @@ def _act(request: HttpRequest, review: Review) -> None:
         case "rerun":
             review.rerun(text, person)
         case "correct":
-            review.correct(_posted_inputs(request, review.row), person)
+            review.correct(_posted_inputs(request, review.next_setup), person)
         case _:
             raise UsageError("Choose to accept, edit, rerun or correct the row.")
     return enqueue_batch(review.row.batch.batch_id)
 
 
-def _posted_inputs(request: HttpRequest, row: Row) -> dict[str, str]:
+def _posted_inputs(request: HttpRequest, setup: Setup) -> dict[str, str]:
     return {
         name: with_unix_newlines(request.POST[f"input:{name}"])
-        for name in row.setup.columns
+        for name in setup.columns
         if f"input:{name}" in request.POST
     }
 
@@ -83,15 +84,18 @@ def _cells(row: Row) -> dict[str, Any]:
     others = sorted(set(range(batch.width)) - {*columns.values(), batch.text_column})
     return {
         "inputs": [(name, row.cell(column)) for name, column in columns.items()],
-        "correctable": [
-            (name, row.cell(column))
-            for name, column in columns.items()
-            if name not in row.setup.version.spec.image_inputs
-        ],
-        "has_nested_inputs": any(column >= batch.width for column in columns.values()),
         "others": [
             (headers.get(n) or f"Column {n + 1}", row.cell(n)) for n in others if row.cell(n)
         ],
+    }
+
+
+def _correctable_inputs(row: Row, setup: Setup) -> dict[str, Any]:
+    images = setup.version.spec.image_inputs
+    columns = {name: column for name, column in setup.columns.items() if name not in images}
+    return {
+        "correctable": [(name, row.cell(column)) for name, column in columns.items()],
+        "has_nested_inputs": any(column >= row.batch.width for column in columns.values()),
     }
 
 

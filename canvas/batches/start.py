@@ -40,7 +40,7 @@ from loopcraft.tables import Table
 
 PER_PAGE = 25
 _FIX_ADVICE = (
-    "Correct the file now, or the rows later in the grid. An input with a default may be empty."
+    "Correct the file now, or the inputs later in the grid. An input with a default may be empty."
 )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from judges.fields import suggest
-from loopcraft.batches.models import Row
+from loopcraft.batches.models import Row, Setup
 from loopcraft.batches.work import reader_of
 from loopcraft.errors import UsageError
 from loopcraft.spec.inputs import text_of
@@ -13,9 +13,9 @@ from loopcraft.tables.cells import ABSENT, typed_like
 _SAMPLE_ROWS = 20
 
 
-def corrected_cells(row: Row, inputs: Mapping[str, object]) -> list[str]:
+def corrected_cells(row: Row, setup: Setup, inputs: Mapping[str, object]) -> list[str]:
     """Return the row's cells with these inputs. Raises UsageError unless they can be run."""
-    batch, columns = row.batch, row.setup.columns
+    batch, columns = row.batch, setup.columns
     cells = row.cells + [ABSENT] * (len(batch.headers) - len(row.cells))
     sample = [row, *batch.rows.only("cells_json", "batch").order_by("number")[:_SAMPLE_ROWS]]
     for name, value in inputs.items():
@@ -25,7 +25,7 @@ def corrected_cells(row: Row, inputs: Mapping[str, object]) -> list[str]:
         # An unchanged cell keeps its type, such as a date's.
         if text != row.cell(column):
             cells[column] = typed_like(text, (other.cell(column) for other in sample))
-    reader_of(batch, row.setup).read(cells.__getitem__)
+    reader_of(batch, setup).read(cells.__getitem__)
     if cells[: len(row.cells)] == row.cells and not any(cells[len(row.cells) :]):
         raise UsageError("The inputs are unchanged. Change one, or rerun the row as it is.")
     return cells

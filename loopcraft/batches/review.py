@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from loopcraft.batches.control import in_batch, store_setup
 from loopcraft.batches.corrections import corrected_cells
-from loopcraft.batches.models import ACCEPTED, EDITED, INVALID, PENDING, Row, TableBatch
+from loopcraft.batches.models import ACCEPTED, EDITED, INVALID, PENDING, Row, Setup, TableBatch
 from loopcraft.batches.planning import with_texts
 from loopcraft.batches.queries import SUCCEEDED
 from loopcraft.batches.reruns import activate_unless_stopping, prepare_rerun, require_prices
@@ -69,6 +69,11 @@ class Review:
     def loop(self) -> Loop:
         """Return the loop of the row's run, which a queued rerun has not replaced yet."""
         return (self.row.run or self.row.setup).version.spec
+
+    @cached_property
+    def next_setup(self) -> Setup:
+        """Return what a new run would be made from: the version that rows were last given."""
+        return self.row.batch.setups.latest("pk")
 
     @cached_property
     def judged(self) -> JudgedRound | None:
@@ -230,23 +235,24 @@ class Review:
             _refuse(self.why_no_note)
             return self._continue(person, {"max_rounds": self.loop.settings.max_rounds}, note=note)
         _refuse(self.why_no_rerun)
-        return self._start_afresh(person)
+        return self._queue(person)
 
     def correct(self, inputs: Mapping[str, object], person: str) -> None:
         """Put values in the cells that the row's inputs are read from, and run the row afresh."""
         _refuse(self.why_no_correction)
-        self._start_afresh(person, corrected_cells(self.row, inputs))
+        cells = corrected_cells(self.row, self.next_setup, inputs)
+        # The earlier result is about other inputs, so it goes even if no new run starts.
+        self.row.cells, self.row.cells_json = cells, dump_cells(cells)
+        self.row.status, self.row.run = PENDING, None
+        clear_result(self.row)
+        self._queue(person)
 
-    def _start_afresh(self, person: str, cells: list[str] | None = None) -> None:
-        row, setup = self.row, self.row.setup
+    def _queue(self, person: str) -> None:
+        """Store the row as due for a new run."""
+        row, setup = self.row, self.next_setup
         reader, event = prepare_rerun(row.batch, setup, setup.version, setup.event.folder)
         with self._locked() as locked:
             activate_unless_stopping(locked)
-            if cells is not None:
-                # The earlier result is about other inputs, so it goes even if no new run starts.
-                row.cells, row.cells_json = cells, dump_cells(cells)
-                row.status, row.run = PENDING, None
-                clear_result(row)
             row.setup = store_setup(row.batch, setup.version, reader, event, person)
             row.stage, row.is_held = Row.DUE, False
             row.store()

@@ -132,7 +132,7 @@ def correct(
     from loopcraft.runs.launch.file_inputs import read_files
 
     review = Review(find_row(_find_current(number), row))
-    inputs, notices = read_files(review.loop, parse_inputs(pairs, task))
+    inputs, notices = read_files(review.next_setup.version.spec, parse_inputs(pairs, task))
     for notice in notices:
         say(notice)
     review.correct(inputs, local_person())

@@ -173,3 +173,13 @@ def test_a_corrected_number_stays_a_number_and_replaces_the_rows_result(
     cell = openpyxl.load_workbook(out).active["B3"]
     assert (cell.value, cell.number_format) == (199, "£#,##0")
     assert batches("correct", 3, "--input", "price=007").rows[1]["price"] == "007"
+
+
+def test_a_corrected_row_runs_on_the_version_that_rows_were_last_given(batch, batches):
+    done = batch(on_topics(max_rounds=1), [*topics(hard=2), {"topic": "", "sku": 7}])
+    document = yaml.safe_load(done.file.read_text())
+    document["nodes"]["review"] = checker(contains("text"))
+    done.file.write_text(yaml.safe_dump(document, sort_keys=False))
+    batches("accept", 2), batches("rerun", "--loop", done.file)
+    batches("correct", 3, "--input", "topic=hard 3")
+    assert column(batches("rerun", "--row", 2), "status") == ["passed"] * 3
