@@ -158,7 +158,9 @@ def cancel_run(request: HttpRequest, run_id: str, wait: Wait = 0) -> Run:
 class NewContinuation(Body):
     round: Id | None = Field(None, description="By default, the best.")
     text: str | None = Field(None, description="Your own text, to judge in place of the draft.")
-    note: str | None = Field(None, description="What the generator should change.")
+    note: str | None = Field(
+        None, description="What to change. By default, the note of a run that stopped short."
+    )
     max_rounds: StrictInt | None = Field(None, description=f"An edit takes one. {_LIMIT_DEFAULT}")
     budget_usd: StrictFloat | None = Field(None, description=_LIMIT_DEFAULT)
     max_tokens: StrictInt | None = Field(None, description=_LIMIT_DEFAULT)

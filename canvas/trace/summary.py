@@ -27,7 +27,8 @@ def describe_outcome(trace: Trace, result: Result) -> str:
         return reason
     best = result.rounds[result.best_round - 1]
     missed = [shortened(v.id) for v in best.verdicts if v.verdict in ("fail", "unsure")]
-    detail = f"the best draft, in round {best.round}, scored {percent(best.score)}"
+    noun = "draft" if len(trace.state.competing_rounds) == len(result.rounds) else "revision"
+    detail = f"the best {noun}, in round {best.round}, scored {percent(best.score)}"
     if missed:
         detail += f" and missed {quoted(missed[:_MAX_CRITERIA_NAMED])}"
     if len(missed) > _MAX_CRITERIA_NAMED:

@@ -20,7 +20,7 @@ from loopcraft.cli.output.terminal import json_option
     type=click.Path(path_type=Path),
     help="A file with your own text, to judge in place of the round's draft.",
 )
-@click.option("--note", help="What the generator should change.")
+@click.option("--note", help="What to change. By default, the note of a run that stopped short.")
 @click.option("--max-rounds", metavar="N", help="The new run's round cap. An edit takes one round.")
 @click.option("--budget", "budget_usd", metavar="DOLLARS", help="The new run's dollar budget.")
 @click.option("--max-tokens", metavar="N", help="The new run's token budget.")

@@ -205,7 +205,16 @@ class Carried:
     edit: Draft | None = None
     # What the person asked the generators to change.
     note: str = ""
+    # Whether the note is an earlier run's, and this run's first text already follows it.
+    is_note_answered: bool = False
     passages: dict[str, tuple[Passage, ...]] = field(default_factory=dict)
+
+    @property
+    def text_to_revise(self) -> str | None:
+        """Return the text that the note asks to change, unless there is no note to answer."""
+        if not self.note or self.is_note_answered:
+            return None
+        return (self.edit or self.judgement.draft).output
 
 
 @dataclass(frozen=True)

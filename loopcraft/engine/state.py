@@ -166,12 +166,12 @@ class State:
 
     @property
     def competing_rounds(self) -> tuple[JudgedRound, ...]:
-        """Return the rounds that can be the best. A revision replaces the text that has a note."""
-        carried = self.setup.carried
-        if not (carried and carried.note and len(self.rounds) > 1):
+        """Return the rounds that can be the best. A usable revision replaces a text with a note."""
+        carried, later = self.setup.carried, self.rounds[1:]
+        if carried is None or all(judged.judgement.draft.flaw for judged in later):
             return self.rounds
-        noted = (carried.edit or carried.judgement.draft).output
-        return self.rounds[1:] if self.rounds[0].judgement.draft.output == noted else self.rounds
+        is_replaced = self.rounds[0].judgement.draft.output == carried.text_to_revise
+        return later if is_replaced else self.rounds
 
     @property
     def ended(self) -> bool:
@@ -206,7 +206,7 @@ def initial_state(setup: events.RunQueued) -> State:
             was_overruled=bool(carried.refused),
             written=frozenset({(carried.author, carried.judgement.draft.output)}),
             answers={draft.output: "overruled" for draft in carried.refused},
-            has_open_note=bool(carried.note),
+            has_open_note=carried.text_to_revise is not None,
         )
         if edit := carried.edit:
             state = with_edited_draft(state, edit.output, edit.edited_by)

@@ -33,7 +33,7 @@ class Continuation:
     # A text to judge in place of the round's draft. One that equals the draft is no edit.
     edited: str | None = None
     # An instruction for the generator, which then writes at least one more draft. By default,
-    # a run that stopped short passes on its own note, unless the text is edited.
+    # a run that stopped short passes on its own note.
     note: str | None = None
     # By default, this process's user.
     person: str = ""
@@ -84,8 +84,7 @@ def continuation_setup(
     earlier_loop = final.setup.limited_loop(run.version.spec)
     judged = _find_round(earlier_loop, final, how.round)
     edit = _edited_draft(earlier_loop, judged, how)
-    note = _note_to_pass_on(final) if how.note is None and not edit else how.note
-    note = clean_comment(note or "", "note")
+    note, is_note_answered = _choose_note(final, judged, how.note, is_edited=edit is not None)
     if not (edit or note or is_preview):
         _require_more_to_do(final, judged)
     settings = earlier_loop.settings.model_dump(mode="json") | dict(how.limits)
@@ -107,10 +106,11 @@ def continuation_setup(
         is_guarded=visibility(earlier_loop, final, Audience.VIEWER).only_drafts is not None,
         edit=edit,
         note=note,
+        is_note_answered=is_note_answered,
     )
     setup = run_setup(loop, final.setup.inputs, folder).model_copy(update={"carried": fork_point})
     setup = setup.for_the_chat_of(final.setup)
-    if edit and note and 1 in setup.limited_loop(loop).caps.values():
+    if edit and note and not is_note_answered and 1 in setup.limited_loop(loop).caps.values():
         raise UsageError("The edit takes one round and the note another. Allow at least 2 rounds.")
     return setup
 
@@ -134,9 +134,16 @@ def _edited_draft(loop: Loop, judged: JudgedRound, how: Continuation) -> Draft |
     return Draft(text, artifact=original.artifact, edited=True, edited_by=person)
 
 
-def _note_to_pass_on(final: State) -> str:
-    carried = final.setup.carried
-    return carried.note if carried and final.status in _UNFINISHED_WORK else ""
+def _choose_note(
+    final: State, judged: JudgedRound, given: str | None, *, is_edited: bool
+) -> tuple[str, bool]:
+    """Return the new run's note, and whether its first text needs no further revision by it."""
+    earlier = final.setup.carried if final.status in _UNFINISHED_WORK else None
+    if earlier is None:
+        return clean_comment(given or "", "note"), False
+    note = earlier.note if given is None else clean_comment(given, "note")
+    is_revised = is_edited or judged.judgement.draft.output != earlier.text_to_revise
+    return note, bool(note) and note == earlier.note and is_revised
 
 
 def _require_more_to_do(final: State, judged: JudgedRound) -> None:

@@ -70,10 +70,18 @@ def test_a_note_whose_revisions_fail_is_not_answered_with_the_old_text(run, mode
     assert "NEWER</textarea>" in client.get(f"/runs/{capped.run}/carry-on/").text
 
     models.script(writer=["a b new"])
-    for how, has_the_note in (({}, True), ({"note": ""}, False), ({"edited": "b"}, False)):
+    for how, has_the_note in (({}, True), ({"note": ""}, False), ({"edited": "b"}, True)):
         assert go_on(capped, **how).output == "a b new"
         assert ("NEWER" in json.dumps(models.asked("writer")[-1])) == has_the_note
 
+    judged_only = go_on(capped, edited="a b mine", note="NEWER", limits={"max_rounds": 1})
+    assert (judged_only.status, judged_only.output, judged_only.calls) == ("passed", "a b mine", 0)
+    models.script(writer=["junk"])
+    assert go_on(capped, limits={"max_rounds": 1}).output == "a new"
+    models.script(writer=[""])
+    assert go_on(earlier, note="NEWER", limits={"max_rounds": 1}).output == "a b"
+
+    models.script(writer=["a b new"])
     unrevised = go_on(earlier, note="NEWER", limits={"max_tokens": 1})
     assert (unrevised.status, unrevised.output) == ("out_of_budget", "a b")
     assert go_on(unrevised, limits={"max_tokens": None}).output == "a b new"
