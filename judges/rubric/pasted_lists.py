@@ -36,6 +36,9 @@ _TAKES_ITEMS_TOGETHER = re.compile(
 _LITERAL_MARKS = re.compile(r"(`[^`]*`)|(?<=\w)\*(?=\w)|\b__[a-z]+__\b")
 _STRUCK_OUT = re.compile(r"~~[^~]+~~")
 _MAX_DEPTH = 8
+_FUNCTION_WORDS = frozenset(
+    {"does", "should", "must", "have", "that", "this", "there", "what", "with", "without", "about"}
+)
 
 
 def list_items(text: str) -> list[str]:
@@ -116,7 +119,8 @@ def as_criterion(item: str) -> dict[str, Any]:
 def suggest_id(criterion: dict[str, Any]) -> str:
     """Return an id for a criterion. A text's longest word usually says what it is about."""
     subject = criterion.get("ask") or criterion.get("means") or criterion.get("text", [""])[0]
-    word = max(re.findall(r"\w{1,30}", subject.lower()), key=len, default="")
+    words = re.findall(r"\w{1,30}", subject.lower())
+    word = max(words, key=lambda word: (word not in _FUNCTION_WORDS, len(word)), default="")
     if word and (criterion.get("check") == "excludes" or criterion.get("max") == 0):
         return f"no-{word}"
     return word or str(criterion.get("check", "question"))

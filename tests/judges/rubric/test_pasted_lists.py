@@ -1,6 +1,6 @@
 import pytest
 
-from judges.rubric.pasted_lists import as_criterion, list_items
+from judges.rubric.pasted_lists import as_criterion, list_items, suggest_id
 
 
 @pytest.mark.parametrize(
@@ -98,3 +98,7 @@ def test_items_are_joined_to_what_they_are_under_and_lose_their_markdown(text, i
 @pytest.mark.parametrize("quoted", ["„wow“", "«\u00a0wow\u00a0»", "‘wow’"])
 def test_a_word_processors_quotation_marks_make_a_check_in_any_locale(quoted):
     assert as_criterion(f"Never says {quoted}")["text"] == ["wow"]
+
+
+def test_a_suggested_id_is_not_a_function_word():
+    assert suggest_id({"ask": "Does it say how to care for the item?"}) == "care"
