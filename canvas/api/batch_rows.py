@@ -142,6 +142,13 @@ def rerun_batch_row(request: HttpRequest, batch_id: int, number: int, body: RowR
     return get_batch_row(request, batch_id, number)
 
 
+@router.post("/batches/{id:batch_id}/rows/{id:number}/revert", response=BatchRow, auth=EDITOR)
+def revert_batch_row(request: HttpRequest, batch_id: int, number: int, body: RowChange) -> BatchRow:
+    """Give a row the result that it had before its latest note or edit."""
+    _review(batch_id, number, body).revert()
+    return get_batch_row(request, batch_id, number)
+
+
 @router.post("/batches/{id:batch_id}/rows/{id:number}/correct", response=BatchRow, auth=EDITOR)
 def correct_batch_row(
     request: HttpRequest, batch_id: int, number: int, body: RowCorrection

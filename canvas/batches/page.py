@@ -50,7 +50,7 @@ def page(request: HttpRequest, batch_id: int) -> HttpResponse:
         "batch": batch,
         "loop": batch.version.loop,
         "progress": _progress(request, batch, counts),
-        "has_failed_rows": counts.of(*FAILED),
+        "has_failed_rows": counts.of(*FAILED) and failed_rows(batch.rows.all()).exists(),
         "grid": build_grid(batch, counts, GridQuery.of(request), visitor_of(request).audience),
     }
     return render(request, "batches/page.html", context)

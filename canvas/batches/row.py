@@ -59,6 +59,8 @@ def _act(request: HttpRequest, review: Review) -> None:
             return review.accept(person)
         case "withdraw":
             return review.withdraw_acceptance()
+        case "revert":
+            return review.revert()
         case "edit":
             review.edit(text, person)
         case "rerun":
@@ -66,7 +68,7 @@ def _act(request: HttpRequest, review: Review) -> None:
         case "correct":
             review.correct(_posted_inputs(request, review.next_setup), person)
         case _:
-            raise UsageError("Choose to accept, edit, rerun or correct the row.")
+            raise UsageError("Choose to accept, edit, rerun, revert or correct the row.")
     return enqueue_batch(review.row.batch.batch_id)
 
 

@@ -47,11 +47,17 @@ def clear_result(row: Row) -> None:
 
 def record_result(row: Row, loop: Loop, state: State) -> None:
     """Store the result of a row's run, which has ended or waits for a person."""
-    shared = result_of(str(row.run_id), loop, state, Audience.VIEWER)
-    judged, cost = output_round(loop, state), to_nanos(state.spend.cost_usd)
+    cost = to_nanos(state.spend.cost_usd)
     row.cost_nanos = None if cost is None or row.ended_nanos is None else row.ended_nanos + cost
     if state.ended:
         row.ended_nanos = row.cost_nanos
+    show_result(row, loop, state)
+
+
+def show_result(row: Row, loop: Loop, state: State) -> None:
+    """Store a run's output, status and verdicts in its row, and leave the row's cost alone."""
+    shared = result_of(str(row.run_id), loop, state, Audience.VIEWER)
+    judged = output_round(loop, state)
     row.stage, row.is_held = Row.DONE if state.ended else Row.WAITING, False
     row.edited_by = _editor(row, loop, state, judged)
     row.status = status_of(state.status, row.edited_by)

@@ -155,6 +155,18 @@ def accept(number: int, row: int, undo: bool) -> None:
     say(f"Row {row} is now {review.row.status}.")
 
 
+@command.command()
+@number_argument
+@_row_argument
+def revert(number: int, row: int) -> None:
+    """Give a row the result that it had before its latest note or edit."""
+    from loopcraft.batches.review import Review, find_row
+
+    review = Review(find_row(_find_current(number), row))
+    review.revert()
+    say(f"Row {row} is now {review.row.status}.")
+
+
 @command.command("label")
 @number_argument
 @_row_argument

@@ -85,6 +85,19 @@ def test_rest_corrects_one_invalid_row_and_leaves_the_held_rows(api, start):
     assert api.json("GET", path)["counts"] == {"passed": 1, "pending": 2}
 
 
+def test_a_failed_edit_is_not_rerun_and_can_be_reverted(api, start, client):
+    path = start(on_topics(max_rounds=1), topics(easy=1))
+    first = api.json("GET", f"{path}/rows/1")
+    dialog = client.get(f"/runs/{first['run']}/carry-on/?round=1").text
+    assert "row will stay as it is" in dialog
+    api.json("POST", f"{path}/rows/1/edit", {"text": "Worse"})
+    work()
+    assert "rerun-failed" not in client.get(f"{path}/").text
+    assert 'value="revert"' in client.get(f"{path}/rows/1/").text
+    row = api.json("POST", f"{path}/rows/1/revert", {})
+    assert row == first | {"revision": row["revision"]}
+
+
 def test_a_nested_input_is_corrected_for_its_run_only(api, start, client):
     path = start(on_topics(), [{"inputs": {"topic": topic}} for topic in ("easy", "")])
     assert "nested values stays as it was" in client.get(f"{path}/rows/2/").text

@@ -183,3 +183,24 @@ def test_a_corrected_row_runs_on_the_version_that_rows_were_last_given(batch, ba
     batches("accept", 2), batches("rerun", "--loop", done.file)
     batches("correct", 3, "--input", "topic=hard 3")
     assert column(batches("rerun", "--row", 2), "status") == ["passed"] * 3
+
+
+def test_a_row_goes_back_through_its_notes_and_edits(batch, batches, edit, models):
+    [first] = batch(on_topics(max_rounds=1), topics(easy=1)).rows
+    assert "no note or edit to undo" in batches("revert", 1).output
+    edit(1, "Mine, DONE")
+    models.script(writer=["Worse"])
+    noted = batches("rerun", "--row", 1, "--note", "Shorter")
+    assert [noted.rows[0][key] for key in ("status", "output", "failed")] == [
+        "capped",
+        "Worse",
+        "DONE",
+    ]
+    [row] = batches("revert", 1).rows
+    assert (row["status"], row["output"], row["edited_by"]) == (
+        "edited",
+        "Mine, DONE",
+        local_person(),
+    )
+    done = batches("revert", 1)
+    assert done.rows == [first] and done.printed["tokens"] == noted.printed["tokens"]

@@ -83,7 +83,9 @@ def test_a_dollar_budget_is_refused_while_any_rows_have_no_price(batch, batches,
     assert column(refused, "status") == ["capped", "pending", "pending"]
 
 
-def test_resuming_does_not_ask_again_for_an_action_that_was_done(batch, batches, command, models):
+def test_resuming_does_not_ask_again_for_an_action_that_was_done(
+    batch, batches, command, models, client
+):
     nodes = {"write": writer("{{ topic }}"), "ok": approval(), "apply": action()}
     nodes["report"] = writer("broken")
     edges = ("write ok", "ok apply approved", "ok block", "apply report", "report finish")
@@ -95,6 +97,8 @@ def test_resuming_does_not_ask_again_for_an_action_that_was_done(batch, batches,
     resumed = batches("resume")
     assert column(resumed, "status") == ["error", "waiting"]
     assert resumed.rows[0]["run"] == acted and resumed.rows[1]["run"] != failed_early
+    panels = (client.get(f"/batches/{done.printed['batch']}/rows/{n}/").text for n in (1, 2))
+    assert ["has already called" in panel for panel in panels] == [True, False]
 
 
 def test_deleting_a_stopped_batch_ends_its_paused_runs(batch, command):
