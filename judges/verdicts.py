@@ -77,3 +77,8 @@ def describe_probability(probability: float) -> str:
 def is_unmet(verdict: Verdict) -> bool:
     """Return whether the criterion was judged and did not pass."""
     return verdict.verdict not in ("pass", "skipped")
+
+
+def is_failed_or_unsure(verdict: Verdict) -> bool:
+    """Return whether the verdict counts against the draft, which an error does not."""
+    return verdict.verdict in ("fail", "unsure")

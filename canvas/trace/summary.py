@@ -6,6 +6,7 @@ from canvas.studio.drawing import edge_id
 from canvas.trace.rounds import Trace
 from judges.checks.base import quoted, shortened
 from judges.diagnoses import Diagnosis
+from judges.verdicts import is_failed_or_unsure
 from loopcraft.base.formatting import percent
 from loopcraft.engine.events import Status
 from loopcraft.engine.result import Result
@@ -26,7 +27,7 @@ def describe_outcome(trace: Trace, result: Result) -> str:
     if result.status not in _NOT_PASSED or result.best_round is None or trace.run.is_trial:
         return reason
     best = result.rounds[result.best_round - 1]
-    missed = [shortened(v.id) for v in best.verdicts if v.verdict in ("fail", "unsure")]
+    missed = [shortened(v.id) for v in best.verdicts if is_failed_or_unsure(v)]
     noun = "draft" if len(trace.state.competing_rounds) == len(result.rounds) else "revision"
     detail = f"the best {noun}, in round {best.round}, scored {percent(best.score)}"
     if missed:

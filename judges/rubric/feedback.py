@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from judges.rubric.rules import Rule, fixes_for
 from judges.text.delimiters import Delimiters
-from judges.verdicts import Verdict
+from judges.verdicts import Verdict, is_failed_or_unsure
 
 _OPENING = "That draft did not pass review."
 REWRITE = "Rewrite it to fix every problem, and keep what was right. Reply with the new text only."
 
 
-def _unmet(verdicts: Iterable[Verdict]) -> list[Verdict]:
-    return [verdict for verdict in verdicts if verdict.verdict in ("fail", "unsure")]
+def _failed_or_unsure(verdicts: Iterable[Verdict]) -> list[Verdict]:
+    return [verdict for verdict in verdicts if is_failed_or_unsure(verdict)]
 
 
 def _already_met(demands: Mapping[str, str], verdicts: Sequence[Verdict]) -> list[str]:
@@ -33,7 +33,7 @@ def feedback(
     judges and checks both repeat untrusted text from the draft. The failures come last, because
     a small model acts on what it read last: see `benchmarks/feedback.py`.
     """
-    missed = _unmet(verdicts)
+    missed = _failed_or_unsure(verdicts)
     lines = [f"- Requirement: {demands[v.id]}\n  Problem: {_describe_problem(v)}" for v in missed]
     lines += [f"- Suggestion: {suggestion}" for suggestion in suggestions]
     reasons = {verdict.id: verdict.reason for verdict in missed if verdict.verdict == "fail"}
@@ -64,7 +64,7 @@ def private_feedback(demands: Mapping[str, str], verdicts: Sequence[Verdict]) ->
     The judge's words may paraphrase a private reference, so they are left out, and so are the fixes
     that they would trigger.
     """
-    lines = [f"- Not met: {demands[verdict.id]}" for verdict in _unmet(verdicts)]
+    lines = [f"- Not met: {demands[verdict.id]}" for verdict in _failed_or_unsure(verdicts)]
     return "\n".join([_OPENING, *_already_met(demands, verdicts), *lines, REWRITE])
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from judges.checks.base import quoted
+from judges.verdicts import is_failed_or_unsure
 from loopcraft.base.formatting import counted
 from loopcraft.engine.advice import error, node_error
 from loopcraft.engine.events import Draft, Event, Fix, RunEnded, Status, ToolCompleted, Warned
@@ -59,7 +60,7 @@ def _end_blocked(state: State) -> RunEnded:
     cause = f"“{state.node}” led to block"
     if state.outcome in (Outcome.FAILED, Outcome.UNSURE):
         verdicts = state.rounds[-1].judgement.verdicts
-        missed = quoted([v.id for v in verdicts if v.verdict in ("fail", "unsure")][:3])
+        missed = quoted([v.id for v in verdicts if is_failed_or_unsure(v)][:3])
         cause = f"it could not be verified by “{state.node}”"
         if missed:
             cause += f" on {missed}"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 from typing import Self
 
+from judges.verdicts import is_failed_or_unsure
 from loopcraft.engine import events
 from loopcraft.engine.events import Status
 from loopcraft.spec.conditions import Outcome
@@ -120,5 +121,5 @@ def _count_verdicts(counts: Counts, node: str, judgement: events.Judgement) -> N
         key = tally_key(node, verdict.id)
         if verdict.verdict in ("pass", "fail", "unsure"):
             counts.judged[key] += 1
-        if verdict.verdict in ("fail", "unsure"):
+        if is_failed_or_unsure(verdict):
             counts.failed[key] += 1

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from judges.verdicts import is_failed_or_unsure
 from loopcraft.engine import events
 from loopcraft.engine.events import Status
 from loopcraft.engine.state import JudgedRound, State
@@ -119,7 +120,7 @@ def _describe_rounds(rounds: Iterable[JudgedRound]) -> tuple[dict[str, Any], dic
         if editor := judged_round.judgement.draft.editor:
             judged[-1]["edited_by"] = editor
         sections = dict.fromkeys(verdict.section for verdict in verdicts if verdict.section)
-        missed = (v for v in verdicts if v.verdict in ("fail", "unsure"))
+        missed = (v for v in verdicts if is_failed_or_unsure(v))
         lines = []
         for verdict in missed:
             quote = f"“{verdict.evidence}”" if verdict.evidence_found else ""

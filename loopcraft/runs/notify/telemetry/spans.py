@@ -19,6 +19,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer, set_span_in_context
 
+from judges.verdicts import is_failed_or_unsure
 from loopcraft.engine import events
 from loopcraft.engine.result import Result, as_number
 from loopcraft.gateway.calls import Usage
@@ -221,7 +222,7 @@ class _SpanBuilder:
             **{f"metadata.verdict_{v.id}": v.verdict for v in judgement.verdicts},
             **self._text_attributes({"input": judgement.draft.output}),
         }
-        if missed := [v.id for v in judgement.verdicts if v.verdict in ("fail", "unsure")]:
+        if missed := [v.id for v in judgement.verdicts if is_failed_or_unsure(v)]:
             attributes["status_message"] = f"Not met: {', '.join(missed)}"
         if outcome != "passed":
             attributes["level"] = "WARNING"
