@@ -97,6 +97,12 @@ def _review(batch_id: int, number: int, body: RowChange) -> Review:
     return review
 
 
+def _enqueue_and_serialise(request: HttpRequest, row: models.Row) -> BatchRow:
+    """Wake the row's batch, and return the row as it is then stored."""
+    enqueue_batch(row.batch.batch_id)
+    return _serialise_row(request, _find_row(row.batch_id, row.number))
+
+
 @router.get("/batches/{id:batch_id}/rows", response=Page[BatchRow], auth=READER)
 def list_batch_rows(
     request: HttpRequest, batch_id: int, paging: Query[Paging], only: Query[RowFilter]
@@ -129,8 +135,7 @@ def edit_batch_row(request: HttpRequest, batch_id: int, number: int, body: RowEd
     """Replace a row's output, and have the new text judged once."""
     review = _review(batch_id, number, body)
     review.edit(body.text, visitor_of(request).name)
-    enqueue_batch(review.row.batch.batch_id)
-    return get_batch_row(request, batch_id, number)
+    return _enqueue_and_serialise(request, review.row)
 
 
 @router.post("/batches/{id:batch_id}/rows/{id:number}/rerun", response=BatchRow, auth=EDITOR)
@@ -138,8 +143,7 @@ def rerun_batch_row(request: HttpRequest, batch_id: int, number: int, body: RowR
     """Run one row again, with a note for its writer if there is one."""
     review = _review(batch_id, number, body)
     review.rerun(body.note, visitor_of(request).name)
-    enqueue_batch(review.row.batch.batch_id)
-    return get_batch_row(request, batch_id, number)
+    return _enqueue_and_serialise(request, review.row)
 
 
 @router.post("/batches/{id:batch_id}/rows/{id:number}/revert", response=BatchRow, auth=EDITOR)
@@ -156,8 +160,7 @@ def correct_batch_row(
     """Change a row's inputs, and run it afresh."""
     review = _review(batch_id, number, body)
     review.correct(body.inputs, visitor_of(request).name)
-    enqueue_batch(review.row.batch.batch_id)
-    return get_batch_row(request, batch_id, number)
+    return _enqueue_and_serialise(request, review.row)
 
 
 @router.post("/batches/{id:batch_id}/rows/{id:number}/label", response=SavedExample, auth=EDITOR)

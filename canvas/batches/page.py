@@ -26,7 +26,7 @@ from loopcraft.batches.control import batches, delete_batch
 from loopcraft.batches.estimate import estimate_rest
 from loopcraft.batches.export import export_batch
 from loopcraft.batches.models import Row, TableBatch
-from loopcraft.batches.queries import FAILED, Counts, count_rows, progress_of, spend_of
+from loopcraft.batches.queries import Counts, count_rows, progress_of, spend_of
 from loopcraft.batches.reruns import failed_rows, rerun_failed
 from loopcraft.batches.results import ERRORS
 from loopcraft.engine.events import Status
@@ -50,7 +50,7 @@ def page(request: HttpRequest, batch_id: int) -> HttpResponse:
         "batch": batch,
         "loop": batch.version.loop,
         "progress": _progress(request, batch, counts),
-        "has_failed_rows": counts.of(*FAILED) and failed_rows(batch.rows.all()).exists(),
+        "has_failed_rows": failed_rows(batch.rows.all()).exists(),
         "grid": build_grid(batch, counts, GridQuery.of(request), visitor_of(request).audience),
     }
     return render(request, "batches/page.html", context)
@@ -149,7 +149,7 @@ def rerun(request: HttpRequest, batch_id: int) -> HttpResponse:
     context = {
         "count": totals["count"],
         "is_filtered": query.is_filtered,
-        "version": batch.setups.latest("pk").version,
+        "version": batch.latest_setup().version,
         "cost": from_nanos(int(totals["nanos"])),
     }
     return render(request, "batches/_rerun.html", context)

@@ -7,7 +7,7 @@ from loopcraft.batches.models import Row, Setup
 from loopcraft.batches.work import reader_of
 from loopcraft.errors import UsageError
 from loopcraft.spec.inputs import text_of
-from loopcraft.tables.cells import ABSENT, typed_like
+from loopcraft.tables.cells import ABSENT, cell_for_column
 
 # How many of the table's first rows are read to learn whether a column holds numbers.
 _SAMPLE_ROWS = 20
@@ -24,8 +24,8 @@ def corrected_cells(row: Row, setup: Setup, inputs: Mapping[str, object]) -> lis
         column, text = columns[name], text_of(name, value)
         # An unchanged cell keeps its type, such as a date's.
         if text != row.cell(column):
-            cells[column] = typed_like(text, (other.cell(column) for other in sample))
+            cells[column] = cell_for_column(text, (other.cell(column) for other in sample))
     reader_of(batch, setup).read(cells.__getitem__)
-    if cells[: len(row.cells)] == row.cells and not any(cells[len(row.cells) :]):
+    if all(cells[column] == row.cell(column) for column in columns.values()):
         raise UsageError("The inputs are unchanged. Change one, or rerun the row as it is.")
     return cells

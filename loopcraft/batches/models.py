@@ -60,6 +60,10 @@ class TableBatch(models.Model):
     def headers(self) -> list[str]:
         return load_cells(self.headers_json)
 
+    def latest_setup(self) -> "Setup":
+        """Return the setup that rows were last given, which a rerun starts from."""
+        return self.setups.latest("pk")
+
     @property
     def only_judges(self) -> bool:
         return self.text_column is not None

@@ -38,7 +38,7 @@ def rerun_failed(
 
     `version` defaults to the one that rows were last given. `folder` holds another's references.
     """
-    latest = batch.setups.latest("pk")
+    latest = batch.latest_setup()
     if version is None or (version.pk == latest.version_id and folder is None):
         version, folder = latest.version, latest.event.folder
     if version.loop_id != batch.version.loop_id:

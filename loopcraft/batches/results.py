@@ -51,10 +51,10 @@ def record_result(row: Row, loop: Loop, state: State) -> None:
     row.cost_nanos = None if cost is None or row.ended_nanos is None else row.ended_nanos + cost
     if state.ended:
         row.ended_nanos = row.cost_nanos
-    show_result(row, loop, state)
+    copy_result(row, loop, state)
 
 
-def show_result(row: Row, loop: Loop, state: State) -> None:
+def copy_result(row: Row, loop: Loop, state: State) -> None:
     """Store a run's output, status and verdicts in its row, and leave the row's cost alone."""
     shared = result_of(str(row.run_id), loop, state, Audience.VIEWER)
     judged = output_round(loop, state)

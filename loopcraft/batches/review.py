@@ -11,16 +11,16 @@ from django.utils import timezone
 from loopcraft.batches.control import in_batch, store_setup
 from loopcraft.batches.corrections import corrected_cells
 from loopcraft.batches.models import ACCEPTED, EDITED, PENDING, Row, TableBatch
-from loopcraft.batches.options import RowOptions
 from loopcraft.batches.planning import with_texts
 from loopcraft.batches.reruns import activate_unless_stopping, prepare_rerun, require_prices
 from loopcraft.batches.results import (
     clear_result,
+    copy_result,
     open_row,
     set_output,
-    show_result,
     status_of,
 )
+from loopcraft.batches.review_rules import ReviewRules
 from loopcraft.calibration.saved_rounds import save_round
 from loopcraft.engine.events import RunQueued, Trial
 from loopcraft.errors import UsageError
@@ -50,7 +50,7 @@ def find_row(batch: TableBatch, number: int) -> Row:
     return row
 
 
-class Review(RowOptions):
+class Review(ReviewRules):
     """The actions on one row. Each raises UsageError if it is not possible."""
 
     def require_revision(self, revision: int | None) -> None:
@@ -84,7 +84,7 @@ class Review(RowOptions):
         with self._locked():
             clear_result(self.row)
             self.row.run = run
-            show_result(self.row, earlier.setup.limited_loop(run.version.spec), earlier)
+            copy_result(self.row, earlier.setup.limited_loop(run.version.spec), earlier)
 
     def save_as_example(self, label: str, current: Loop | None) -> str:
         """Label the row's text for calibration, and return the evaluator that got the example."""

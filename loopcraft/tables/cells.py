@@ -46,8 +46,8 @@ def number_cell(number: Decimal | float | None) -> TypedCell:
     return TypedCell(text, text)
 
 
-def typed_like(text: str, column: Iterable[str]) -> str:
-    """Return a cell for a typed text, which is a number if it is one in a column of numbers."""
+def cell_for_column(text: str, column: Iterable[str]) -> str:
+    """Return the text as a number if it is one and the column holds numbers, or else as text."""
     if _NUMBER.fullmatch(text):
         for cell in column:
             # A date's value is a number too, but its text is not.

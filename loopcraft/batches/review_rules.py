@@ -5,9 +5,7 @@ from functools import cached_property
 
 from loopcraft.batches.models import INVALID, Row, Setup
 from loopcraft.batches.queries import SUCCEEDED
-from loopcraft.batches.results import (
-    read_output,
-)
+from loopcraft.batches.results import read_output
 from loopcraft.engine.events import Status
 from loopcraft.engine.state import JudgedRound, State
 from loopcraft.engine.visibility import Audience, may_withhold
@@ -20,7 +18,7 @@ from loopcraft.spec.loop import Loop
 
 
 @dataclass
-class RowOptions:
+class ReviewRules:
     """One row as a person saw it. Each `why_no_` property is None if that action is possible."""
 
     row: Row
@@ -37,7 +35,7 @@ class RowOptions:
     @cached_property
     def next_setup(self) -> Setup:
         """Return what a new run would be made from: the version that rows were last given."""
-        return self.row.batch.setups.latest("pk")
+        return self.row.batch.latest_setup()
 
     @cached_property
     def judged(self) -> JudgedRound | None:
@@ -70,15 +68,14 @@ class RowOptions:
             return reason
         if not (self.state and self.state.setup.carried):
             return f"Row {self.row.number} has no note or edit to undo."
-        if self.tools_called:
+        if self.write_tools_called:
             return "A tool has acted on this text, so the row keeps it."
         if Run.objects.filter(id=self.state.setup.carried.run, is_forgotten=True).exists():
             return "The earlier text has been removed, as the loop's retention setting requires."
         return None
 
     @property
-    def tools_called(self) -> list[str]:
-        """Return the tools that write and that the row's run has called."""
+    def write_tools_called(self) -> list[str]:
         return list(dict.fromkeys(tool for tool, _ in self.state.writes)) if self.state else []
 
     @property
