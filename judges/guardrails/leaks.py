@@ -16,12 +16,12 @@ LEAK_WORDS, MIN_LEAK_TOKENS = 8, 3
 # A token is a word, or one character of a script that is written without spaces.
 _TOKEN = regex.compile(rf"[\w--[_{UNSPACED_SCRIPTS}]]+|[^\W_]", regex.V1)
 # A Chinese or Japanese character counts as a word. These scripts spell a word with about four.
-_ALPHABETIC = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+_UNSPACED_LETTER = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 _WORDS_PER_LETTER = 0.25
 
 
 class LeakFinder:
-    """`private` holds the texts that must not leak, grouped under a description of their source."""
+    """Finds the phrases of private texts, which are grouped under a description of their source."""
 
     def __init__(self, private: Mapping[str, Sequence[str]]) -> None:
         # The description of the source of each phrase that would be a leak.
@@ -49,7 +49,9 @@ class _Tokens:
     def __init__(self, text: str) -> None:
         self._matches = list(_TOKEN.finditer(text))
         self._folded = [match[0].casefold() for match in self._matches]
-        sizes = (_WORDS_PER_LETTER if _ALPHABETIC.match(token) else 1 for token in self._folded)
+        sizes = (
+            _WORDS_PER_LETTER if _UNSPACED_LETTER.match(token) else 1 for token in self._folded
+        )
         self._words_before = list(accumulate(sizes, initial=0.0))
 
     def __len__(self) -> int:

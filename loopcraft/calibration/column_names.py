@@ -97,10 +97,10 @@ class Columns:
         """
         matching = dict(self.match(table))
         inputs = [field for field in self.fields if field.key.startswith("input:")]
-        wanted = [field for field in self.fields if field.is_needed]
+        to_guess = [field for field in self.fields if field.is_needed]
         if not any(field.is_needed or matching[field.key] is not None for field in inputs):
-            wanted += inputs
-        for field in wanted:
+            to_guess += inputs
+        for field in to_guess:
             if matching[field.key] is None:
                 name = f" {normalise_header(field.header)} "
                 columns = [

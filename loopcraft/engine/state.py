@@ -166,7 +166,7 @@ class State:
 
     @property
     def competing_rounds(self) -> tuple[JudgedRound, ...]:
-        """Return the rounds that can be the best. A usable revision replaces a text with a note."""
+        """Return the rounds that can be the best: after a note, its revisions if any is usable."""
         carried, later = self.setup.carried, self.rounds[1:]
         if carried is None or all(judged.judgement.draft.flaw for judged in later):
             return self.rounds

@@ -85,14 +85,14 @@ export function nodeOptions({ id, x, y, ...data }, withPorts) {
   };
 }
 
-let ruler;
+let measuringContext;
 
 // X6 could fit the box to its text, but it would have the page laid out again for every label.
 function labelBox(text) {
-  ruler ??= Object.assign(document.createElement("canvas").getContext("2d"), {
+  measuringContext ??= Object.assign(document.createElement("canvas").getContext("2d"), {
     font: getComputedStyle(byId("graph")).getPropertyValue("--edge-label-font"),
   });
-  const { width, fontBoundingBoxAscent, fontBoundingBoxDescent } = ruler.measureText(text);
+  const { width, fontBoundingBoxAscent, fontBoundingBoxDescent } = measuringContext.measureText(text);
   const size = { width: width + 16, height: fontBoundingBoxAscent + fontBoundingBoxDescent + 6 };
   // X6 sets the text a pixel above the middle.
   return { ...size, x: -size.width / 2, y: -size.height / 2 - 1, rx: 10, ry: 10 };
@@ -114,7 +114,7 @@ function edgeOptions({ when, tone, label: text }, labelPosition = 0.5) {
     zIndex: 1,
     data: { when },
     labels: text ? [label] : [],
-    // The usual default would size each label's box, in place of `labelBox`.
+    // X6's own default label would measure the text, and override the size from `labelBox`.
     defaultLabel: { position: { distance: 0.5 } },
     connector: { name: "rounded", args: { radius: 14 } },
     attrs: {
