@@ -11,8 +11,18 @@ NO_BACKGROUND_TRAFFIC = [
     "--disable-sync",
     "--disable-quic",
 ]
+MARK_LOADED = 'addEventListener("load", () => { document.documentElement.dataset.loaded = ""; })'
 
 expect.set_options(timeout=45_000)
+
+
+def wait_for_each_load(page):
+    """Hold every action and assertion until the page's stylesheets and scripts have loaded.
+
+    After a click on a link, Playwright otherwise acts on the bare HTML: it finds elements that a
+    stylesheet will hide, and presses buttons that have no handler yet.
+    """
+    page.add_locator_handler(page.locator("html:not([data-loaded])"), lambda: None)
 
 
 @pytest.fixture(scope="package")
@@ -40,6 +50,8 @@ def tabs(program, browser):
             errors.append((message.text, message.location))
 
     context = browser.new_context(base_url=address, viewport={"width": 1280, "height": 800})
+    context.add_init_script(MARK_LOADED)
+    context.on("page", wait_for_each_load)
     context.on("console", record_error)
     context.on("weberror", lambda error: errors.append(error.error))
     context.on("request", lambda sent: sent.url.startswith(address) or errors.append(sent.url))

@@ -44,7 +44,6 @@ def try_on_a_text(page, text):
     expect(page.locator("#only-pasted small")).to_have_text("1")
     page.locator("#only-pasted").click()
     expect(page.locator("#only-pasted")).to_have_attribute("aria-current", "true")
-    page.wait_for_load_state()
     page.locator("#judge").click()
 
 
