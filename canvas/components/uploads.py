@@ -132,7 +132,7 @@ def _require_columns(columns: Columns, matching: ColumnMapping) -> None:
     if unmatched := [f.title for f in columns.fields if f.is_needed and matching[f.key] is None]:
         names = " and ".join(title[0].lower() + title[1:] for title in unmatched)
         raise UsageError(f"Choose a column for {names}.")
-    inputs = [f.key.removeprefix("input:") for f in columns.fields if f.key.startswith("input:")]
+    inputs = [f.key.removeprefix("input:") for f in columns.fields if f.is_input]
     if inputs and all(column is None for column in matching.values()):
         raise UsageError(f"Choose the column that holds {quoted(inputs, ' or ')}.")
 
@@ -150,7 +150,7 @@ class _ColumnMenu(NamedTuple):
     def blank_title(self) -> str:
         if self.field.is_needed:
             return "Choose a column…"
-        return "Its default" if self.field.key.startswith("input:") else "No column"
+        return "Its default" if self.field.is_input else "No column"
 
 
 def _preview_context(

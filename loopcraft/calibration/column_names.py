@@ -25,6 +25,10 @@ class Field:
     is_needed: bool = False
 
     @property
+    def is_input(self) -> bool:
+        return self.key.startswith("input:")
+
+    @property
     def is_rare(self) -> bool:
         """Return whether few tables have this column, so that a form can list it separately."""
         return self.key.startswith(("label:", "labelled_by"))
@@ -96,7 +100,7 @@ class Columns:
         as “Product name” has “name”. So does an input with a default, if no input has a column.
         """
         matching = dict(self.match(table))
-        inputs = [field for field in self.fields if field.key.startswith("input:")]
+        inputs = [field for field in self.fields if field.is_input]
         to_guess = [field for field in self.fields if field.is_needed]
         if not any(field.is_needed or matching[field.key] is not None for field in inputs):
             to_guess += inputs
