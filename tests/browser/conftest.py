@@ -17,11 +17,12 @@ expect.set_options(timeout=45_000)
 
 
 def wait_for_each_load(page):
-    """Hold every action and assertion until the page's stylesheets and scripts have loaded.
+    """Make locators' actions and assertions wait for the page's stylesheets and scripts.
 
     After a click on a link, Playwright otherwise acts on the bare HTML: it finds elements that a
     stylesheet will hide, and presses buttons that have no handler yet.
     """
+    # The handler has nothing to do: after calling it, Playwright waits until the locator is gone.
     page.add_locator_handler(page.locator("html:not([data-loaded])"), lambda: None)
 
 
